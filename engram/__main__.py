@@ -1,0 +1,3 @@
+from engram.cli.start import main
+
+main()

@@ -1,0 +1,1 @@
+"""Candidates, checks, plans, the gate and its queue."""

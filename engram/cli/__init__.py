@@ -1,0 +1,1 @@
+"""The command line, which also starts the other doors."""

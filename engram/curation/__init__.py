@@ -1,0 +1,1 @@
+"""Findings about stored memories, and rule checks."""

@@ -1,0 +1,43 @@
+"""The failures that a door turns into a message and an exit code. Each message names the cause and the next step."""
+
+WAITING = 3
+FAILED_CHECK = 4
+
+
+class EngramError(Exception):
+    exit_code = 1
+    code = "ENG_ERROR"
+
+
+class UsageError(EngramError):
+    exit_code = 2
+    code = "ENG_USAGE"
+
+
+class CannotCommit(EngramError):
+    """Git cannot take a commit now. The gate queues the proposal."""
+
+    exit_code = WAITING
+    code = "ENG_WAITING"
+
+
+class CheckFailed(EngramError):
+    exit_code = FAILED_CHECK
+    code = "ENG_INTEGRITY"
+
+
+class InvalidMemory(CheckFailed):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line = line
+        self.cause = cause
+
+
+def explain(error: Exception) -> str:
+    """One message for any failure, expected or not."""
+    if isinstance(error, EngramError):
+        return str(error)
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror or error}{where}. Check the path, its permissions and the free space, then try again."
+    return f"unexpected {type(error).__name__}: {error}. This is a bug in Engram; ENGRAM_DEBUG=1 shows where."

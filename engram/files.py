@@ -1,0 +1,65 @@
+"""Reading and writing the plain files that live outside git's objects."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from engram.errors import EngramError
+
+SOURCE_LIMIT = 5 * 1024 * 1024
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def utf8_text(data: bytes, name: str) -> str:
+    try:
+        return decode(data)
+    except UnicodeDecodeError:
+        raise EngramError(f"{name} is not UTF-8 (UTF-16 or a legacy encoding?). Save it as UTF-8.") from None
+
+
+def source_text(data: bytes, name: str) -> str:
+    if len(data) > SOURCE_LIMIT:
+        raise EngramError(f"{name} is over the limit of 5 MiB. Split it and try again.")
+    return utf8_text(data, name)
+
+
+def read_source(path: Path) -> str:
+    with path.open("rb") as file:
+        return source_text(file.read(SOURCE_LIMIT + 1), str(path))
+
+
+def parse_json_object(text: str, name: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise EngramError(f"{name}:{error.lineno}: not valid JSON ({error.msg}). Correct or delete it.") from None
+    if not isinstance(value, dict):
+        raise EngramError(f"{name} must hold one JSON object. Correct or delete it.")
+    return value
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file; empty when there is no such file."""
+    return parse_json_object(utf8_text(path.read_bytes(), str(path)), str(path)) if path.is_file() else {}
+
+
+def json_text(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers and crashes see the old file or the new one, never a part."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        draft.write_bytes(text.encode("utf-8", "surrogateescape"))
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""One small description per agent host, and the installer that serves them all."""

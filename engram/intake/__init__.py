@@ -1,0 +1,1 @@
+"""From guidance files, notes and transcripts to candidates."""

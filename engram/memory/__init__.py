@@ -1,0 +1,1 @@
+"""The memory file format and its merge. Pure: no files, no git."""
