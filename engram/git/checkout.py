@@ -1,0 +1,68 @@
+"""The user's index and work tree: what differs from HEAD, and moving them along with a commit."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from engram.errors import CannotCommit
+from engram.git.repo import GitError, Repo
+
+LOCK_WAIT_SECONDS = 5.0
+# The project's hooks must not run for a memory commit: our checks already did.
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+
+
+def nul_separated(items: Sequence[str]) -> bytes:
+    return "".join(f"{item}\0" for item in items).encode("utf-8", "surrogateescape")
+
+
+def run_locking(repo: Repo, *arguments: str, stdin: bytes = b"") -> str:
+    """Runs a command that takes one of git's locks. Another program's lock is waited for, never removed."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return repo.run(*NO_HOOKS, *arguments, stdin=stdin, detached=True)
+        except GitError as error:
+            if ".lock': File exists" not in error.detail:
+                raise
+            if time.monotonic() > deadline:
+                lock = error.detail.partition("nable to create ")[2].partition(": File exists")[0]
+                raise CannotCommit(f"another program holds {lock}; if no git is running, delete it") from None
+            time.sleep(0.03)
+
+
+def changed_paths(repo: Repo, folders: Sequence[str], ignored: bool = False) -> dict[str, str]:
+    """Each path under the folders that differs from HEAD, with its two status letters."""
+    options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", *(["--ignored"] if ignored else [])]
+    entries = repo.fields("--literal-pathspecs", "status", *options, "--", *folders)
+    return {entry[3:]: entry[:2] for entry in entries}
+
+
+def hash_work_files(repo: Repo, paths: Sequence[str], write: bool = False) -> list[str]:
+    """The blobs that `git add` would make, line-ending conversion included."""
+    quoted = "".join(
+        '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"\n' for path in paths
+    )
+    options = ["-w"] if write else []
+    return repo.run("hash-object", *options, "--stdin-paths", stdin=quoted.encode("utf-8", "surrogateescape")).split()
+
+
+def stage(repo: Repo, blobs: Mapping[str, str | None]) -> None:
+    lines = [f"100644 {blob}\t{path}" if blob else f"0 {'0' * 40}\t{path}" for path, blob in blobs.items()]
+    run_locking(repo, "update-index", "-z", "--index-info", stdin=nul_separated(lines))
+
+
+def switch_trees(repo: Repo, old: str, new: str) -> None:
+    """Moves index and work tree from one tree to another as a checkout does: other local changes stay as they are."""
+    switch = ("read-tree", "--no-recurse-submodules", "-m", "-u", old, new)
+    try:
+        run_locking(repo, *switch)
+    except GitError as error:
+        if "not uptodate" not in error.detail:
+            raise
+        # read-tree trusts file times; a touched but unchanged file needs a refresh first.
+        run_locking(repo, "update-index", "--ignore-missing", "--unmerged", "--ignore-submodules", "-q", "--refresh")
+        run_locking(repo, *switch)
+
+
+def move_head(repo: Repo, old: str | None, new: str, reason: str) -> None:
+    run_locking(repo, "update-ref", "-m", reason, "HEAD", new, old or "")

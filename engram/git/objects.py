@@ -1,0 +1,139 @@
+"""Blobs, trees and diffs through pygit2.
+
+Only the object database is opened: a whole `pygit2.Repository` fails on reftable, split-index and sparse repositories.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode
+
+from engram.errors import EngramError
+from engram.git.repo import Repo
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+
+class File(NamedTuple):
+    blob: str
+    is_regular: bool = True
+
+
+class Delta(NamedTuple):
+    path: str
+    old: File | None
+    new: File | None
+
+
+def blob_id(data: bytes) -> str:
+    return str(pygit2.hash(data))
+
+
+def _file(object_id: pygit2.Oid, mode: int) -> File | None:
+    return File(str(object_id), mode in (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)) if mode else None
+
+
+class Objects:
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._database = pygit2.Repository()
+        self._database.set_odb(pygit2.Odb(str(repo.common_dir / "objects")))
+
+    def has(self, object_id: str) -> bool:
+        return object_id in self._database
+
+    def _get(self, object_id: str) -> pygit2.Object:
+        found = self._database.get(object_id)
+        if found is None:
+            self.repo.ask("cat-file", "-e", object_id)  # makes a partial clone fetch it
+            found = self._database.get(object_id)
+        if found is None:
+            raise EngramError(f"git object {object_id} is missing. Run `git fetch`, then `git fsck`.")
+        return found
+
+    def prefetch(self, tree: str, blobs: list[str]) -> None:
+        """Has a partial clone fetch a tree's missing blobs in one request rather than one each."""
+        if not all(map(self.has, blobs)):
+            self.repo.run("diff-tree", "-r", "--shortstat", EMPTY_TREE, tree)
+
+    def read(self, blob: str) -> bytes:
+        return self._get(blob).read_raw()
+
+    def text(self, blob: str) -> str:
+        """Every byte of a blob, in the form that `write_tree` takes back."""
+        return self.read(blob).decode("utf-8", "surrogateescape")
+
+    def tree(self, treeish: str) -> pygit2.Tree:
+        return self._get(treeish).peel(pygit2.Tree)
+
+    def commit(self, commit: str) -> pygit2.Commit:
+        return self._get(commit).peel(pygit2.Commit)
+
+    def _entry(self, treeish: str | None, path: str) -> pygit2.Object | None:
+        entry: pygit2.Object | None = self.tree(treeish) if treeish else None
+        for name in filter(None, path.split("/")):
+            if entry is None or entry.type_str != "tree":
+                return None
+            folder = self.tree(str(entry.id))
+            entry = folder[name] if name in folder else None  # noqa: SIM401 (a Tree has no `get`)
+        return entry
+
+    def subtree(self, treeish: str | None, folder: str) -> str | None:
+        entry = self._entry(treeish, folder)
+        return str(entry.id) if entry is not None and entry.type_str == "tree" else None
+
+    def file(self, treeish: str | None, path: str) -> File | None:
+        entry = self._entry(treeish, path)
+        return None if entry is None else _file(entry.id, entry.filemode)
+
+    def files(self, treeish: str | None, under: str = "") -> Iterator[tuple[str, File]]:
+        for entry in self.tree(treeish) if treeish else ():
+            path = under + (entry.raw_name or b"").decode("utf-8", "replace")
+            if entry.type_str == "tree":
+                yield from self.files(str(entry.id), f"{path}/")
+            elif file := _file(entry.id, entry.filemode):
+                yield path, file
+
+    def diff(self, old: str | None, new: str | None) -> list[Delta]:
+        if old == new:
+            return []
+        if not new:
+            return [Delta(path, file, None) for path, file in self.files(old)]
+        if not old:
+            return [Delta(path, None, file) for path, file in self.files(new)]
+        changes = self.tree(old).diff_to_tree(self.tree(new), pygit2.enums.DiffOption.INCLUDE_TYPECHANGE)
+        return [
+            Delta(
+                delta.new_file.raw_path.decode("utf-8", "replace"),
+                _file(delta.old_file.id, delta.old_file.mode),
+                _file(delta.new_file.id, delta.new_file.mode),
+            )
+            for delta in changes.deltas
+        ]
+
+    def write_blob(self, text: str) -> str:
+        return str(self._database.create_blob(text.encode("utf-8", "surrogateescape")))
+
+    def write_tree(self, base: str | None, blobs: Mapping[str, str | None]) -> str:
+        """The tree of `base` with each path set to a blob, or removed for None."""
+        builder = self._database.TreeBuilder(self.tree(base)) if base else self._database.TreeBuilder()
+        folders: dict[str, dict[str, str | None]] = {}
+        for path, blob in blobs.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                folders.setdefault(name, {})[rest] = blob
+            elif blob:
+                builder.insert(name, blob, FileMode.BLOB)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+        for name, inner in folders.items():
+            entry = builder.get(name)
+            if entry is not None and entry.type_str != "tree":
+                raise EngramError(f"{name} is committed as a link or a file, but must be a folder. `git rm` it.")
+            tree = self.write_tree(None if entry is None else str(entry.id), inner)
+            if tree != EMPTY_TREE:
+                builder.insert(name, tree, FileMode.TREE)
+            elif entry is not None:
+                builder.remove(name)
+        return str(builder.write())

@@ -1,0 +1,155 @@
+"""Running the git program, which owns refs, the index, commits, signing and the network."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.errors import EngramError
+
+# Inherited from a hook, these would aim git at the repository being committed.
+_REPOSITORY_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "NAMESPACE", "GRAFT_FILE", "SHALLOW_FILE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "IMPLICIT_WORK_TREE"),
+    )
+)
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+class GitError(EngramError):
+    def __init__(self, command: str, detail: str) -> None:
+        super().__init__(f"git {command} failed: {detail}")
+        self.detail = detail
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    inherit: bool = False,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    detached: bool = False,
+    timeout: float | None = None,
+) -> bytes:
+    """`detached` keeps Ctrl-C or a killed process group from stopping git while it holds one of its locks."""
+    environment = {name: value for name, value in os.environ.items() if inherit or name not in _REPOSITORY_VARIABLES}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_MESSAGES": "C", "LANGUAGE": "C", **(env or {})}
+    command = next((word for word in arguments if not word.startswith("-") and "=" not in word), "")
+    try:
+        done = subprocess.run(
+            ["git", "-C", str(folder), *arguments],
+            input=stdin,
+            capture_output=True,
+            env=environment,
+            start_new_session=detached,
+            timeout=timeout,
+            check=False,
+        )
+    except FileNotFoundError:
+        raise EngramError("the git program is not on PATH. Install git 2.31 or later.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(command, f"no answer in {timeout:g} seconds") from None
+    if done.returncode:
+        raise GitError(command, done.stderr.decode(errors="replace").strip())
+    return done.stdout
+
+
+class Repo(NamedTuple):
+    work_tree: Path
+    git_dir: Path
+    common_dir: Path
+    is_project: bool = False
+    sha256: bool = False
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        detached: bool = False,
+        timeout: float | None = None,
+    ) -> str:
+        output = run_git(
+            self.work_tree,
+            *arguments,
+            inherit=self.is_project,
+            stdin=stdin,
+            env=env,
+            detached=detached,
+            timeout=timeout,
+        )
+        return output.decode("utf-8", "surrogateescape").removesuffix("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """For queries that git answers "no" to by failing in silence."""
+        try:
+            return self.run(*arguments)
+        except GitError as error:
+            if error.detail:
+                raise
+            return None
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return [field for field in self.run(*arguments).split("\0") if field]
+
+    def resolve(self, revision: str) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+
+    def commit_of(self, revision: str) -> str:
+        commit = self.resolve(f"{revision}^{{commit}}")
+        if not commit:
+            raise EngramError(f"{revision!r} is not a commit here. `git log --oneline` lists them.")
+        return commit
+
+    def branch(self) -> str | None:
+        return self.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+
+    def config(self, key: str) -> str | None:
+        return self.ask("config", "--get", key)
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def unfinished_operation(self) -> str | None:
+        for marker, name in _UNFINISHED.items():
+            if (self.git_dir / marker).exists():
+                return name
+        # Reftable repositories keep these two among their refs.
+        if (self.common_dir / "reftable").is_dir():
+            return next((_UNFINISHED[ref] for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if self.resolve(ref)), None)
+        return None
+
+    def ignore_rule(self, path: str) -> str | None:
+        """The rule that makes git ignore a path, as `file:line:pattern`."""
+        rule = (self.ask("check-ignore", "--verbose", "--no-index", "--", path) or "").partition("\t")[0]
+        return rule if rule and ":!" not in rule else None
+
+
+def discover(folder: Path, *revisions: str, is_project: bool = False) -> tuple[Repo, list[str]] | None:
+    """The repository around a folder and, in the same git call, the ids of revisions up to the first missing one."""
+    places = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+    try:
+        output = run_git(folder, "rev-parse", *places, "--revs-only", *revisions, inherit=is_project)
+    except GitError as error:
+        if "not a git repository" in error.detail or "must be run in a work tree" in error.detail:
+            return None
+        raise
+    work_tree, git_dir, common_dir, object_format, *ids = os.fsdecode(output).removesuffix("\n").split("\n")
+    return Repo(Path(work_tree), Path(git_dir), Path(common_dir), is_project, object_format == "sha256"), ids
+
+
+def create(folder: Path) -> None:
+    """A repository of our own. It takes no template, so that the user's project hooks stay out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    run_git(folder, "init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1", detached=True)

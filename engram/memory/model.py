@@ -1,0 +1,78 @@
+"""A memory as a value, and the names of things in a store."""
+
+import unicodedata
+from typing import NamedTuple
+
+FOLDERS = {"rule": "rules", "skill": "skills", "knowledge": "knowledge"}
+TYPE_WORDS = {
+    **dict.fromkeys(("rule", "rules"), "rule"),
+    **dict.fromkeys(("skill", "skills", "workflow", "workflows"), "skill"),
+    "knowledge": "knowledge",
+}
+SIZE_LIMIT = 256 * 1024
+_LEVELS = {
+    **dict.fromkeys(("intermediate", "mid"), 1),
+    **dict.fromkeys(("advanced", "deep"), 2),
+}
+
+Fields = dict[str, str | list[str]]
+
+
+def is_memory_path(path: str) -> bool:
+    """Whether a path inside a store is that of an active memory."""
+    folder, _, rest = path.partition("/")
+    return folder in TYPE_WORDS and rest.lower().endswith(".md") and "/." not in path
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def reference_key(reference: str) -> str:
+    """What an id, a file name, a path or `scope:id` comes down to."""
+    name = fold(reference.strip()).removeprefix("workspace:").removeprefix("global:")
+    return name.replace("\\", "/").rpartition("/")[2].removesuffix(".md")
+
+
+class Memory(NamedTuple):
+    path: str
+    id: str
+    type: str
+    title: str
+    fields: Fields
+    body: str
+
+    @property
+    def key(self) -> str:
+        return fold(self.id)
+
+    def text(self, field: str) -> str:
+        value = self.fields.get(field, "")
+        return value if isinstance(value, str) else ", ".join(value)
+
+    def items(self, field: str) -> list[str]:
+        value = self.fields.get(field, [])
+        return [value] if isinstance(value, str) else value
+
+    @property
+    def tags(self) -> list[str]:
+        return self.items("tags")
+
+    @property
+    def depends_on(self) -> list[str]:
+        return self.items("depends_on")
+
+    @property
+    def always(self) -> bool:
+        tagged = {"always-load", "session-start", "start-session"}.intersection(self.tags)
+        return bool(tagged) or self.text("always").lower() in ("true", "yes", "on")
+
+    @property
+    def retired(self) -> bool:
+        superseded = self.text("superseded_by") not in ("", "null", "~")
+        return superseded or self.text("lifecycle").lower() in ("superseded", "archived")
+
+    @property
+    def level(self) -> int:
+        level = (self.text("level") or self.text("dependency_depth") or self.text("depth")).lower()
+        return int(level[:6]) if level.isdecimal() else _LEVELS.get(level, 0)

@@ -1,0 +1,74 @@
+"""From the bytes of a file to a memory, or to the line and cause of its fault."""
+
+import re
+from datetime import datetime
+
+from engram.errors import InvalidMemory
+from engram.files import decode
+from engram.memory.body import bare_statements, find_conflict_marker
+from engram.memory.header import Header, split_header
+from engram.memory.model import SIZE_LIMIT, TYPE_WORDS, Memory
+from engram.memory.naming import title_from
+
+LINK_CAUSE = "it is a link or a submodule, which Engram never follows; replace it with a file"
+_DATE_FORMS = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+
+
+def memory_text(data: bytes) -> str:
+    if len(data) > SIZE_LIMIT:
+        raise InvalidMemory(1, "it is over the limit of 256 KiB; split it into several memories")
+    try:
+        text = decode(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidMemory(line, "it is not UTF-8 (UTF-16 or a legacy encoding?); save it as UTF-8") from None
+    if "\0" in text:
+        raise InvalidMemory(1, "it is not UTF-8 text (UTF-16?); save it as UTF-8")
+    return text
+
+
+def parse_memory(path: str, data: bytes) -> Memory:
+    text = memory_text(data)
+    if marker := find_conflict_marker(text):
+        raise InvalidMemory(marker, "it holds git conflict markers; run `engram resolve-conflicts`")
+    header = split_header(text)
+    fields = header.fields
+    stem = path.rpartition("/")[2][:-3]
+    memory_id = fields.get("id", stem)
+    if not isinstance(memory_id, str) or not memory_id.isprintable() or re.search(r"[/\\]|^\.", memory_id):
+        raise InvalidMemory(_line_of(header, "id"), "the id must be one name, with no slash or leading dot")
+    memory_type = TYPE_WORDS.get(str(fields.get("type", path.partition("/")[0])).lower())
+    if not memory_type:
+        raise InvalidMemory(_line_of(header, "type"), "the type must be rule, skill, workflow or knowledge")
+    if "valid_until" in fields:
+        fields["valid_until"] = _iso_date(str(fields["valid_until"]), _line_of(header, "valid_until"))
+    body = header.body.strip("\n")
+    if not body.strip():
+        raise InvalidMemory(len(header.lines) + 1, "it has no text; write some, or delete the file")
+    return Memory(path, memory_id, memory_type, _title(body) or stem, fields, body)
+
+
+def _line_of(header: Header, field: str) -> int:
+    return header.spans[field].start + 2 if field in header.spans else 1
+
+
+def _title(body: str) -> str:
+    if body.startswith("# "):
+        return body.partition("\n")[0][2:].strip()
+    return title_from(next((text for text in bare_statements(body) if not text.startswith("#")), ""))
+
+
+def _iso_date(written: str, line: int) -> str:
+    if written.lower() in ("null", "~", "never", "none"):
+        return ""
+    words = re.split(r"[\s,./-]+", re.sub(r"[T ]\d\d?:\d\d.*", "", written).strip(". "))
+    # 31/01/2027 and 01/31/2027 can only mean one day; 01/02/2027 cannot.
+    readings = set()
+    for form in (*_DATE_FORMS, "%d %m %Y", "%m %d %Y"):
+        try:
+            readings.add(datetime.strptime(" ".join(words), form).date().isoformat())
+        except ValueError:
+            continue
+    if len(readings) != 1:
+        raise InvalidMemory(line, f"valid_until {written!r} is not one clear date; write it as YYYY-MM-DD")
+    return readings.pop()

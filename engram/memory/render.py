@@ -1,0 +1,36 @@
+"""A memory as it is served."""
+
+from engram.memory.body import split_sections
+from engram.memory.model import Memory
+from engram.memory.wording import VARIANTS_SECTION, content_and_variants, content_position, split_title, word_rule
+
+_AGENT_FIELDS = ("id", "type", "tags", "confidence")
+
+
+def render_memory(memory: Memory, variant: str, for_agents: bool) -> str:
+    fields = {**memory.fields, "id": memory.id, "type": memory.type}
+    names = _AGENT_FIELDS if for_agents else dict.fromkeys(("id", "type", *fields))
+    header = "".join(
+        f"{name}: {value if isinstance(value, str) else '[' + ', '.join(value) + ']'}\n"
+        for name in names
+        if (value := fields.get(name))
+    )
+    return f"---\n{header}---\n\n{render_body(memory, variant, for_agents)}"
+
+
+def render_body(memory: Memory, variant: str, for_agents: bool) -> str:
+    sections = split_sections(memory.body)
+    position = content_position(sections)
+    content, variants = content_and_variants(sections)
+    heading = sections[position].heading.strip()
+    if memory.type == "rule":
+        content = word_rule(content, variants, variant)
+        if for_agents:
+            heading = f"## Rule variants (1/3 based on current: {variant.capitalize()})"
+    blocks = [] if position else [split_title(sections[0].text)[0]]
+    for number, section in enumerate(sections):
+        if number == position:
+            blocks += [heading, content]
+        elif section.name != VARIANTS_SECTION or memory.type != "rule":
+            blocks.append(section.heading + section.text)
+    return "\n\n".join(block.strip("\n") for block in blocks if block.strip())

@@ -1,0 +1,61 @@
+"""The user's home for Engram, and the list of profiles in it."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engram.errors import EngramError
+from engram.files import json_text, read_json, write_whole
+from engram.stores.store import CONFIG_FILE
+
+
+def config_dir() -> Path:
+    return Path(os.environ.get("ENGRAM_CONFIG_DIR") or "~/.engram").expanduser().absolute()
+
+
+def user_settings_path() -> Path:
+    return config_dir() / CONFIG_FILE
+
+
+def default_global_root(configured: str) -> Path:
+    return Path(os.environ.get("ENGRAM_GLOBAL_DIR") or configured or config_dir() / "global").expanduser().absolute()
+
+
+class Profile(NamedTuple):
+    name: str
+    entry: dict[str, Any]
+    """Its own settings, and its folder (`global_path`) unless it is a branch of the global repository."""
+
+    @property
+    def branch(self) -> str | None:
+        return None if self.entry.get("global_path") else f"profile/{self.name}"
+
+    @property
+    def root(self) -> Path:
+        return Path(self.entry.get("global_path") or config_dir() / "profiles" / self.name).expanduser()
+
+
+class Profiles:
+    def __init__(self) -> None:
+        self.path = config_dir() / "profiles.json"
+        self.document = read_json(self.path)
+        self.entries: dict[str, dict[str, Any]] = self.document.setdefault("profiles", {})
+        if not isinstance(self.entries, dict) or not all(isinstance(entry, dict) for entry in self.entries.values()):
+            raise EngramError(f'{self.path}: "profiles" must map each name to an object. Correct the file.')
+
+    @property
+    def active(self) -> str:
+        return str(self.document.get("active_profile") or "")
+
+    def find(self, name: str) -> Profile | None:
+        return Profile(name, self.entries[name]) if name in self.entries else None
+
+    def require(self, name: str) -> Profile:
+        profile = self.find(name)
+        if not profile:
+            known = f"This machine has: {', '.join(self.entries)}." if self.entries else "This machine has none."
+            raise EngramError(f"there is no profile {name!r}. {known} `engram profile create` makes one.")
+        return profile
+
+    def save(self) -> None:
+        write_whole(self.path, json_text(self.document))

@@ -1,0 +1,123 @@
+"""A store is a folder in a git work tree, and its content is that folder's tree at HEAD."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from engram.errors import EngramError
+from engram.files import parse_json_object, source_text
+from engram.git import repo as git
+from engram.git.repo import Repo
+from engram.memory.model import is_memory_path
+
+if TYPE_CHECKING:
+    from engram.git.objects import Objects
+
+WORKSPACE_PREFIX = ".agents/.engram/"
+CONFIG_FILE = "engram.config.json"
+
+
+class Store(NamedTuple):
+    scope: str
+    repo: Repo
+    prefix: str = ""
+    head: str | None = None
+    tree: str | None = None
+    config_blob: str | None = None
+
+    @property
+    def root(self) -> Path:
+        return self.repo.work_tree / self.prefix
+
+    @property
+    def is_private(self) -> bool:
+        return self.scope == "workspace" and not self.prefix
+
+    @property
+    def exists(self) -> bool:
+        return (self.repo.common_dir / "objects").is_dir()  # the last thing that `git init` makes
+
+    @property
+    def cache_dir(self) -> Path:
+        """Each worktree has its own, since each has its own HEAD."""
+        return self.repo.git_dir / "engram"
+
+    @property
+    def state_dir(self) -> Path:
+        """A project's worktrees share one queue and record. Branch profiles are worktrees too, and must not."""
+        return (self.repo.common_dir if self.prefix else self.repo.git_dir) / "engram"
+
+    @property
+    def journal(self) -> Path:
+        """Present only while an approval is under way, or after one was interrupted."""
+        return self.cache_dir / "journal.json"
+
+    def label(self, path: str) -> str:
+        """A path inside the store, as a person would open it from the top of their project."""
+        return self.prefix + path if self.prefix else str(self.root / path)
+
+    def objects(self) -> "Objects":
+        from engram.git.objects import Objects  # pygit2 costs five interpreter starts
+
+        return Objects(self.repo)
+
+    def refreshed(self) -> "Store":
+        if not self.prefix:
+            return own_store(self.scope, self.root)
+        return project_store(self.repo.work_tree) or self
+
+    def created(self) -> "Store":
+        if self.exists:
+            return self
+        import filelock
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self.repo.git_dir / "engram" / "create.lock"):
+            git.create(self.root)
+        return self.refreshed()
+
+    def at(self, revision: str) -> "Store":
+        commit = self.repo.commit_of(revision)
+        return self._replace(head=commit, tree=self.objects().subtree(commit, self.prefix))
+
+    def blob(self, path: str) -> str | None:
+        file = self.objects().file(self.tree, path) if self.tree else None
+        return file.blob if file else None
+
+    def committed_text(self, path: str) -> str | None:
+        blob = self.blob(path)
+        return self.objects().text(blob) if blob else None
+
+    def edited_paths(self) -> list[str]:
+        """Memory files in the work tree that differ from their approved text."""
+        from engram.git.checkout import changed_paths
+
+        changed = changed_paths(self.repo, [self.prefix or "."], ignored=True) if self.exists else {}
+        return sorted(inner for path in changed if is_memory_path(inner := path.removeprefix(self.prefix)))
+
+    def shared_settings(self) -> dict[str, Any]:
+        if not self.config_blob:
+            return {}
+        name = self.prefix + CONFIG_FILE
+        data = self.repo.run("cat-file", "blob", self.config_blob).encode("utf-8", "surrogateescape")
+        return parse_json_object(source_text(data, name), name)
+
+
+def _revisions(prefix: str) -> tuple[str, ...]:
+    return "HEAD", f"HEAD:{prefix}", f"HEAD:{prefix}{CONFIG_FILE}"
+
+
+def project_store(folder: Path) -> Store | None:
+    """The tracked store of the repository around a folder, whether or not anything is committed to it yet."""
+    found = git.discover(folder, *_revisions(WORKSPACE_PREFIX), is_project=True)
+    return Store("workspace", found[0], WORKSPACE_PREFIX, *found[1]) if found else None
+
+
+def own_store(scope: str, root: Path) -> Store:
+    """A store that is a whole repository. It need not exist yet."""
+    absent = Store(scope, Repo(root, root / ".git", root / ".git"))
+    if not (root / ".git").is_file() and not absent.exists:
+        return absent
+    found = git.discover(root, *_revisions(""))
+    if not found or not found[0].work_tree.samefile(root):
+        raise EngramError(f"the repository of the {scope} store at {root} is damaged. Run `git fsck` there.")
+    return Store(scope, found[0], "", *found[1])

@@ -1,0 +1,34 @@
+"""Which stores a save goes to."""
+
+from engram.stores.session import Session, private_root
+from engram.stores.store import WORKSPACE_PREFIX, Store, own_store
+
+
+def why_private(session: Session) -> str | None:
+    """The reason that this project cannot track its memory, if there is one."""
+    if not session.project:
+        return "this folder is not in a git repository"
+    if session.project.sha256:
+        return "this repository uses SHA-256, which Engram cannot read"
+    if any(store.prefix and store.tree for store in session.workspaces):
+        return None
+    if any((session.root / folder).is_symlink() for folder in (".agents", WORKSPACE_PREFIX)):
+        return f"{WORKSPACE_PREFIX} is behind a symbolic link"
+    rule = session.project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
+    return f"git ignores {WORKSPACE_PREFIX} (rule {rule})" if rule else None
+
+
+def private_store(session: Session) -> Store:
+    if session.workspace and session.workspace.is_private:
+        return session.workspace
+    return own_store("workspace", private_root(session.project) if session.project else session.root / WORKSPACE_PREFIX)
+
+
+def save_targets(session: Session, scope: str | None = None) -> list[Store]:
+    """Workspace first. A workspace needs no `init`: its first save starts it, privately if it must."""
+    scope = scope or (session.settings.text("scope") if session.workspace else "global")
+    targets = [session.store(name) for name in (("workspace", "global") if scope == "both" else (scope,))]
+    if targets[0].scope == "workspace" and not targets[0].tree and (reason := why_private(session)):
+        session.notices.append(f"Memory is private here: {reason}.")
+        targets[0] = private_store(session)
+    return targets
