@@ -1,0 +1,140 @@
+"""Filling a pack: the best matches and their prerequisites, within a count and a budget."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from engram.errors import EngramError
+from engram.memory.render import render_memory
+from engram.routing.graph import Dependencies
+from engram.routing.index import Entry
+from engram.routing.library import Library
+from engram.routing.ranking import Ranking, rank
+
+_START_TITLES = 40
+_START_TITLE_TOKENS = 500
+
+
+class Served(NamedTuple):
+    entry: Entry
+    text: str
+    rank: int
+    prerequisite: bool = False
+
+
+class Pack(NamedTuple):
+    served: list[Served]
+    total_related: int
+    over_budget: Sequence[Entry] = ()
+    see_also: Sequence[Entry] = ()
+    titles: Sequence[Entry] = ()
+    """At the start of a session: the rules that are only named."""
+    ranking: Ranking | None = None
+
+    @property
+    def omitted(self) -> int:
+        return self.total_related - len(self.served)
+
+
+class Form(NamedTuple):
+    for_agents: bool = False
+    unlimited: bool = False
+    budget_tokens: int | None = None
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token, which also counts Korean and Chinese fairly."""
+    return -(-len(text.encode()) // 4)
+
+
+def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, form: Form) -> Pack:
+    dependencies = Dependencies(library, wanted)
+    wanted_keys = dict.fromkeys(entry.memory.key for entry in wanted)
+    chosen: dict[str, Served] = {}
+    over_budget: dict[str, Entry] = {}
+    tokens = 0
+    for key in wanted_keys:
+        group = [name for name in dependencies.with_prerequisites(key) if name not in chosen]
+        if limit and len(chosen) + len(group) > limit:
+            if chosen:
+                continue
+            group = group[:limit]  # the best match keeps its place, with its nearest prerequisites
+        for name in group:
+            entry = dependencies.entries[name]
+            text = render_memory(entry.memory, library.settings.variant, form.for_agents)
+            if form.budget_tokens is not None and tokens + estimate_tokens(text) > form.budget_tokens:
+                over_budget[name] = entry
+                if name == key:
+                    break
+                continue
+            tokens += estimate_tokens(text)
+            chosen[name] = Served(entry, text, len(chosen), name not in wanted_keys)
+    order = [entry.memory.key for layer in dependencies.layers(list(chosen)) for entry in layer]
+    total = len({*wanted_keys, *chosen, *over_budget})
+    return Pack([chosen[key] for key in order], total, list(over_budget.values()))
+
+
+def pack_for_task(library: Library, task: str, form: Form) -> Pack:
+    ranking = rank(library, task, form.unlimited)
+    limit = None if form.unlimited else library.settings.count("load.limit")
+    considered = ranking.related[: limit and 2 * limit]
+    pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form)
+    related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
+    return pack._replace(total_related=len(related), ranking=ranking)
+
+
+def pack_of(library: Library, entries: Sequence[Entry], form: Form) -> Pack:
+    return _fill(library, entries, None, form)
+
+
+def pack_for_ids(library: Library, references: Sequence[str], form: Form) -> Pack:
+    entries = [library.require(reference) for reference in references]
+    servable = library.only_servable(entries)
+    if withheld := next((entry.memory.id for entry in entries if entry not in servable), None):
+        raise EngramError(f"{withheld} is superseded, expired, ignored, hidden or for another role. See `engram show`.")
+    return pack_of(library, entries, form)
+
+
+def start_pack(library: Library, form: Form) -> Pack:
+    """What is marked `always` in full, then the titles of other rules."""
+
+    def select(where: str, limit: int = -1) -> list[Entry]:
+        shelves = range(len(library.indexes))
+        return library.fetch([handle for shelf in shelves for handle in library.select(shelf, where, limit=limit)])
+
+    pack = pack_of(library, select("always = 1 ORDER BY type, key"), form)
+    served = {one.entry.memory.key for one in pack.served}
+    rules = select("always = 0 AND type = 'rule' ORDER BY key", -1 if form.unlimited else _START_TITLES)
+    room = min(
+        _START_TITLE_TOKENS, (form.budget_tokens or 10**9) - sum(estimate_tokens(one.text) for one in pack.served)
+    )
+    titles = []
+    for entry in rules:
+        room -= estimate_tokens(f"- {entry.memory.id}: {entry.memory.title}")
+        if entry.memory.key not in served and (room >= 0 or form.unlimited):
+            titles.append(entry)
+    return pack._replace(titles=titles, total_related=pack.total_related + len(titles))
+
+
+def narrowing_tags(library: Library, pack: Pack) -> list[str]:
+    """Tags that split the related memories, so that adding one to the task narrows it."""
+    related = library.fetch([match.handle for match in pack.ranking.related]) if pack.ranking else []
+    counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
+    return [tag for tag, count in counts.most_common() if count < len(related)][:6]
+
+
+def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
+    """Why each memory of a pack is there, in words that a person can act on."""
+
+    def reason(entry: Entry) -> str:
+        if any(one.entry == entry and one.prerequisite for one in pack.served):
+            users = {user.memory.id for user in library.dependants(entry)}
+            return "prerequisite of " + ", ".join(
+                one.entry.memory.id for one in pack.served if one.entry.memory.id in users
+            )
+        if not pack.ranking:
+            return "marked always" if entry.memory.always else "asked for by id"
+        shared = pack.ranking.words.shared(library.handle(entry))
+        return "matches " + ", ".join(dict.fromkeys(clue.spelling for clue in shared))
+
+    return reason
