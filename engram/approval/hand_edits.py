@@ -1,0 +1,56 @@
+"""Edits made in the work tree are proposals: they load once they are committed."""
+
+import os
+from typing import NamedTuple
+
+from engram.approval.checks import text_faults
+from engram.approval.requests import Change, Rewrite
+from engram.errors import InvalidMemory
+from engram.git.checkout import hash_work_files
+from engram.memory.model import SIZE_LIMIT, reference_key
+from engram.memory.parse import LINK_CAUSE, memory_text, parse_memory
+from engram.routing.index import Invalid
+from engram.stores.store import Store
+
+
+class HandEdits(NamedTuple):
+    edits: list[Rewrite]
+    invalid: list[Invalid]
+
+
+def _checked_id(store: Store, path: str) -> str:
+    file = store.root / path
+    if file.resolve() != store.root / path or not file.is_file():
+        raise InvalidMemory(1, LINK_CAUSE)
+    with file.open("rb") as opened:
+        data = opened.read(SIZE_LIMIT + 1)
+    if faults := text_faults(memory_text(data)):
+        raise InvalidMemory(faults[0].line, faults[0].cause)
+    return parse_memory(path, data).id
+
+
+def hand_edits(store: Store) -> HandEdits:
+    """A file becomes a git object only after it passes the checks, so a credential never does."""
+    paths = store.edited_paths()
+    if not paths:
+        return HandEdits([], [])
+    ids, invalid = {}, []
+    for path in paths:
+        try:
+            if os.path.lexists(store.root / path):
+                ids[path] = _checked_id(store, path)
+        except InvalidMemory as error:
+            invalid.append(Invalid(path, error.line, error.cause))
+    hashed = hash_work_files(store.repo, [store.prefix + path for path in ids], write=True)
+    blobs = dict(zip(ids, hashed, strict=True))
+    objects = store.objects()
+    edits = []
+    for path in sorted(set(paths).difference(file.path for file in invalid)):
+        committed = objects.file(store.tree, path)
+        before = objects.text(committed.blob) if committed else None
+        after = objects.text(blobs[path]) if path in blobs else None
+        if before != after:
+            action = "add" if before is None else "remove" if after is None else "edit"
+            change = Change(path, before, after, blobs.get(path, ""))
+            edits.append(Rewrite(action, ids.get(path) or reference_key(path), [change]))
+    return HandEdits(edits, invalid)

@@ -1,0 +1,54 @@
+"""Proposals that wait for a person. They live beside the repository's git data, so no commit or push can carry them."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.approval.requests import Request, request_from_json, request_to_json
+from engram.errors import EngramError
+from engram.files import read_json, write_whole
+from engram.stores.store import Store
+
+
+class Proposal(NamedTuple):
+    store: Store
+    id: str
+    created: str
+    cause: str
+    requests: list[Request]
+
+
+def _path(store: Store, proposal_id: str) -> Path:
+    return store.state_dir / "queue" / f"{proposal_id}.json"
+
+
+def enqueue(store: Store, requests: list[Request], cause: str, proposal_id: str | None = None) -> str:
+    """Proposing the same thing twice queues it once."""
+    listed = [request_to_json(request) for request in requests]
+    proposal_id = proposal_id or hashlib.sha256(ascii(listed).encode()).hexdigest()[:8]
+    document = {"created": time.strftime("%Y-%m-%dT%H:%M:%S%z"), "cause": cause, "requests": listed}
+    write_whole(_path(store, proposal_id), json.dumps(document, indent=2))
+    return proposal_id
+
+
+def dequeue(store: Store, proposal_id: str) -> None:
+    _path(store, proposal_id).unlink(missing_ok=True)
+
+
+def queued(store: Store) -> list[Proposal]:
+    """Oldest first."""
+    proposals = []
+    for path in (store.state_dir / "queue").glob("*.json"):
+        try:
+            written = path.stat().st_mtime_ns
+            document = read_json(path)
+            requests = [request_from_json(request) for request in document["requests"]]
+            proposals.append((written, Proposal(store, path.stem, document["created"], document["cause"], requests)))
+        except FileNotFoundError:
+            continue  # approved elsewhere just now
+        except (KeyError, TypeError, EngramError):
+            if path.exists():
+                proposals.append((0, Proposal(store, path.stem, "", f"{path} is damaged; repair or delete it", [])))
+    return [proposal for _, proposal in sorted(proposals, key=lambda pair: pair[0])]

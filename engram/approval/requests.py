@@ -1,0 +1,78 @@
+"""What can be proposed. Requests are what the queue keeps; a plan is made from them afresh each time."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True)
+class Candidate:
+    type: str
+    """Empty when it is to be taken from the memory being changed, or guessed."""
+    text: str
+    title: str = ""
+    context: str = ""
+    note: str = ""
+    update: str = ""
+    replace: str = ""
+    level: str = ""
+    confidence: str = ""
+    always: str = ""
+    light: str = ""
+    balanced: str = ""
+    strict: str = ""
+    source: str = ""
+    tags: list[str] = field(default_factory=list)
+    triggers: list[str] = field(default_factory=list)
+    depends_on: list[str] = field(default_factory=list)
+    distinct_from: list[str] = field(default_factory=list)
+    role: list[str] = field(default_factory=list)
+    applies_to: list[str] = field(default_factory=list)
+    forbid: list[str] = field(default_factory=list)
+    source_files: list[str] = field(default_factory=list)
+    source_hashes: list[str] = field(default_factory=list)
+
+    @property
+    def variants(self) -> dict[str, str]:
+        given = {"light": self.light, "balanced": self.balanced, "strict": self.strict}
+        return {name: text for name, text in given.items() if text and (name, text) != ("balanced", self.text)}
+
+
+@dataclass(frozen=True)
+class Archival:
+    reference: str
+    reason: str
+
+
+class Change(NamedTuple):
+    path: str
+    """Inside the store."""
+    before: str | None
+    """The committed text that this replaces; None when there is no such file."""
+    after: str | None
+    by_hand: str | None = None
+    """For a hand edit, the blob id of the working file that it was read from; empty when that was deleted."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Whole files, for writes that start from existing text: hand edits, restore, undo, clone, merge, scaffolding."""
+
+    action: str
+    subject: str
+    """A memory's id, or a few words when the files are not memories."""
+    changes: list[Change]
+    why: str = ""
+
+
+Request = Candidate | Archival | Rewrite
+
+
+def request_to_json(request: Request) -> dict[str, Any]:
+    return {"kind": type(request).__name__.lower(), **{name: value for name, value in asdict(request).items() if value}}
+
+
+def request_from_json(data: dict[str, Any]) -> Request:
+    values = {name: value for name, value in data.items() if name != "kind"}
+    if data["kind"] == "rewrite":
+        return Rewrite(data["action"], data["subject"], [Change(*one) for one in data["changes"]], data.get("why", ""))
+    return Archival(**values) if data["kind"] == "archival" else Candidate(**{"type": "", **values})
