@@ -1,0 +1,49 @@
+"""The few generated files that a store tracks."""
+
+from engram.approval.requests import Change, Rewrite
+from engram.stores.store import Store
+
+_HELP = """\
+# Engram memory
+
+This folder is memory for coding agents. Each Markdown file in `rules/`, `skills/` and `knowledge/` is one memory, and
+agents are served its committed text only. `archive/` holds retired memories. `inbox/` holds private notes and is not
+tracked.
+
+| To | Run |
+|---|---|
+| See what a task would be served | `engram load "<task>"` |
+| Add a memory | `engram save rule "<text>"` |
+| Change one | Edit the file, then `engram review` or `git commit` |
+| Retire one | `engram archive --reason "<why>" <id>` |
+| See who approved one | `engram why <id>` |
+| Learn more | `engram --help` |
+
+`engram upgrade` rewrites this file down to the next line, and keeps what you write below it.
+<!-- engram:end -->
+"""
+_END = "<!-- engram:end -->"
+_NEEDED_LINES = {".gitignore": ["/inbox/"], ".gitattributes": ["*.md merge=engram"]}
+
+
+def _help_text(old: str | None) -> str:
+    if old is None:
+        return _HELP
+    return _HELP + old.partition(_END)[2].lstrip("\r").removeprefix("\n") if _END in old else old
+
+
+def _with_lines(old: str | None, needed: list[str]) -> str:
+    text = old or ""
+    missing = [line for line in needed if line not in map(str.strip, text.split("\n"))]
+    separator = "\n" if missing and text and not text.endswith("\n") else ""
+    return text + separator + "".join(f"{line}\n" for line in missing)
+
+
+def scaffolding(store: Store) -> Rewrite:
+    """Has no changes when the store is up to date. Hand-written text is kept."""
+    old = {name: store.committed_text(name) for name in ("HELP.md", *_NEEDED_LINES)}
+    new = {"HELP.md": _help_text(old["HELP.md"])} | {
+        name: _with_lines(old[name], lines) for name, lines in _NEEDED_LINES.items()
+    }
+    changes = [Change(name, old[name], text) for name, text in new.items() if text != old[name]]
+    return Rewrite("refresh" if old["HELP.md"] else "set up", "the memory store", changes)

@@ -1,0 +1,95 @@
+"""load and search."""
+
+from typing import Any
+
+import click
+
+from engram.app import loading
+from engram.cli.base import Reply, comma_list, command, flag, ignored_flag, scope_option
+from engram.errors import UsageError
+from engram.routing.library import Library
+from engram.routing.pack import Form, Pack, narrowing_tags, reasons
+from engram.stores.session import Session
+
+
+def _explained(library: Library, pack: Pack) -> Reply:
+    why = reasons(library, pack)
+    data = loading.pack_data(pack)
+    lines = [loading.pack_header(pack)]
+    for one, entry_data in zip(pack.served, data["entries"], strict=True):
+        entry_data["reason"] = why(one.entry)
+        lines += [f"{click.style(one.entry.memory.id, bold=True)}  {one.entry.memory.type}, {one.entry.store.scope}"]
+        lines += [f"  {one.entry.memory.title}", click.style(f"  {entry_data['reason']}", dim=True)]
+    extra: dict[str, Any] = {"narrowing_tags": narrowing_tags(library, pack)}
+    if pack.ranking:
+        extra["candidates"] = len(pack.ranking.related) + len(pack.ranking.weak)
+        lines.append(f"{extra['candidates']} candidates; {len(pack.ranking.related)} passed the cut-off")
+    if extra["narrowing_tags"]:
+        lines.append(f"Narrow with tags: {', '.join(extra['narrowing_tags'])}")
+    return Reply(data | extra, "\n".join(lines))
+
+
+@command(
+    "load",
+    'engram load "add an index to the orders table"',
+    "engram load --id use-pnpm,release-steps",
+    takes_text=True,
+)
+@click.argument("task", nargs=-1)
+@flag("--for-agents", help="The compact form that hooks and MCP serve.")
+@flag("--dry-run", "--explain", "explain", help="Say which memories match and why, without their text.")
+@flag("--all", "unlimited", help="Lift the limit on how many load.")
+@click.option("--id", "ids", multiple=True, metavar="A,B", help="Load these memories and their prerequisites.")
+@click.option("--budget-tokens", type=click.IntRange(1), metavar="N", help="Drop the weakest memories to fit.")
+@click.option("--at", "revision", metavar="REV", help="Route over the workspace as of an earlier commit.")
+@scope_option
+@ignored_flag("--full", "-f")
+def load(
+    session: Session,
+    task: tuple[str, ...],
+    for_agents: bool,
+    explain: bool,
+    unlimited: bool,
+    ids: tuple[str, ...],
+    budget_tokens: int | None,
+    revision: str | None,
+    scope: str | None,
+) -> Reply:
+    """Print the few memories that matter to a task.
+
+    With no task it prints what a session starts with: memories marked `always`, then the titles of other rules.
+    """
+    stores = session.stores_in(scope)
+    if revision:
+        stores = [store.at(revision) for store in stores[:1]]
+    library = Library(session, stores, keep=not revision)
+    pack = loading.load(library, " ".join(task), Form(for_agents, unlimited, budget_tokens), comma_list(ids))
+    if session.settings.text("read") == "off":
+        return Reply(loading.pack_data(pack), "")
+    session.notices.extend(loading.invalid_notices(library))
+    if not revision:
+        session.notices.extend(loading.edit_notices(library, [one.entry for one in pack.served]))
+    if explain:
+        return _explained(library, pack)
+    header, newline, rest = loading.pack_text(pack).partition("\n")
+    return Reply(loading.pack_data(pack), click.style(header, bold=True) + newline + rest)
+
+
+@command("search", 'engram search "refund"', takes_text=True)
+@click.argument("query", nargs=-1)
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="The most results.")
+@scope_option
+@ignored_flag("--semantic")
+def search(session: Session, query: tuple[str, ...], limit: int, scope: str | None) -> Reply:
+    """List the memories closest to a topic, best first."""
+    if not query:
+        raise UsageError('give a topic, as in `engram search "refund"`.')
+    library = Library(session, session.stores_in(scope))
+    data = loading.search_data(library, " ".join(query), limit)
+    session.notices.extend(loading.invalid_notices(library))
+    lines = [
+        f"{click.style(one['id'], bold=True)}  {click.style(one['scope'] + ':' + one['file'], dim=True)}\n"
+        f"  {one['summary']}"
+        for one in data["results"]
+    ]
+    return Reply(data, "\n".join(lines) or "No memory matches.")

@@ -1,0 +1,46 @@
+"""init, status and completion."""
+
+from dataclasses import asdict
+
+import click
+from click.shell_completion import get_completion_class
+
+from engram.app import setup
+from engram.app import status as statuses
+from engram.cli.asking import outcomes_reply
+from engram.cli.base import Reply, choice, command, counted, dry_run_option, flag
+from engram.stores.session import Session
+
+
+@command("init", "engram init", "engram init --private")
+@flag("--private", help="Keep memory in a repository of its own; nothing shows in the project.")
+@flag("--no-hooks", help="Do not install the git hooks and merge driver.")
+@flag("--no-model", help="Do not fetch the embedding model; route on words alone.")
+@flag("--global-only", help="Set up the global store instead of a workspace.")
+@dry_run_option
+def init(session: Session, private: bool, no_hooks: bool, no_model: bool, global_only: bool, dry_run: bool) -> Reply:
+    """Set up memory for this project, or for this clone of it."""
+    done = setup.init(session, private=private, global_only=global_only, dry_run=dry_run)
+    reply = outcomes_reply([outcome for outcome in done.outcomes if outcome.status != "unchanged"], "")
+    ready = f"Engram is ready in {done.store.root} with {counted(done.memories, 'memory')}."
+    following = 'Next: `engram save rule "…"` adds a memory, and `engram link <host>` serves them to your agent.'
+    lines = [reply.text, *done.notes, *([] if dry_run or reply.exit_code else [ready, following])]
+    data = {"path": done.store.root, "private": done.store.is_private, "memories": done.memories, "notes": done.notes}
+    return reply._replace(data=reply.data | data, text="\n".join(filter(None, lines)))
+
+
+@command("status", "engram status")
+def status(session: Session) -> Reply:
+    """Show each store, and what waits for you."""
+    state = statuses.status(session)
+    return Reply(asdict(state), statuses.status_text(state))
+
+
+@command("completion", 'eval "$(engram completion bash)"', needs_session=False)
+@click.argument("shell", type=choice("bash", "zsh", "fish"), default="bash")
+def completion(shell: str) -> Reply:
+    """Print the script that completes commands in your shell."""
+    completer = get_completion_class(shell)
+    assert completer
+    script = completer(click.get_current_context().find_root().command, {}, "engram", "_ENGRAM_COMPLETE").source()
+    return Reply({"shell": shell, "script": script}, script)

@@ -1,0 +1,27 @@
+"""The entry point. Hooks run on every prompt and commit, so they are sent on before click is imported."""
+
+import io
+import os
+import sys
+
+
+def _speak_utf8() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Arguments and file names are decoded as the interpreter starts; only a restart changes how.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape" if stream is sys.stdin else "replace")
+
+
+def main() -> None:
+    _speak_utf8()
+    arguments = sys.argv[1:]
+    from engram.cli.root import run
+
+    sys.exit(run(arguments))
+
+
+def mcp_main() -> None:
+    sys.argv.insert(1, "mcp")
+    main()

@@ -1,0 +1,38 @@
+import json
+
+import click
+import pytest
+
+from engram.cli.catalog import COMMANDS
+from engram.cli.root import root
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_json_a_profile_and_an_example(name):
+    command = root.get_command(click.Context(root), name)
+    shown = command.get_help(click.Context(command, info_name=name))
+    assert [word for word in ("--json", "--profile", "Example:", f"engram {name}") if word not in shown] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "cause"),
+    [
+        ("lod", 2, "engram load"),
+        ("rehash", 2, "engram review"),
+        ("list --nope", 2, "--nope"),
+        ("show nothing", 1, "no memory"),
+        ("ss --file nothing", 1, "No such file"),
+        ("--profile nobody list", 1, "no profile"),
+    ],
+)
+def test_failures_are_one_line_or_one_envelope(project, line, code, cause):
+    plain = project.engram(*line.split(), code=code)
+    assert (plain.stdout, plain.stderr.count("\n"), cause in plain.stderr) == ("", 1, True)
+    answer = json.loads(project.engram(*line.split(), "--json", code=code).stdout)
+    assert (answer["contract_version"], answer["ok"], cause in answer["error"]["message"]) == ("1", False, True)
+
+
+def test_long_work_shows_progress_at_a_terminal(project):
+    project.commit_memories({f"rules/r{number}.md": f"Rule {number}\n" for number in range(400)})
+    assert "400/400" in project.at_terminal("rebuild-index", typed="")[1]
+    assert project.engram("rebuild-index").stderr == ""
