@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test demo bench
+.PHONY: test test-clients demo bench
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -15,6 +15,9 @@ test: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+test-clients: $(VENV)/installed
+	$(BIN)/pytest -m clients
 
 demo: $(VENV)/installed
 	PATH="$(abspath $(BIN)):$$PATH" sh docs/demo.sh

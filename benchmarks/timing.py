@@ -25,7 +25,8 @@ class Timing(NamedTuple):
 
     def __str__(self) -> str:
         memory = f", {self.megabytes:.0f} MB" if self.megabytes else ""
-        return f"{self.starts:.{2 if self.starts < 1 else 1 if self.starts < 100 else 0}f} F ({self.seconds * 1000:,.0f} ms{memory})"
+        digits = 2 if self.starts < 1 else 1 if self.starts < 100 else 0
+        return f"{self.starts:.{digits}f} F ({self.seconds * 1000:,.0f} ms{memory})"
 
 
 @contextmanager

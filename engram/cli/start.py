@@ -17,8 +17,12 @@ def _speak_utf8() -> None:
 def main() -> None:
     _speak_utf8()
     arguments = sys.argv[1:]
-    from engram.cli.root import run
-
+    if arguments[:1] == ["agent-hook"]:
+        from engram.hooks.agent import run
+    elif arguments[:1] == ["git-hook"]:
+        from engram.hooks.git import run
+    else:
+        from engram.cli.root import run
     sys.exit(run(arguments))
 
 
