@@ -1,0 +1,96 @@
+"""`engram agent-hook`: one event on standard input, one JSON reply. No failure of ours blocks a prompt or an edit."""
+
+import json
+import sys
+from pathlib import Path
+
+from engram.errors import explain
+from engram.hooks import agent_events as events
+from engram.hooks.agent_events import Event
+
+_USAGE = """\
+Usage: engram agent-hook --host HOST [--profile NAME]
+
+  Answer one hook event of an agent host, given as JSON on standard input. `engram link` sets this up.
+
+Example:
+  echo '{"hook_event_name": "UserPromptSubmit", "prompt": "add a migration"}' | engram agent-hook --host claude"""
+_MOST_VIOLATIONS = 10
+_CASCADE_REFUSAL = 2
+
+
+def _option(arguments: list[str], name: str) -> str:
+    words = [piece for word in arguments for piece in (word.split("=", 1) if word.startswith("--") else [word])]
+    return words[words.index(name) + 1] if name in words[:-1] else ""
+
+
+def _refusal(event: Event, profile: str) -> str:
+    from engram.hooks.agent_edits import added_lines, edits_of, inside
+
+    edits = [edit for edit in edits_of(event.tool_input) if edit.replacements or edit.content]
+    if not edits:
+        return ""
+    from engram.curation.rules import AddedLine, violations
+    from engram.routing.library import Library
+    from engram.stores.session import open_session
+
+    session = open_session(Path(event.folder), profile)
+    lines = (
+        AddedLine(path, number, text)
+        for edit in edits
+        if (path := inside(session.root, event.folder, edit.path))
+        for number, text in added_lines(edit, event.folder)
+    )
+    if not (found := violations(Library(session), lines)):
+        return ""
+    more = [f"… and {len(found) - _MOST_VIOLATIONS} more."] if len(found) > _MOST_VIOLATIONS else []
+    heading = "Engram refused this edit, because it breaks an approved rule. The file is unchanged."
+    advice = "Change the edit to follow the rule. Waive it only if the user agrees."
+    return "\n".join([heading, *map(str, found[:_MOST_VIOLATIONS]), *more, advice])
+
+
+def _context(event: Event, profile: str) -> str:
+    touched = []
+    if event.kind == events.AFTER_TOOL:
+        from engram.hooks.agent_edits import inside, touched_paths
+
+        if not (touched := touched_paths(event.tool_input, event.folder)):
+            return ""
+    from engram.app.injecting import Injector
+    from engram.stores.session import open_session
+
+    session = open_session(Path(event.folder), profile)
+    with Injector(session, *event.chat) as injector:
+        if event.forgets:
+            injector.chat.forget()
+        if event.name in ("BeforeAgent", "AfterTool"):
+            injector.chat.forget_if_written(event.text("transcript_path"), b"<state_snapshot>")
+        if event.kind == events.START:
+            return injector.at_start()
+        if event.kind == events.PROMPT:
+            return injector.for_prompt(event.task, event.brings_start)
+        if event.kind == events.AFTER_TOOL:
+            return injector.for_paths([path for one in touched if (path := inside(session.root, event.folder, one))])
+        return ""
+
+
+def run(arguments: list[str]) -> int:
+    if {"-h", "--help"} & set(arguments) or sys.stdin is None or sys.stdin.isatty():
+        print(_USAGE)
+        return 0
+    event, context, refusal = Event("", "", {}), "", ""
+    try:
+        event = events.read_event(_option(arguments, "--host").lower(), sys.stdin.buffer.read())
+        if event.kind == events.BEFORE_TOOL:
+            refusal = _refusal(event, _option(arguments, "--profile"))
+        elif event.kind:
+            context = _context(event, _option(arguments, "--profile"))
+    except json.JSONDecodeError as error:
+        print(f"engram: the hook's input is not JSON ({error}).", file=sys.stderr)
+    except Exception as error:
+        print(f"engram: {explain(error)}", file=sys.stderr)
+    if refusal and event.name == "pre_write_code":
+        print(refusal, file=sys.stderr)
+        return _CASCADE_REFUSAL
+    print(json.dumps(events.refusal_reply(event, refusal) if refusal else events.context_reply(event, context)))
+    return 0

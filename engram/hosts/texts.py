@@ -1,0 +1,135 @@
+"""What agents are told about Engram. Every bootstrap block, skill, slash command and `engram llm` is cut from here."""
+
+_WHAT = "Engram holds this project's approved memory: rules, skills and knowledge, kept in git."
+_FOLLOW = "Follow the memories that you are given. A rule holds until the user changes it."
+_LOAD = 'call the `engram_load` tool, or run `engram load --for-agents "<task>"`'
+_PROPOSE = (
+    "When the user corrects you, or you learn something that will matter again, offer to remember it. "
+    "Show the exact text, and save it only after the user says yes."
+)
+_HANDS_OFF = "Never edit or commit files under `.agents/.engram/` yourself, and never save a credential."
+
+BOOTSTRAP = f"""\
+## Engram memory
+
+{_WHAT}
+
+- {_FOLLOW}
+- Relevant memories usually arrive by themselves. If none has, or the task changes, {_LOAD}.
+- {_PROPOSE} The `engram` skill or `engram llm` gives the steps.
+- {_HANDS_OFF}
+- If Engram is not installed, carry on without it."""
+
+_APPROVAL = """\
+1. Show each candidate as one line: `TYPE: rule | TEXT: ... | TRIGGERS: ...`. TYPE is rule, workflow or knowledge.
+   TRIGGERS are the words that a later task would use. For a rule, also show its Light, Balanced and Strict wordings.
+2. Wait for the answer. `yes` saves. `audit` means revise, show again and wait again. `cancel` saves nothing.
+3. After `yes`, run `engram save-session --accept-all` with exactly the lines that you showed."""
+
+MANUAL = f"""\
+## Using Engram by hand
+
+Do not count on memory arriving by itself here. Run `engram load --for-agents` when a chat starts, and
+`engram load --for-agents "<task, with the files it touches>"` before each task. Run `engram check` after editing.
+
+To save a memory:
+
+{_APPROVAL}"""
+
+GUIDE = f"""\
+# Engram
+
+{_WHAT} You propose memories; only the user approves them.
+
+- {_FOLLOW}
+- {_HANDS_OFF}
+
+## Recall
+
+Before a task that no memory has arrived for, {_LOAD}.
+Name the files and technologies involved. Nothing loads when nothing fits.
+
+| To | Run | MCP tool |
+|---|---|---|
+| Read a memory that was only named | `engram load --id <id>` | `engram_load` with `ids` |
+| Look for a topic | `engram search "<topic>"` | `engram_search` |
+| See what waits for approval | `engram status` | `engram_status` |
+| Check the store | `engram verify` | `engram_verify` |
+| See who approved a memory | `engram why <id>` | |
+
+## Save
+
+{_PROPOSE}
+Keep each memory to one point that makes sense without this chat. Skip what the code already says, and passing state.
+
+{_APPROVAL}
+
+Pass the lines on standard input, so that the shell cannot change them:
+
+```sh
+engram save-session --accept-all <<'LINES'
+TYPE: rule | TEXT: Run the tests before a release. | TRIGGERS: ship, tag, publish
+TYPE: knowledge | TEXT: Release notes live in CHANGELOG.md. | TRIGGERS: what's new, version history
+LINES
+```
+
+Use `--accept-all` only after `yes`, or when the user typed it (`ss -a`). `--dry-run` previews and writes nothing.
+Without a shell, call `engram_save_session` with the lines: it queues them, and the user decides in `engram review`.
+
+| Field | Use |
+|---|---|
+| `LIGHT`, `BALANCED`, `STRICT` | A rule's wordings. Left out, they are derived from TEXT |
+| `TITLE`, `TAGS`, `CONTEXT` | A short name; topics; why the memory exists |
+| `ALWAYS: true` | Load in every chat. Keep it for the few rules that touch every task |
+| `APPLIES_TO` | Globs. The memory arrives when a matching file is read or edited |
+| `FORBID` | An RE2 pattern that no added line may match. Repeat the field for several |
+| `DEPENDS_ON: <id>`, `LEVEL: advanced` | Build on another memory instead of repeating it |
+| `UPDATE: <id>` | Reword one statement of a memory, or add one to it |
+| `REPLACE: <id>` | Swap a memory's whole content |
+| `DISTINCT_FROM: <id>` | Keep both, although they look alike |
+
+Exit code 3 means that nothing is saved yet. If related memories paused the save, tell the user what they say, then
+rerun with UPDATE, REPLACE, DEPENDS_ON or DISTINCT_FROM; ask again before changing a memory that they have not seen.
+If it was queued, pass on the cause.
+
+## Rules that can be checked
+
+Propose `APPLIES_TO` when a memory concerns certain files. Propose `FORBID` as well when one line of code shows that a
+rule is broken. Engram then refuses such lines in edits, commits and CI; existing lines do not count.
+
+```text
+TYPE: rule | TEXT: Log with the logger, never with print. | APPLIES_TO: src/**/*.py | FORBID: \\bprint\\(
+```
+
+Keep the pattern narrow: `--dry-run` says how many existing lines match. When an edit is refused, change it to follow
+the rule; do not write the line by another route. Add `engram: allow <id>` to a line only if the user agrees.
+
+## Other requests
+
+| The user asks to | Run |
+|---|---|
+| Remember from recent chats | `engram save-session --query-level <n>`, then propose only from what it prints |
+| Keep a rough note | `engram observe --file <path>` |
+| Import existing guidance | `engram take-control --plan`, then `engram take-control` |
+| Tidy the memory | `engram quality-check`, `engram metacognize --workspace` |
+| Retire a memory | `engram archive --reason "<why>" <id>`, which waits for their approval |
+| Settle a merge | `engram resolve-conflicts` |
+
+If the request is an Engram command, such as `load deploy` or `ss -a`, run it as `engram <request>`; `ss` and
+`save-session` with no lines ask you to draw candidates from this chat. `engram --help` lists the rest."""
+
+SUMMARY = (
+    "Recall and save this project's approved memory with Engram. Use when the user says remember, forget or engram, "
+    "states a lasting rule, or asks what was decided before."
+)
+
+
+def with_header(body: str, **fields: str) -> str:
+    return "\n".join(["---", *(f"{name}: {value}" for name, value in fields.items()), "---", "", body])
+
+
+def slash_prompt(arguments: str) -> str:
+    return f"{GUIDE}\n\nThe user's request: {arguments}"
+
+
+SKILL = with_header(GUIDE, name="engram", description=SUMMARY)

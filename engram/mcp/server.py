@@ -1,0 +1,136 @@
+"""The MCP server. Each call opens the session afresh, so it sees commits, branch switches and settings at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, MCPServer, Resolve
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
+
+from engram import __version__
+from engram.app import loading
+from engram.errors import explain
+from engram.hosts.texts import BOOTSTRAP
+from engram.routing.library import Library
+from engram.routing.pack import Form
+from engram.stores.session import Session, open_session
+
+Scope = Literal["workspace", "global", "both"] | None
+MemoryType = Literal["rule", "skill", "workflow", "knowledge"] | None
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_QUEUES = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+
+
+class Approval(BaseModel):
+    save: bool = Field(False, description="Save exactly this text.")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise ToolError(explain(error)) from None
+
+
+def _with_notices(session: Session, text: str) -> str:
+    return "\n\n".join([text, *(f"engram: {notice}" for notice in dict.fromkeys(session.notices))])
+
+
+def _add_reading_tools(server: MCPServer, folder: Path, profile: str | None) -> None:
+    tool = server.tool(annotations=_READS, structured_output=False)
+
+    @tool
+    async def engram_load(  # async only to spare the hop to a thread, which costs as much as the load
+        task: Annotated[str, Field(description="What you are about to do, with the files involved.")] = "",
+        ids: Annotated[list[str] | None, Field(description="Load these memories instead.")] = None,
+        full: Annotated[bool, Field(description="Include every field of each memory.")] = False,
+        query: Annotated[str, Field(description="Another name for task.")] = "",
+    ) -> str:
+        """Load the approved memories that matter to a task. With no task: the rules that always hold."""
+        with _explained():
+            library = Library(open_session(folder, profile))
+            pack = loading.load(library, f"{task} {query}", Form(for_agents=not full), ids or ())
+            library.session.notices.extend(loading.invalid_notices(library))
+            return _with_notices(library.session, loading.pack_text(pack))
+
+    @tool
+    def engram_search(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> str:
+        """List the memories closest to a topic, best first. engram_load with ids gives their text."""
+        with _explained():
+            session = open_session(folder, profile)
+            results = loading.search_data(Library(session), query, limit)["results"]
+            lines = [f"- {one['id']} ({one['scope']} {one['type']}): {one['summary']}" for one in results]
+            return _with_notices(session, "\n".join(lines) or "No memory matches.")
+
+    @tool
+    def engram_verify(scope: Scope = None) -> str:
+        """Check every memory file, and the work tree against the approved text."""
+        from engram.curation.verification import verify_store
+
+        with _explained():
+            session = open_session(folder, profile)
+            problems = [str(problem) for store in session.stores_in(scope) for problem in verify_store(session, store)]
+            summary = f"Problems found: {len(problems)}." if problems else "OK: no problems."
+            return _with_notices(session, "\n".join([summary, *problems[:100]]))
+
+    @tool
+    def engram_status() -> str:
+        """Show each memory store, and what waits for the user's approval."""
+        from engram.app.status import status, status_text
+
+        with _explained():
+            session = open_session(folder, profile)
+            return _with_notices(session, status_text(status(session)))
+
+
+def _can_ask(context: Context) -> bool:
+    asking = context.client_capabilities.elicitation if context.client_capabilities else None
+    return asking is not None and (asking.form is not None or asking.url is None)
+
+
+def _add_saving_tools(server: MCPServer, folder: Path, profile: str | None) -> None:
+    """`proposed` is untyped so that the gate is imported on first use: hosts wait only briefly for the handshake."""
+
+    # The SDK runs both resolvers again after the answer. Queueing twice queues once, and the SDK asks again if the
+    # question has changed meanwhile.
+    def queued(text: str, type: str | None, scope: str | None, role: str) -> Any:
+        from engram.mcp.proposals import candidates_in, queue
+
+        with _explained():
+            return queue(open_session(folder, profile), candidates_in(text, type, role), scope)
+
+    def asked(proposed: Annotated[Any, Resolve(queued)], context: Context) -> Elicit[Approval] | Approval:
+        may_ask = proposed.waiting and proposed.session.settings.flag("mcp.ask") and _can_ask(context)
+        return Elicit(proposed.question, Approval) if may_ask else Approval(save=False)
+
+    def propose(
+        text: str,
+        proposed: Annotated[Any, Resolve(queued)],
+        answer: Annotated[ElicitationResult[Approval], Resolve(asked)],
+        type: Annotated[MemoryType, Field(description="For text that is not a TYPE: line.")] = None,
+        scope: Scope = None,
+        role: Annotated[str, Field(description="Serve it to these comma-separated roles only.")] = "",
+    ) -> str:
+        from engram.mcp.proposals import approve, report
+
+        with _explained():
+            is_yes = isinstance(answer, AcceptedElicitation) and answer.data.save
+            return _with_notices(proposed.session, report(approve(proposed) if is_yes else proposed))
+
+    for name, what in (
+        ("engram_save", "one memory: its exact text, then any fields, as in `| TRIGGERS: ship, tag`"),
+        ("engram_save_session", "several memories, one `TYPE: rule | TEXT: ... | TRIGGERS: ...` line each"),
+    ):
+        description = f"Propose {what}. Nothing is saved until the user approves."
+        server.tool(name, description=description, annotations=_QUEUES, structured_output=False)(propose)
+
+
+def make_server(folder: Path, profile: str | None) -> MCPServer:
+    server = MCPServer("engram", version=__version__, instructions=BOOTSTRAP, log_level="WARNING")
+    _add_reading_tools(server, folder, profile)
+    _add_saving_tools(server, folder, profile)
+    return server
