@@ -16,6 +16,8 @@ _REPOSITORY_VARIABLES = frozenset(
         *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "IMPLICIT_WORK_TREE"),
     )
 )
+PLAIN_LOG = ("--no-show-signature", "--no-follow", "--no-color")
+"""Undoes the user's settings that would change what `git log` prints."""
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",

@@ -11,6 +11,7 @@ from engram.memory.model import SIZE_LIMIT, TYPE_WORDS, Memory
 from engram.memory.naming import title_from
 
 LINK_CAUSE = "it is a link or a submodule, which Engram never follows; replace it with a file"
+MARKER_CAUSE = "it holds git conflict markers; run `engram resolve-conflicts`, or edit them out"
 _DATE_FORMS = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 
 
@@ -30,7 +31,7 @@ def memory_text(data: bytes) -> str:
 def parse_memory(path: str, data: bytes) -> Memory:
     text = memory_text(data)
     if marker := find_conflict_marker(text):
-        raise InvalidMemory(marker, "it holds git conflict markers; run `engram resolve-conflicts`")
+        raise InvalidMemory(marker, MARKER_CAUSE)
     header = split_header(text)
     fields = header.fields
     stem = path.rpartition("/")[2][:-3]

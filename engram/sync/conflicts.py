@@ -1,0 +1,109 @@
+"""Finishing what git left unmerged in a store. No other path is touched."""
+
+import os
+import re
+from typing import NamedTuple
+
+from engram.approval.checks import text_faults
+from engram.errors import CheckFailed, InvalidMemory
+from engram.files import write_whole
+from engram.git.unmerged import add_paths, unmerged_stages
+from engram.memory.archive import ARCHIVE, original_path
+from engram.memory.body import find_conflict_marker
+from engram.memory.merge import Choice, Conflict, Merged
+from engram.memory.model import is_memory_path
+from engram.memory.parse import memory_text, parse_memory
+from engram.stores.store import Store
+from engram.sync import pending
+from engram.sync.files import merge_file
+
+
+class Unmerged(NamedTuple):
+    store: Store
+    path: str
+    merged: Merged | None
+    """None when the result is no file."""
+    removed_by: Choice | None = None
+    """The side that archived or deleted a file which the other one edited."""
+    in_git: bool = True
+    """False for a conflict of `sync` or `profile merge`, which leave the work tree alone."""
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        return self.merged.conflicts if self.merged else []
+
+    @property
+    def is_safe(self) -> bool:
+        return not self.conflicts and not find_conflict_marker(self.text() or "")
+
+    def text(self, choice: Choice | None = None) -> str | None:
+        return self.merged.text(choice) if self.merged and not (choice and choice == self.removed_by) else None
+
+
+def _lines(*texts: str | None) -> set[str]:
+    return {line.strip() for text in texts for line in (text or "").split("\n") if not re.match(r"[<=>|]{7}", line)}
+
+
+def _working_text(store: Store, path: str) -> str | None:
+    file = store.root / path
+    return file.read_bytes().decode("utf-8", "surrogateescape") if file.is_file() and not file.is_symlink() else None
+
+
+def _remover(ours: str | None, theirs: str | None) -> Choice | None:
+    return "ours" if ours is None else "theirs" if theirs is None else None
+
+
+def unmerged_files(store: Store) -> list[Unmerged]:
+    """Unmerged paths, and those that were staged with their markers still in."""
+    if not store.exists:
+        return []
+    waiting = unmerged_stages(store.repo, store.prefix)
+    found = [
+        Unmerged(store, path, merge_file(path, *sides), _remover(sides.ours, sides.theirs), in_git=False)
+        for path, sides in pending.undecided(store).items()
+    ]
+    for full_path, stages in (unmerged_stages(store.repo, store.prefix, already_added=True) | waiting).items():
+        path = full_path.removeprefix(store.prefix)
+        working = _working_text(store, path)
+        has_markers = find_conflict_marker(working or "")
+        if full_path not in waiting and not has_markers:
+            continue
+        objects = store.objects()
+        base, ours, theirs = (objects.text(blob) if blob else None for blob in stages)
+        merged = merge_file(path, base, ours, theirs)
+        is_new = _lines(working) - _lines(base, ours, theirs, merged.text() if merged else None)
+        if working is not None and (is_new or not (has_markers or _lines(working) in (_lines(ours), _lines(theirs)))):
+            found.append(Unmerged(store, path, Merged([working])))  # someone has already worked on it
+        else:
+            found.append(Unmerged(store, path, merged, _remover(ours, theirs)))
+    return found
+
+
+def _archived_twin(store: Store, path: str) -> str | None:
+    """The archive copy that the other side of this merge made."""
+    added = store.repo.fields("ls-files", "-z", "--", store.prefix + ARCHIVE)
+    copies = [inner for full in added if original_path(inner := full.removeprefix(store.prefix)) == path]
+    return max(copies, key=lambda copy: (not store.blob(copy), copy != ARCHIVE + path, copy), default=None)
+
+
+def settle(file: Unmerged, text: str | None) -> None:
+    """Writes and stages the outcome of one file; None removes it."""
+    store, path = file.store, file.path
+    if os.path.realpath(store.root / path) != str(store.root / path):
+        raise CheckFailed(f"{store.label(path)} is behind a symbolic link, which Engram never follows.")
+    if text is not None and is_memory_path(path):
+        try:
+            parse_memory(path, data := text.encode("utf-8", "surrogateescape"))
+            for fault in text_faults(memory_text(data)):
+                raise InvalidMemory(fault.line, fault.cause)
+        except InvalidMemory as error:
+            raise CheckFailed(f"{store.label(path)}, {error}. The file was left as it is.") from None
+    if not file.in_git:
+        pending.decide(store, path, text)
+        return
+    twin = _archived_twin(store, path) if file.removed_by and text is not None else None
+    if text is not None:
+        write_whole(store.root / path, text)
+    for removed in filter(None, (twin, path if text is None else None)):
+        (store.root / removed).unlink(missing_ok=True)
+    add_paths(store.repo, [store.prefix + changed for changed in filter(None, (path, twin))])

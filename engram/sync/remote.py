@@ -1,0 +1,47 @@
+"""Bringing a fetched commit into a global store."""
+
+from engram.approval.transaction import commit_changes, move, writing
+from engram.errors import CannotCommit
+from engram.git.objects import EMPTY_TREE
+from engram.memory.alignment import Versions
+from engram.memory.archive import ARCHIVE, original_path
+from engram.stores.store import Store
+from engram.sync import pending
+
+
+def merge_fetched(store: Store, theirs: str, subject: str, dry_run: bool = False) -> Store:
+    """The store afterwards. Two machines that began apart have no ancestor, and keep both sets."""
+    with writing(store) as now:
+        if now.head and now.repo.is_ancestor(theirs, now.head):
+            pass
+        elif now.head and not now.repo.is_ancestor(now.head, theirs):
+            files = _three_sides(now, theirs)
+            changes = pending.merged_changes(now, files, ["sync"], dry_run)
+            # Where a person kept an edit that the other side archived, the archive copy has no place.
+            after = {path: sides.ours for path, sides in files.items()} | {one.path: one.after for one in changes}
+            revived = {path for path, sides in files.items() if sides.base and not sides.theirs and after[path]}
+            changes = [
+                one for one in changes if not (one.path.startswith(ARCHIVE) and original_path(one.path) in revived)
+            ]
+            if not dry_run:
+                commit_changes(now, changes, f"{subject}\n\nEngram-Approval: sync\n", merged=theirs)
+        elif operation := now.repo.unfinished_operation():
+            raise CannotCommit(f"a {operation} is in progress in {now.root}; finish or abort it")
+        elif not dry_run:
+            move(now, theirs, now.head or EMPTY_TREE, {}, {})
+        if not dry_run and pending.stopped_merge(now) == ["sync"]:
+            pending.forget(now)
+    return store.refreshed()
+
+
+def _three_sides(store: Store, theirs: str) -> dict[str, Versions]:
+    """Each file that the other side changed."""
+    objects = store.objects()
+    base = store.repo.ask("merge-base", store.head or "", theirs)
+    return {
+        path: Versions(
+            *(objects.text(file.blob) if file else None for file in (old, objects.file(store.tree, path), new))
+        )
+        for path, old, new in objects.diff(base, theirs)
+        if new is None or new.is_regular
+    }
