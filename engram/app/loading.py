@@ -62,7 +62,9 @@ def pack_data(pack: Pack) -> dict[str, Any]:
         "total_related": pack.total_related,
         "omitted": pack.omitted,
         "entries": [
-            entry_data(one.entry) | {"text": one.text, "prerequisite": one.prerequisite} for one in pack.served
+            entry_data(one.entry)
+            | {"text": one.text, "prerequisite": one.prerequisite, "stale": [moved._asdict() for moved in one.stale]}
+            for one in pack.served
         ],
         "see_also": pointers(pack.see_also),
         "titles": pointers(pack.titles),

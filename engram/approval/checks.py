@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from engram.approval.credentials import find_credentials
+from engram.approval.patterns import pattern_fault
 from engram.memory.model import Memory, reference_key
 from engram.memory.wording import content_of
 from engram.routing.graph import cycles, reachable
@@ -47,10 +48,11 @@ def rule_lines(memory: Memory) -> int:
 
 
 def memory_faults(memory: Memory, settings: Settings) -> list[Fault]:
+    faults = [Fault("pattern", 1, cause) for pattern in memory.items("forbid") if (cause := pattern_fault(pattern))]
     limit = settings.count("memory.rule_line_hard_limit")
     if memory.body.count("\n") >= limit and (lines := rule_lines(memory)) > limit:
-        return [Fault("too-long", 1, f"the rule has {lines} lines, over the limit of {limit}; split it")]
-    return []
+        faults.append(Fault("too-long", 1, f"the rule has {lines} lines, over the limit of {limit}; split it"))
+    return faults
 
 
 def dependency_faults(memories: Mapping[str, Memory], find: Callable[[str], Memory | None]) -> list[tuple[str, Fault]]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from engram.approval.checks import Fault, by_name, dependency_faults, memory_faults, rule_lines, text_faults
 from engram.approval.drafting import edited_file, new_file
 from engram.approval.lines import BATCH_LIMIT, guess_type
+from engram.approval.patterns import count_existing
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, request_to_json
 from engram.errors import CheckFailed, EngramError, InvalidMemory, UsageError
 from engram.memory.archive import ARCHIVE, archived_text, original_path
@@ -57,7 +58,8 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
         raise EngramError(f"a batch holds at most {BATCH_LIMIT:,} candidates. Split it and try again.")
     planner = _Planner(session, store)
     items = [planner.plan(request, number) for number, request in enumerate(track(requests, "Checking"), 1)]
-    planner.check_references()
+    if not all(isinstance(request, Rewrite) and request.action == "adopt" for request in requests):
+        planner.check_references()  # what is adopted was never checked, and must not be shut out for that
     return Plan(store, items)
 
 
@@ -72,6 +74,7 @@ def _normal(text: str) -> str:
 class _Planner:
     def __init__(self, session: Session, store: Store) -> None:
         self._settings = session.settings
+        self._project = session.project
         self._store = store
         self._library = Library.around(session, store)
         self._own = self._library.indexes[0]
@@ -127,6 +130,11 @@ class _Planner:
             raise _refuse(where, faults[0])
         if (lines := rule_lines(memory)) > (target := self._settings.count("memory.rule_line_target")):
             item.warnings.append(f"the rule has {lines} lines; {target} or fewer are easier to follow")
+        if memory.items("forbid") and self._project and not self._project.sha256:
+            count = count_existing(self._project, memory)
+            item.warnings.append(
+                f"{count} existing {'line matches' if count == 1 else 'lines match'}; only added lines are refused"
+            )
         item.type = memory.type
         self._memories[change.path] = memory
         self._names |= by_name({change.path: memory})
@@ -192,7 +200,7 @@ class _Planner:
             candidate.text, [*near, *self._own.named(fold(id_from(title, candidate.text)))]
         ):
             return Item(candidate, "skip", twin, candidate.type)
-        memory_id, warnings = self._free_id(title, candidate.text)
+        memory_id, warnings = self._free_id(candidate.id or title, candidate.text)
         self._added[_normal(candidate.text)] = memory_id
         answered = {
             memory.key for name in (*candidate.depends_on, *candidate.distinct_from) if (memory := self._find(name))

@@ -1,13 +1,17 @@
 """Whether a store's files are sound: format, ids, dependencies, credentials and markers."""
 
-import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from engram.approval.checks import Fault, dependency_faults, memory_faults, text_faults
 from engram.files import decode
-from engram.memory.model import Memory
+from engram.git.changes import Span, changed_files
+from engram.git.history import signature_states, store_log
+from engram.memory.archive import ARCHIVE
+from engram.memory.body import find_conflict_marker
+from engram.memory.model import Memory, is_memory_path
+from engram.memory.parse import LINK_CAUSE, MARKER_CAUSE
 from engram.progress import track
 from engram.routing.library import Library
 from engram.stores.session import Session
@@ -35,10 +39,7 @@ def tree_faults(library: Library, paths: Collection[str] | None = None) -> list[
     if not index.store.tree:
         return []
     objects = index.store.objects()
-    if paths is None:
-        entries = index.entries()
-    else:
-        entries = index.entries("path IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
+    entries = index.entries() if paths is None else index.at_paths(paths)
     faults = [
         (file.path, Fault("invalid", file.line, file.cause))
         for file in index.invalid()
@@ -72,3 +73,59 @@ def verify_store(session: Session, store: Store) -> list[Problem]:
     faults = tree_faults(Library.around(session, store))
     edited = Fault("edited", 1, "it differs from its approved text; approve or discard it with `engram review`")
     return [problem_at(store, *found) for found in [*faults, *((path, edited) for path in store.edited_paths())]]
+
+
+def introduced_problems(session: Session, store: Store, span: Span) -> list[Problem]:
+    """Faults that a change brings in. What any parent already had is not its doing, and never blocks it."""
+    objects = store.objects()
+    first, *others = (
+        {
+            file.path.removeprefix(store.prefix): file
+            for file in changed_files(store.repo, span, parent)
+            if file.path.startswith(store.prefix)
+        }
+        for parent in span.parents
+    )
+    paths = {path for path in first if all(path in other for other in others)}
+    if not paths:
+        return []
+    parents = [store._replace(tree=objects.subtree(parent, store.prefix)) for parent in span.parents]
+    tree = objects.write_tree(
+        parents[0].tree, {path: file.blob if file.is_regular else None for path, file in first.items()}
+    )
+    library = Library.around(session, store._replace(tree=tree), keep=False)
+    for entry in Library(session, parents[:1], keep=False).indexes[0].at_paths(paths):
+        paths.update(user.memory.path for user in library.dependants(entry))
+    old: Counter[tuple[str, str]] = Counter()
+    faults = tree_faults(library, paths)
+    for parent in parents if faults else ():
+        old |= Counter(
+            (path, fault.cause) for path, fault in tree_faults(Library.around(session, parent, keep=False), paths)
+        )
+    counts = Counter((path, fault.cause) for path, fault in faults)
+    # A dependency that a merge leaves dangling gets a queued fix afterwards.
+    new = [
+        (path, fault)
+        for path, fault in faults
+        if counts[path, fault.cause] > old[path, fault.cause] and not (others and fault.kind == "dependency")
+    ]
+    for path in sorted(paths.intersection(first)):
+        file = first[path]
+        if file.blob and not file.is_regular:
+            new.append((path, Fault("invalid", 1, LINK_CAUSE)))
+        elif file.blob and not is_memory_path(path) and not path.startswith(ARCHIVE):
+            new += [(path, fault) for fault in text_faults(objects.text(file.blob)) if fault.kind == "credential"]
+        elif file.blob and path.startswith(ARCHIVE) and (line := find_conflict_marker(objects.text(file.blob))):
+            new += [(path, Fault("invalid", line, MARKER_CAUSE))] if others else []
+    return [problem_at(store, *found) for found in new]
+
+
+def unsigned_approvals(store: Store, revisions: str | None) -> list[Problem]:
+    commits = store_log(store.repo, revisions or store.head, store.memory_folders, merges=False) if store.head else []
+    return [
+        Problem(
+            store.scope, commit.id[:12], 1, "unsigned", f"the approval {commit.subject!r} is {state}; sign it again"
+        )
+        for commit, state in zip(commits, signature_states(store.repo, commits), strict=True)
+        if state in ("unsigned", "badly signed")
+    ]

@@ -154,6 +154,9 @@ class Index:
         found = self.entries("number IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
         return {entry.number: entry for entry in found}
 
+    def at_paths(self, paths: Iterable[str]) -> list[Entry]:
+        return self.entries("path IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
+
     def named(self, key: str) -> list[Entry]:
         """The memories with an id, else with a file name."""
         return sorted(self.entries("key = ?1 OR stem = ?1", key), key=lambda entry: entry.memory.key != key)
@@ -161,6 +164,12 @@ class Index:
     def with_facet(self, kind: str, value: str | None = None) -> list[Entry]:
         condition = "kind = ?1 AND ?2 IS NULL" if value is None else "kind = ?1 AND value = ?2"
         return self.entries(f"number IN (SELECT number FROM facets WHERE {condition})", kind, value)
+
+    def citing(self, paths: Iterable[str]) -> list[tuple[Entry, str]]:
+        sql = "SELECT number, value FROM facets WHERE kind = 'cites' AND value IN (SELECT value FROM json_each(?))"
+        rows = self.query(sql, json.dumps(list(paths)))
+        entries = self.numbered(number for number, _ in rows) if rows else {}
+        return [(entries[number], path) for number, path in rows]
 
     def postings(self, terms: Iterable[str]) -> dict[str, Postings]:
         rows = self.query(

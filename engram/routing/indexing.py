@@ -13,11 +13,13 @@ from engram.memory.model import Memory, is_memory_path, reference_key
 from engram.memory.parse import LINK_CAUSE, parse_memory
 from engram.memory.wording import searchable_text
 from engram.progress import track
+from engram.routing.globs import compile_globs, matcher
 from engram.routing.index import FORMAT, State, read_state
+from engram.routing.paths import named_paths
 from engram.routing.scoring import encode
 from engram.routing.terms import words_of
 from engram.routing.typos import is_repairable
-from engram.stores.store import Store
+from engram.stores.store import WORKSPACE_PREFIX, Store
 
 _TABLES = {
     "state": "(tree, ignore, size, length, files)",
@@ -29,7 +31,12 @@ _TABLES = {
     "spellings": "(size INTEGER, word TEXT, PRIMARY KEY (size, word)) WITHOUT ROWID",
     "invalid": "(path TEXT PRIMARY KEY, line, cause)",
 }
-_INDEXES = ("memories (key)", "memories (stem)", "memories (always DESC, type, key)", "facets (number)")
+_INDEXES = {
+    "by_key": "memories (key)",
+    "by_stem": "memories (stem)",
+    "by_type": "memories (always DESC, type, key)",
+    "facets_by_number": "facets (number)",
+}
 _LABEL_WEIGHT = 2
 
 
@@ -82,26 +89,28 @@ def _create_tables(database: sqlite3.Connection) -> None:
     for name, columns in _TABLES.items():
         database.execute(f"DROP TABLE IF EXISTS {name}")
         database.execute(f"CREATE TABLE {name} {columns}")
-    for number, columns in enumerate(_INDEXES):
-        database.execute(f"CREATE INDEX lookup_{number} ON {columns}")
+    for name, columns in _INDEXES.items():
+        database.execute(f"CREATE INDEX {name} ON {columns}")
     database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _mark_ignored(database: sqlite3.Connection, ignore: str, paths: list[str]) -> None:
-    from engram.routing.globs import matcher
-    from engram.stores.store import WORKSPACE_PREFIX
-
     matches = matcher(ignore.split("\n"))
     marks = [(matches(path) or matches(WORKSPACE_PREFIX + path), path) for path in paths]
     database.executemany("UPDATE memories SET ignored = ? WHERE path = ?", marks)
 
 
-def _facets(memory: Memory) -> set[tuple[str, str]]:
+def _facets(memory: Memory, text: str) -> set[tuple[str, str]]:
     """What a memory can be looked up by, besides its words."""
-    return {
+    facets = {
         *(("depends_on", reference_key(reference)) for reference in memory.depends_on),
-        *((field, value) for field in ("source_files", "applies_to", "forbid") for value in memory.items(field)),
+        *((field, value) for field in ("source_files", "forbid") for value in memory.items(field)),
+        *(("cites", path) for path in named_paths(text) if not path.startswith("/")),
     }
+    if patterns := memory.items("applies_to"):
+        globs = compile_globs(patterns)
+        facets |= {("globs", json.dumps(globs)), *(("glob_literal", literal) for literal, _, _ in globs)}
+    return facets
 
 
 class _Update:
@@ -146,7 +155,7 @@ class _Update:
         execute(
             "INSERT INTO texts VALUES (?, ?, ?, ?)", (number, json.dumps(memory.fields), memory.body, " ".join(counts))
         )
-        for kind, value in _facets(memory):
+        for kind, value in _facets(memory, text):
             execute("INSERT INTO facets VALUES (?, ?, ?)", (kind, value, number))
 
     def write_terms(self) -> None:

@@ -10,6 +10,7 @@ from engram.routing.graph import Dependencies
 from engram.routing.index import Entry
 from engram.routing.library import Library
 from engram.routing.ranking import Ranking, rank
+from engram.routing.staleness import StaleCitation, stale_citations
 
 _START_TITLES = 40
 _START_TITLE_TOKENS = 500
@@ -20,6 +21,7 @@ class Served(NamedTuple):
     text: str
     rank: int
     prerequisite: bool = False
+    stale: Sequence[StaleCitation] = ()
 
 
 class Pack(NamedTuple):
@@ -71,7 +73,17 @@ def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, form: Fo
             chosen[name] = Served(entry, text, len(chosen), name not in wanted_keys)
     order = [entry.memory.key for layer in dependencies.layers(list(chosen)) for entry in layer]
     total = len({*wanted_keys, *chosen, *over_budget})
-    return Pack([chosen[key] for key in order], total, list(over_budget.values()))
+    return Pack(_marked_if_stale(library, [chosen[key] for key in order]), total, list(over_budget.values()))
+
+
+def _marked_if_stale(library: Library, served: list[Served]) -> list[Served]:
+    stale = stale_citations(library, [one.entry for one in served])
+    return [
+        one._replace(text=f"{one.text}\n\n> May be stale: {'; '.join(map(str, moved))}.", stale=moved)
+        if (moved := stale.get(one.entry.memory.id))
+        else one
+        for one in served
+    ]
 
 
 def pack_for_task(library: Library, task: str, form: Form) -> Pack:
