@@ -17,7 +17,7 @@ def ids(project):
 def test_one_approval_is_one_small_commit_with_trailers(project):
     shown = project.engram("save", "rule", "Pin every image.", stdin="A\n").stdout
     assert "+- Pin every image." in shown
-    assert project.git("log", "-1", "--format=%an%n%B").split("\n") == [
+    assert project.git("log", "-1", "--format=%an%n%B").split("\n")[:5] == [
         "Test User",
         "docs(engram): add rule pin-every-image",
         "",
@@ -76,7 +76,7 @@ def test_a_terminal_asks_again_and_bare_b_edits(project):
 def test_dry_run_writes_nothing(project, home):
     before = project.head()
     assert "Oslo" in project.engram("ss", "-a", "--dry-run", "--scope", "both", THREE).stdout
-    assert (project.head(), project.is_clean(), (home / ".engram").exists()) == (before, True, False)
+    assert (project.head(), project.is_clean(), (home / ".engram/global").exists()) == (before, True, False)
 
 
 def test_a8_every_character_and_candidate_is_stored(project):

@@ -6,6 +6,7 @@ from typing import Literal
 from engram.approval.decision import Decider, Decision, narrowed
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import dequeue, enqueue
+from engram.approval.record import digest
 from engram.approval.requests import Request
 from engram.approval.transaction import HeadMoved, commit_changes, writing
 from engram.errors import CannotCommit
@@ -138,6 +139,7 @@ def commit_message(session: Session, plan: Plan, how: str) -> str:
         first = next((item for item in items if item.id in memories), items[0])
         subject = f"{first.action} {first.type} {first.id}"
     prefix = session.settings.text("commit.prefix").rstrip(": ")
+    trailers = [f"Engram-Approval: {how}", *([f"Engram-Digest: {digest(plan.changes)}"] if memories else [])]
     # Collapsing white space keeps an odd file name from starting a trailer of its own.
     lines = [f"{prefix}: {subject}" if prefix else subject, "", *(f"Engram-Memory: {name}" for name in memories)]
-    return "".join(" ".join(line.split()) + "\n" for line in [*lines, f"Engram-Approval: {how}"])
+    return "".join(" ".join(line.split()) + "\n" for line in [*lines, *trailers])

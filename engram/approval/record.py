@@ -1,6 +1,8 @@
 """This clone's private record of what was approved in it, so that a reset or a deleted branch loses nothing."""
 
+import hashlib
 import json
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,6 +44,20 @@ def _entries(store: Store) -> list[dict[str, Any]]:
 
 def _lines(text: str | None) -> set[str]:
     return {line.strip() for line in (text or "").split("\n")} - {""}
+
+
+def digest(changes: Sequence[Change]) -> str:
+    """Names the statements that an approval adds. A rebase keeps them; after an amend or a squash they differ."""
+    added = [
+        (path, sorted(_lines(_body(after)) - _lines(_body(before))))
+        for path, before, after, _ in changes
+        if is_memory_path(path)
+    ]
+    return hashlib.sha256(json.dumps(sorted(added)).encode()).hexdigest()[:12]
+
+
+def _body(text: str | None) -> str:
+    return re.sub(r"(?s)\A\W*---\s.*?\n---", "", text or "")
 
 
 def stranded(store: Store) -> list[Stranded]:

@@ -1,0 +1,76 @@
+"""What happens as a commit is made. Most commits touch no memory, and for them this must cost next to nothing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engram.curation.rules import Violation, violations
+from engram.git import moves
+from engram.git.changes import AddedLine, ChangedFile, Span, added_lines
+from engram.git.repo import Repo
+from engram.routing.library import Library
+from engram.routing.staleness import StaleCitation
+from engram.stores.session import Session
+from engram.stores.store import Store
+
+
+class Verdict(NamedTuple):
+    blocking: list[str]
+    remarks: list[str]
+
+
+def tracked_store(session: Session) -> Store | None:
+    return next((store for store in session.workspaces if store.prefix), None)
+
+
+def verify_staged(session: Session, span: Span, files: list[ChangedFile]) -> Verdict:
+    store = tracked_store(session)
+    if not store or not any(file.path.startswith(store.prefix) for file in files):
+        return Verdict([], [])
+    from engram.app.merging import after_merge_lines, settle_safe, staged_library
+    from engram.curation.verification import introduced_problems
+
+    remarks = [f"merged and staged {file.path}" for file in settle_safe(store)[0]]
+    problems = [str(problem) for problem in introduced_problems(session, store, span)]
+    # No post-merge hook follows a merge that stopped at a conflict, so this is the moment to look.
+    if not problems and (store.repo.git_dir / "MERGE_HEAD").exists() and len(span.parents) == 2:
+        remarks += after_merge_lines(staged_library(session, store, span), *span.parents)
+    return Verdict(problems, remarks)
+
+
+def broken_rules(library: Library, project: Repo, span: Span) -> list[Violation]:
+    def lines() -> Iterator[AddedLine]:
+        yield from added_lines(project, span)
+
+    return violations(library, lines())
+
+
+def moved_citations(library: Library, project: Repo, span: Span, files: list[ChangedFile]) -> list[str]:
+    """Memories that cite a path which this change removes or renames."""
+    removed = {file.path for file in files if file.status == "D"}
+    folders = {path.rsplit("/", depth)[0] for path in removed for depth in range(1, path.count("/") + 1)}
+    gone = removed | {folder for folder in folders if not (project.work_tree / folder).exists()}
+    edited = {file.path for file in files}
+    citing = [
+        (entry, path)
+        for index in library.indexes
+        if gone and index.store.scope == "workspace"
+        for entry, path in index.citing(gone)
+        if not index.store.prefix or index.store.prefix + entry.memory.path not in edited
+    ]
+    if not citing:
+        return []
+    options = ("-z", "--name-status", "--diff-filter=DR", *moves.RENAMES)
+    went = moves.parse_moves(project.fields(*span.diff(span.parents[0], *options)))
+    return [
+        f"memory {entry.memory.id} may be stale: {StaleCitation(path, moves.destination(went, path))}"
+        for entry, path in citing
+    ] + ["`engram quality-check` offers the fixes after this commit."]
+
+
+def check_staged(session: Session, span: Span, files: list[ChangedFile]) -> Verdict:
+    project = session.project
+    if not project or not files:
+        return Verdict([], [])
+    library = Library(session)
+    blocking = [str(violation) for violation in broken_rules(library, project, span)]
+    return Verdict(blocking, moved_citations(library, project, span, files))

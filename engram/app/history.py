@@ -1,0 +1,156 @@
+"""Who approved what, when and how; and taking an approval back."""
+
+import re
+from datetime import datetime
+from heapq import merge
+from typing import NamedTuple
+
+from engram.app.restoring import archived_files, memory_id_in
+from engram.approval.record import digest
+from engram.approval.requests import Change, Rewrite
+from engram.errors import CheckFailed, EngramError
+from engram.files import decode
+from engram.git.history import Commit, blame, commits_by_id, signature_states, store_log
+from engram.git.objects import Objects
+from engram.memory.archive import ARCHIVE, original_path
+from engram.memory.body import bare, split_statements
+from engram.memory.header import split_header
+from engram.memory.model import FOLDERS, fold, is_memory_path, reference_key
+from engram.routing.index import Entry
+from engram.routing.library import Library
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.sync.files import merge_file
+
+
+class Approval(NamedTuple):
+    scope: str
+    commit: str
+    author: str
+    email: str
+    date: str
+    subject: str
+    memories: list[str]
+    method: str
+    """`unknown` for a plain git commit, and after a squash or an amend."""
+    signature: str
+
+
+class Provenance(NamedTuple):
+    statement: str
+    approval: Approval
+
+
+def _changes(store: Store, objects: Objects, commit: Commit) -> list[Change]:
+    parent = next(iter(commit.parents.split()), None)
+    deltas = objects.diff(objects.subtree(parent, store.prefix), objects.subtree(commit.id, store.prefix))
+    return [
+        Change(path, objects.text(old.blob) if old else None, objects.text(new.blob) if new else None)
+        for path, old, new in deltas
+    ]
+
+
+def _approvals(store: Store, commits: list[Commit]) -> list[Approval]:
+    objects = store.objects()
+    approvals = []
+    for commit, signature in zip(commits, signature_states(store.repo, commits), strict=True):
+        changes = _changes(store, objects, commit)
+        memories = [reference_key(change.path) for change in changes if is_memory_path(change.path)]
+        methods = commit.trailer("Engram-Approval")
+        is_intact = len(methods) == 1 and (not memories or commit.trailer("Engram-Digest") == [digest(changes)])
+        ids = commit.trailer("Engram-Memory") if is_intact else list(dict.fromkeys(memories))
+        who = (commit.author, commit.email, commit.date)
+        approvals.append(
+            Approval(
+                store.scope, commit.id, *who, commit.subject, ids, methods[0] if is_intact else "unknown", signature
+            )
+        )
+    return approvals
+
+
+def _files_of(session: Session, store: Store, reference: str) -> list[str]:
+    """Where a memory is or was: active, archived, or deleted since."""
+    key = reference_key(reference)
+    if entry := Library(session, [store]).find(reference):
+        return [store.prefix + entry.memory.path]
+    archived = [
+        path
+        for path, text in archived_files(store).items()
+        if key in (reference_key(path), fold(memory_id_in(path, text)))
+    ]
+    return [
+        store.prefix + path
+        for path in [*map(original_path, archived), *(f"{folder}/{key}.md" for folder in FOLDERS.values())]
+    ]
+
+
+def _commits(session: Session, reference: str | None, scope: str | None, limit: int) -> list[tuple[Store, Commit]]:
+    """Newest first, over all stores."""
+    found = []
+    for store in session.stores_in(scope):
+        if store.head:
+            paths = _files_of(session, store, reference) if reference else [store.prefix or "."]
+            commits = store_log(store.repo, store.head, paths, limit, merges=False)
+            found.append([(store, commit) for commit in commits])
+    if reference and not any(found):
+        raise EngramError(f"no commit here holds a memory {reference!r}. `engram list` shows the ids.")
+    return list(merge(*found, key=lambda pair: datetime.fromisoformat(pair[1].date), reverse=True))[:limit]
+
+
+def log(session: Session, reference: str | None = None, scope: str | None = None, limit: int = 20) -> list[Approval]:
+    commits = _commits(session, reference, scope, limit)
+    approvals = {
+        (store, approval.commit): approval
+        for store in {store for store, _ in commits}
+        for approval in _approvals(store, [commit for holder, commit in commits if holder == store])
+    }
+    return [approvals[store, commit.id] for store, commit in commits]
+
+
+def why(entry: Entry) -> list[Provenance]:
+    """Each statement, with the newest commit among those that wrote its lines."""
+    store = entry.store
+    text = decode(store.objects().read(entry.blob))
+    body = split_header(text).body
+    writers = blame(store.repo, store.head or "HEAD", store.prefix + entry.memory.path)
+    commits = commits_by_id(store.repo, set(writers))
+    approvals = {approval.commit: approval for approval in _approvals(store, list(commits.values()))}
+    line = text[: len(text) - len(body)].count("\n")
+    found = []
+    for statement in split_statements(body):
+        own = set(writers[line : line + statement.rstrip("\n").count("\n") + 1])
+        line += statement.count("\n")
+        if bare(statement) and not re.match(r"#+ ", statement):
+            found.append(Provenance(bare(statement), next(one for commit, one in approvals.items() if commit in own)))
+    return found
+
+
+def _to_undo(session: Session, target: str | None, scope: str | None) -> tuple[Store, Commit]:
+    for store in session.stores_in(scope) if target and not Library(session).find(target) else ():
+        if store.head and target and (commit := store.repo.resolve(f"{target}^{{commit}}")):
+            if not store.repo.is_ancestor(commit, store.head):
+                raise EngramError(f"{target} is not on this branch, so there is nothing of it to undo.")
+            return store, commits_by_id(store.repo, [commit])[commit]
+    for store, candidate in _commits(session, target, scope, 50):
+        if any(is_memory_path(change.path) for change in _changes(store, store.objects(), candidate)):
+            return store, candidate
+    raise EngramError("there is no approval to undo. `engram log` lists them.")
+
+
+def undoing(session: Session, target: str | None, scope: str | None = None) -> tuple[Store, Rewrite]:
+    """The reverse of a commit, of a memory's last change, or of the last approval. Later changes are kept."""
+    store, commit = _to_undo(session, target, scope)
+    changes = []
+    for path, before, after, _ in _changes(store, store.objects(), commit):
+        current = store.committed_text(path)
+        merged = merge_file(path, after, current, before)
+        if merged and merged.conflicts:
+            raise CheckFailed(
+                f"{store.label(path)} was changed again after {commit.id[:8]}. Undo that change first, or edit it."
+            )
+        changes.append(Change(path, current, merged.text() if merged else None))
+    if not changes:
+        raise EngramError(f"{commit.id[:8]} changes nothing in the store. `engram log` lists the commits that do.")
+    names = dict.fromkeys(reference_key(path) for path, *_ in changes if is_memory_path(path.removeprefix(ARCHIVE)))
+    subject = next(iter(names)) if len(names) == 1 else commit.id[:8]
+    return store, Rewrite("undo", subject, changes, f"this reverses {commit.id[:8]}, {commit.subject}")

@@ -1,0 +1,63 @@
+"""Settling what git left unmerged, and reporting on a merge or rebase that has finished."""
+
+from engram.curation.verification import problem_at, tree_faults
+from engram.errors import CheckFailed
+from engram.git.changes import Span, changed_files
+from engram.memory.model import is_memory_path, reference_key
+from engram.routing.library import Library
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.sync.aftermath import examine_merge
+from engram.sync.conflicts import Unmerged, settle, unmerged_files
+
+_MOST_NAMED = 5
+
+
+def settle_safe(store: Store, dry_run: bool = False) -> tuple[list[Unmerged], list[Unmerged]]:
+    """The files that merged safely and are now staged, and those that need a person."""
+    settled: list[Unmerged] = []
+    left: list[Unmerged] = []
+    for file in unmerged_files(store):
+        try:
+            if file.is_safe and not dry_run:
+                settle(file, file.text())
+            (settled if file.is_safe else left).append(file)
+        except CheckFailed:
+            left.append(file)
+    return settled, left
+
+
+def staged_library(session: Session, store: Store, span: Span) -> Library:
+    files = changed_files(store.repo, span, span.parents[0])
+    blobs = {file.path.removeprefix(store.prefix): file.blob for file in files if file.path.startswith(store.prefix)}
+    return Library.around(session, store._replace(tree=store.objects().write_tree(store.tree, blobs)), keep=False)
+
+
+def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
+    found = examine_merge(library, ours, theirs)
+    return [
+        *(f"{pair}; compare them with `engram show`, and archive one" for pair in found.contradictions),
+        *(f"{why}; a fix waits in `engram review`" for why in found.queued),
+    ]
+
+
+def report_arrivals(session: Session, store: Store, before: str | None, other: str | None) -> list[str]:
+    """`before` was HEAD until the merge; `other` is the side that came in, unless it was a fast-forward."""
+    objects = store.objects()
+    deltas = [
+        one for one in objects.diff(objects.subtree(before, store.prefix), store.tree) if is_memory_path(one.path)
+    ]
+    library = Library.around(session, store)
+    groups: dict[str, list[str]] = {}
+    for path, old, new in deltas:
+        groups.setdefault("updated" if old and new else "new" if new else "removed", []).append(reference_key(path))
+    summary = "; ".join(
+        f"{len(names)} {kind} ({', '.join(names[:_MOST_NAMED])}{', …' if len(names) > _MOST_NAMED else ''})"
+        for kind, names in groups.items()
+    )
+    faults = tree_faults(library, {delta.path for delta in deltas}) if deltas else []
+    return [
+        *([f"memories arrived: {summary}"] if deltas else []),
+        *(str(problem_at(store, *fault)) for fault in faults[:20]),
+        *(after_merge_lines(library, before, other) if before and other else []),
+    ]
