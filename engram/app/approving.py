@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from engram.app.syncing import remote_of, sync
+from engram.app.warming import warm
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome, submit
 from engram.approval.hand_edits import hand_edits
@@ -16,6 +18,8 @@ from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.stores.targets import save_targets
 
+_SYNC_SECONDS = 15
+
 
 def propose(
     session: Session, stores: list[Store], requests: list[Request], decide: Decider, proposal_id: str | None = None
@@ -23,7 +27,7 @@ def propose(
     """What every door calls to write."""
     outcomes = submit(session, stores, requests, decide, proposal_id)
     if saved := [outcome.plan.store for outcome in outcomes if outcome.status == "saved"]:
-        after_commit(session, saved)
+        _after_commit(session, saved)
     return outcomes
 
 
@@ -31,12 +35,23 @@ def save(session: Session, requests: list[Request], decide: Decider, scope: str 
     return propose(session, save_targets(session, scope), requests, decide)
 
 
-def after_commit(session: Session, stores: list[Store]) -> None:
-    """The commit stands whatever happens here, so a failure is only a notice."""
+def refresh_derived(session: Session) -> None:
+    """Caches and generated files. What was committed stands whatever happens here, so a failure is only a notice."""
     try:
-        Library(session.refreshed())  # so that the next prompt finds the index warm
+        warm(session.refreshed())
     except (EngramError, OSError) as error:
         session.notices.append(explain(error))
+
+
+def _after_commit(session: Session, stores: list[Store]) -> None:
+    own_global = session.global_store and any(store.root == session.global_store.root for store in stores)
+    if own_global and session.settings.flag("global_git.enabled"):
+        try:
+            if remote_of(session.refreshed()):
+                session.notices.extend(sync(session.refreshed(), _SYNC_SECONDS).remarks)
+        except EngramError as error:
+            session.notices.append(f"Committed here, but not synced: {error}")
+    refresh_derived(session)
 
 
 def store_holding(session: Session, reference: str, scope: str | None) -> Store:

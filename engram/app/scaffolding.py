@@ -1,7 +1,9 @@
 """The few generated files that a store tracks."""
 
+from collections.abc import Mapping, Sequence
+
 from engram.approval.requests import Change, Rewrite
-from engram.stores.store import Store
+from engram.stores.store import CONFIG_FILE, Store
 
 _HELP = """\
 # Engram memory
@@ -23,7 +25,6 @@ tracked.
 <!-- engram:end -->
 """
 _END = "<!-- engram:end -->"
-_NEEDED_LINES = {".gitignore": ["/inbox/"], ".gitattributes": ["*.md merge=engram"]}
 
 
 def _help_text(old: str | None) -> str:
@@ -39,11 +40,17 @@ def _with_lines(old: str | None, needed: list[str]) -> str:
     return text + separator + "".join(f"{line}\n" for line in missing)
 
 
-def scaffolding(store: Store) -> Rewrite:
-    """Has no changes when the store is up to date. Hand-written text is kept."""
-    old = {name: store.committed_text(name) for name in ("HELP.md", *_NEEDED_LINES)}
-    new = {"HELP.md": _help_text(old["HELP.md"])} | {
-        name: _with_lines(old[name], lines) for name, lines in _NEEDED_LINES.items()
+def scaffold_texts(old: Mapping[str, str | None], also_ignored: Sequence[str] = ()) -> dict[str, str]:
+    """Hand-written text is kept."""
+    return {
+        "HELP.md": _help_text(old.get("HELP.md")),
+        ".gitignore": _with_lines(old.get(".gitignore"), list(dict.fromkeys(["/inbox/", *also_ignored]))),
+        ".gitattributes": _with_lines(old.get(".gitattributes"), ["*.md merge=engram", f"{CONFIG_FILE} merge=engram"]),
     }
-    changes = [Change(name, old[name], text) for name, text in new.items() if text != old[name]]
+
+
+def scaffolding(store: Store) -> Rewrite:
+    """Has no changes when the store is up to date."""
+    old = {name: store.committed_text(name) for name in scaffold_texts({})}
+    changes = [Change(name, old[name], text) for name, text in scaffold_texts(old).items() if text != old[name]]
     return Rewrite("refresh" if old["HELP.md"] else "set up", "the memory store", changes)

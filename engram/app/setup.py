@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from engram.app.approving import propose
-from engram.app.scaffolding import scaffolding
-from engram.approval.decision import approved_as, preview_only
+from engram.app import hook_install
+from engram.app.adoption import adopt_user_settings, is_foreign_store
+from engram.app.upgrading import Upgraded, refresh_untracked, upgrade_store, workspace_for_setup
 from engram.approval.gate import Outcome
 from engram.memory.model import FOLDERS
 from engram.routing.library import Library
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.stores.targets import private_store, why_private
 
 
 @dataclass
@@ -21,16 +20,6 @@ class Setup:
     notes: list[str] = field(default_factory=list)
 
 
-def _workspace_store(session: Session, private: bool, notes: list[str]) -> Store:
-    if session.workspace and session.workspace.is_private and session.workspace.exists:
-        return session.workspace
-    reason = "you asked for it" if private else why_private(session)
-    if not reason:
-        return session.store("workspace")
-    notes.append(f"Memory is private here: {reason}. It has a repository of its own, and nothing shows in the project.")
-    return private_store(session)
-
-
 def _hide_from_future_repository(session: Session) -> None:
     """A later `git init` in this folder must not pick up the private store."""
     ignore = session.root / ".agents" / ".gitignore"
@@ -38,15 +27,26 @@ def _hide_from_future_repository(session: Session) -> None:
         ignore.write_bytes(b"/.engram/\n/.gitignore\n")
 
 
-def init(session: Session, *, private: bool = False, global_only: bool = False, dry_run: bool = False) -> Setup:
-    notes: list[str] = []
-    store = session.store("global") if global_only else _workspace_store(session, private, notes)
-    outcomes = propose(session, [store], [scaffolding(store)], preview_only if dry_run else approved_as("init"))
+def init(
+    session: Session, *, private: bool = False, hooks: bool = True, global_only: bool = False, dry_run: bool = False
+) -> Setup:
+    done = Upgraded()
+    store = session.store("global") if global_only else workspace_for_setup(session, private, dry_run, done)
+    done.notes += adopt_user_settings(dry_run)
+    now = session.refreshed()._replace(notices=session.notices)
+    upgrade_store(now, store, "init", dry_run, done)
+    if not global_only and now.global_store and is_foreign_store(now.global_store.root):
+        upgrade_store(now, now.global_store, "init", dry_run, done)
+    if hooks and session.project and not global_only:
+        states = hook_install.install(session.project, dry_run)
+        installed = "the git hooks and the merge driver" if any(hook.runs for hook in states) else "the merge driver"
+        done.notes += [f"{'Would install' if dry_run else 'Installed'} {installed}.", *hook_install.advice(states)]
     if dry_run:
-        return Setup(store, outcomes, notes=notes)
-    store = store.refreshed()
+        return Setup(store, done.outcomes, notes=done.notes)
     if not global_only:
         _hide_from_future_repository(session)
     for folder in (*FOLDERS.values(), "archive", "inbox"):
         (store.root / folder).mkdir(parents=True, exist_ok=True)
-    return Setup(store, outcomes, Library(session, [store]).size, notes)
+    now = session.refreshed()
+    refresh_untracked(now)
+    return Setup(store, done.outcomes, Library(now, [store.refreshed()]).size, done.notes)

@@ -10,6 +10,8 @@ class Candidate:
     """Empty when it is to be taken from the memory being changed, or guessed."""
     text: str
     title: str = ""
+    id: str = ""
+    """Wished for, when a memory is copied; otherwise the id comes from the title."""
     context: str = ""
     note: str = ""
     update: str = ""

@@ -1,14 +1,17 @@
 """What every command shares: common options, the session, and turning a reply into text or JSON."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
+from engram.app.versions import is_new_version
 from engram.errors import FAILED_CHECK, WAITING, CannotCommit, CheckFailed, EngramError, UsageError
 from engram.stores.session import Session, open_session
 
@@ -71,7 +74,7 @@ def _show(reply: Reply) -> int:
     return reply.exit_code
 
 
-def _open_session() -> Session:
+def _open_session(may_upgrade: bool) -> Session:
     current = invocation()
     session = open_session(Path.cwd(), current.profile)
     if interrupted := [store for store in session.stores if store.journal.exists()]:
@@ -80,7 +83,21 @@ def _open_session() -> Session:
         for store in interrupted:
             recover(store)
         session = session.refreshed()
+    if may_upgrade and not current.no_auto_upgrade and not os.environ.get("ENGRAM_NO_AUTO_UPGRADE", "").strip("0"):
+        session = _upgraded(session) if is_new_version(session) else session
     current.notices = session.notices
+    return session
+
+
+def _upgraded(session: Session) -> Session:
+    from engram.app.upgrading import outdated_notes, refresh_untracked
+
+    notes: list[str] = []
+    with suppress(EngramError, OSError):  # the command that was asked for matters more
+        notes += refresh_untracked(session)
+        notes += [f"{note}; run `engram upgrade`." for note in outdated_notes(session)]
+    session = session.refreshed()
+    session.notices.extend(notes)
     return session
 
 
@@ -115,7 +132,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
-        reply: Reply = self.callback(*([_open_session()] if self.needs_session else []), **ctx.params)
+        may_upgrade = self.name not in ("init", "upgrade", "mcp") and not ctx.params.get("dry_run")
+        reply: Reply = self.callback(*([_open_session(may_upgrade)] if self.needs_session else []), **ctx.params)
         return _show(reply)
 
 

@@ -7,8 +7,10 @@ from click.shell_completion import get_completion_class
 
 from engram.app import setup
 from engram.app import status as statuses
+from engram.app.configuring import configure
 from engram.cli.asking import outcomes_reply
-from engram.cli.base import Reply, choice, command, counted, dry_run_option, flag
+from engram.cli.base import Reply, choice, command, counted, dry_run_option, flag, ignored_flag
+from engram.errors import UsageError
 from engram.stores.session import Session
 
 
@@ -17,10 +19,38 @@ from engram.stores.session import Session
 @flag("--no-hooks", help="Do not install the git hooks and merge driver.")
 @flag("--no-model", help="Do not fetch the embedding model; route on words alone.")
 @flag("--global-only", help="Set up the global store instead of a workspace.")
+@click.option("--global-path", metavar="FOLDER", help="Where the default global store lives.")
+@click.option("--global-remote", metavar="URL", help="The remote that `sync` uses.")
+@click.option("--global-branch", metavar="NAME", hidden=True)
+@click.option("--scope", type=choice("workspace", "global", "both"), hidden=True)
+@click.option("--skillset", "--submodule-remote", "elsewhere", hidden=True)
+@flag("--submodule", hidden=True)
+@ignored_flag("--force", "--no-global", "--no-skillset")
 @dry_run_option
-def init(session: Session, private: bool, no_hooks: bool, no_model: bool, global_only: bool, dry_run: bool) -> Reply:
-    """Set up memory for this project, or for this clone of it."""
-    done = setup.init(session, private=private, global_only=global_only, dry_run=dry_run)
+def init(
+    session: Session,
+    private: bool,
+    no_hooks: bool,
+    no_model: bool,
+    global_only: bool,
+    elsewhere: str | None,
+    submodule: bool,
+    dry_run: bool,
+    **settings: str | None,
+) -> Reply:
+    """Set up memory for this project, or for this clone of it.
+
+    It commits a small store, installs the git hooks and the merge driver, and fetches the embedding model once. A store
+    of the TypeScript engram is adopted. Running it again is harmless.
+    """
+    if elsewhere or submodule:
+        raise UsageError("use `engram link <host>` for agent files, and `engram init --private` for a store apart.")
+    keys = {"global_remote": "global_git.remote_url", "global_branch": "global_git.branch"}
+    for name, value in settings.items():
+        if value:
+            configure(session, {keys.get(name, name): value}, dry_run=dry_run)
+            session = session.refreshed()._replace(notices=session.notices)
+    done = setup.init(session, private=private, hooks=not no_hooks, global_only=global_only, dry_run=dry_run)
     reply = outcomes_reply([outcome for outcome in done.outcomes if outcome.status != "unchanged"], "")
     ready = f"Engram is ready in {done.store.root} with {counted(done.memories, 'memory')}."
     following = 'Next: `engram save rule "…"` adds a memory, and `engram link <host>` serves them to your agent.'

@@ -8,6 +8,9 @@ from engram.errors import EngramError
 from engram.files import json_text, read_json, write_whole
 from engram.stores.store import CONFIG_FILE
 
+DEFAULT = "default"
+"""What the global store that belongs to no profile is called."""
+
 
 def config_dir() -> Path:
     return Path(os.environ.get("ENGRAM_CONFIG_DIR") or "~/.engram").expanduser().absolute()

@@ -8,7 +8,7 @@ from engram.errors import EngramError, UsageError
 from engram.files import read_json
 from engram.git.repo import Repo
 from engram.settings.layers import Settings
-from engram.stores.profiles import Profile, Profiles, default_global_root, user_settings_path
+from engram.stores.profiles import DEFAULT, Profile, Profiles, default_global_root, user_settings_path
 from engram.stores.store import WORKSPACE_PREFIX, Store, own_store, project_store
 
 
@@ -41,6 +41,11 @@ class Session(NamedTuple):
 
     def refreshed(self) -> "Session":
         return open_session(self.folder, self.explicit_profile)
+
+    def require_project(self) -> Repo:
+        if not self.project:
+            raise UsageError("this folder is not in a git repository. Run this in your project.")
+        return self.project
 
     def store(self, scope: str) -> Store:
         store = self.workspace if scope == "workspace" else self.global_store
@@ -83,7 +88,9 @@ def _find_workspaces(folder: Path, global_roots: list[Path]) -> tuple[Repo | Non
     private = own_store("workspace", private_root(project))
     if project.sha256:
         return project, [private]
-    return project, [private, tracked] if private.exists else [tracked]
+    if private.exists:
+        return project, [private, tracked] if tracked.tree else [private]
+    return project, [tracked]
 
 
 def open_session(folder: Path, profile: str | None = None) -> Session:
@@ -105,8 +112,8 @@ def open_session(folder: Path, profile: str | None = None) -> Session:
 
     pin = Settings(local).text("default_profile")
     name = explicit or pin or profiles.active
-    chosen = profiles.require(explicit) if explicit else profiles.find(name)
-    if name and not chosen:
+    chosen = profiles.require(name) if explicit and name != DEFAULT else profiles.find(name)
+    if not chosen and name not in ("", DEFAULT):
         notices.append(
             f"No global memory loads: {'this workspace is pinned to' if pin else 'your active profile is'} {name!r}, "
             f"which this machine does not have. Run `engram profile create {name}`."

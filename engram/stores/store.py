@@ -7,7 +7,7 @@ from engram.errors import EngramError
 from engram.files import parse_json_object, source_text
 from engram.git import repo as git
 from engram.git.repo import Repo
-from engram.memory.model import is_memory_path
+from engram.memory.model import TYPE_WORDS, is_memory_path
 
 if TYPE_CHECKING:
     from engram.git.objects import Objects
@@ -51,6 +51,10 @@ class Store(NamedTuple):
         """Present only while an approval is under way, or after one was interrupted."""
         return self.cache_dir / "journal.json"
 
+    @property
+    def memory_folders(self) -> list[str]:
+        return [self.prefix + folder for folder in TYPE_WORDS]
+
     def label(self, path: str) -> str:
         """A path inside the store, as a person would open it from the top of their project."""
         return self.prefix + path if self.prefix else str(self.root / path)
@@ -91,7 +95,8 @@ class Store(NamedTuple):
         """Memory files in the work tree that differ from their approved text."""
         from engram.git.checkout import changed_paths
 
-        changed = changed_paths(self.repo, [self.prefix or "."], ignored=True) if self.exists else {}
+        # Where git ignores the folder and nothing is committed, its files are not meant for this repository.
+        changed = changed_paths(self.repo, [self.prefix or "."], ignored=bool(self.tree)) if self.exists else {}
         return sorted(inner for path in changed if is_memory_path(inner := path.removeprefix(self.prefix)))
 
     def shared_settings(self) -> dict[str, Any]:

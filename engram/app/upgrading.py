@@ -1,0 +1,91 @@
+"""`upgrade`: bringing stores, hooks and agent files up to this version."""
+
+import shutil
+from dataclasses import dataclass, field
+
+from engram import __version__
+from engram.app import adoption, hook_install
+from engram.app.approving import propose
+from engram.app.profiles import list_profiles, profile_store
+from engram.app.scaffolding import scaffolding
+from engram.app.versions import version_marker
+from engram.approval.decision import approved_as, preview_only
+from engram.approval.gate import Outcome
+from engram.files import write_whole
+from engram.stores.registry import remember_workspace
+from engram.stores.session import Session
+from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.stores.targets import private_store, why_private
+
+
+@dataclass
+class Upgraded:
+    outcomes: list[Outcome] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def workspace_for_setup(session: Session, private: bool, dry_run: bool, done: Upgraded) -> Store:
+    """The store to set up. A foreign store that git must not track is copied into the private one."""
+    if session.workspace and session.workspace.is_private and session.workspace.exists:
+        return session.workspace
+    reason = "you asked for it" if private else why_private(session)
+    if not reason:
+        return session.store("workspace")
+    done.notes.append(f"Memory is private here: {reason}. It has its own repository; nothing shows in the project.")
+    store, foreign = private_store(session), session.root / WORKSPACE_PREFIX
+    if store.root != foreign and adoption.is_foreign_store(foreign) and not dry_run:
+        shutil.copytree(foreign, store.root, symlinks=True, dirs_exist_ok=True)
+    return store
+
+
+def upgrade_store(session: Session, store: Store, how: str, dry_run: bool, done: Upgraded) -> None:
+    """One commit: the adoption of a foreign store, or else fresh scaffolding."""
+    decide = preview_only if dry_run else approved_as(how)
+    if not adoption.is_foreign_store(store.root):
+        done.outcomes += propose(session, [store], [scaffolding(store)], decide)
+    elif dry_run and not store.exists:
+        done.notes.append(f"Would make {store.root} a git repository, and adopt the TypeScript engram's store in it.")
+    else:
+        store = store.created()
+        plan = adoption.plan_adoption(store)
+        outcomes = propose(session, [store], list(plan.requests), decide)
+        if outcomes[0].status in ("saved", "unchanged") and not dry_run:
+            adoption.finish_adoption(store, plan)
+        done.outcomes += outcomes
+        done.notes += plan.notes
+
+
+def refresh_untracked(session: Session, dry_run: bool = False) -> list[str]:
+    """The part of an upgrade that touches no tracked file."""
+    notes = adoption.adopt_user_settings(dry_run)
+    if dry_run:
+        return notes
+    if session.project:
+        hook_install.refresh(session.project)
+    if session.workspace and session.workspace.tree:
+        remember_workspace(session.root)
+    if marker := version_marker(session):
+        write_whole(marker, __version__)
+    return notes
+
+
+def outdated_notes(session: Session) -> list[str]:
+    notes = []
+    for store in session.stores:
+        if adoption.is_foreign_store(store.root):
+            notes.append(f"{store.root} is a store of the TypeScript engram")
+        elif (refresh := scaffolding(store)).action == "refresh" and refresh.changes:
+            notes.append(f"{', '.join(store.label(change.path) for change in refresh.changes)} is out of date")
+    return notes
+
+
+def upgrade(session: Session, dry_run: bool = False, latest: bool = False) -> Upgraded:
+    done = Upgraded(notes=refresh_untracked(session, dry_run))
+    now = session.refreshed()._replace(notices=session.notices)
+    workspaces = list(now.workspaces)
+    if adoption.is_foreign_store(now.root / WORKSPACE_PREFIX) and not any(store.tree for store in workspaces):
+        workspaces = [workspace_for_setup(now, False, dry_run, done)]
+    for store in [*workspaces, *(profile_store(now, profile["name"]) for profile in list_profiles(now))]:
+        if store.tree or adoption.is_foreign_store(store.root):
+            upgrade_store(now, store, "upgrade", dry_run, done)
+    return done
