@@ -6,22 +6,20 @@ from typing import NamedTuple
 
 from engram.memory.body import bare_statements, sentences_of
 from engram.memory.wording import content_of
+from engram.routing.claims import Claim, claim_of
 from engram.routing.index import Entry
 from engram.routing.library import Library
 from engram.routing.matching import WordMatch
-from engram.routing.terms import words_of
 
-_NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|cannot|forbidden)\b|n['’]t\b|않|금지|말 ?것|마세요|안 [된한]")
-_NUMBER = re.compile(r"\d+(?:\.\d+)*")
-_BUILDS_ON = re.compile(r"(?i)\b(?:follows|requires|builds on|depends on|extends)\b(.+)")
+_BUILDS_ON = re.compile(r"(?i)\b(?:follows|requires|builds on|depends on|extends)\b(.{1,200})")
 _NEIGHBOURS = 6
 _MOST_SENTENCES = 60
-
-
-class Claim(NamedTuple):
-    terms: frozenset[str]
-    numbers: frozenset[str]
-    negated: bool
+_LONGEST_SENTENCE = 2000
+_SAME_POINT = 0.6
+"""The share of their terms that two statements of one point have in common."""
+_SAME_POINT_IN_LONG_TEXTS = 0.8
+"""Two long texts give many more chances to match by accident."""
+_SHORT = 3
 
 
 class Relation(NamedTuple):
@@ -32,42 +30,75 @@ class Relation(NamedTuple):
     """What the stored memory says on the point."""
 
 
-@lru_cache(maxsize=50_000)
-def _claim(sentence: str) -> Claim:
-    words = [word for word in words_of(_NEGATION.sub(" ", sentence)) if not word.is_compound]
-    terms = frozenset(term for word in words for term in word.terms if not term[0].isdigit())
-    return Claim(terms, frozenset(_NUMBER.findall(sentence)), bool(_NEGATION.search(sentence)))
+class Statement(NamedTuple):
+    sentence: str
+    claim: Claim
+
+
+@lru_cache(maxsize=20_000)
+def statements_of(text: str) -> list[Statement]:
+    sentences = [sentence for sentence in sentences_of(text) if not re.match(r"#+ ", sentence)][:_MOST_SENTENCES]
+    return [Statement(sentence, claim_of(sentence[:_LONGEST_SENTENCE])) for sentence in sentences]
 
 
 def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
     return 2 * len(first & second) / (len(first) + len(second)) if first and second else 0.0
 
 
+def same_point(first: frozenset[str], second: frozenset[str], share: float = _SAME_POINT) -> bool:
+    """One word in common is a topic, unless it is all that either says."""
+    shared = len(first & second)
+    return 2 * shared >= share * (len(first) + len(second)) and (shared > 1 or first == second != frozenset())
+
+
+def _opposed(first: Claim, second: Claim) -> bool:
+    shared = first.terms & second.terms
+    flipped = (first.denied ^ second.denied) & shared
+    if 2 * len(flipped) >= len(shared) or (flipped and flipped in (first.denied, second.denied)):
+        return True
+    # A value that only one side gives is more detail; different values of one kind are a dispute.
+    return bool({kind for kind, _ in first.values - second.values} & {kind for kind, _ in second.values - first.values})
+
+
+def _asserts(statement: Statement, among: list[Statement]) -> bool:
+    """A lead-in, a code sample or a one-word fragment means something only with the text around it."""
+    leans = statement.sentence.endswith((":", "```")) or len(statement.claim.terms) < 2
+    return len(among) == 1 or not leans
+
+
+def _terms(statements: list[Statement]) -> frozenset[str]:
+    return frozenset().union(*[statement.claim.terms for statement in statements])
+
+
 def compare(new: str, stored: str) -> tuple[str, str] | None:
     """`duplicate` or `contradiction`, with the stored sentence concerned. Sharing a topic is neither."""
-    pairs = [
-        (_overlap(_claim(mine).terms, _claim(theirs).terms), mine, theirs)
-        for mine in sentences_of(new)[:_MOST_SENTENCES]
-        for theirs in sentences_of(stored)[:_MOST_SENTENCES]
-    ]
-    if not pairs:
-        return None
-    score, mine, theirs = max(pairs)
-    first, second = _claim(mine), _claim(theirs)
-    if score >= 0.7 and len(first.terms & second.terms) > 1:
-        numbers_differ = not (first.numbers <= second.numbers or second.numbers <= first.numbers)
-        return "contradiction" if numbers_differ or first.negated != second.negated else "duplicate", theirs
-    return ("duplicate", theirs) if _overlap(_claim(new).terms, _claim(stored).terms) >= 0.7 else None
+    ours, theirs = statements_of(new), statements_of(stored)
+    share = _SAME_POINT if min(len(ours), len(theirs)) <= _SHORT else _SAME_POINT_IN_LONG_TEXTS
+    pairs = [(one, other) for one in ours for other in theirs if same_point(one.claim.terms, other.claim.terms, share)]
+    pairs.sort(key=lambda pair: -_overlap(pair[0].claim.terms, pair[1].claim.terms))
+    # A sentence that the other text also holds is not in dispute with that text's other sentences.
+    agreed = {one.claim for one in ours} & {other.claim for other in theirs}
+    for one, other in pairs:
+        can_differ = agreed.isdisjoint((one.claim, other.claim)) and _asserts(one, ours) and _asserts(other, theirs)
+        if can_differ and _opposed(one.claim, other.claim):
+            return "contradiction", other.sentence
+    # One sentence in common does not make two long texts duplicates: most of either must be repeated.
+    repeated = {term for one, other in pairs for term in one.claim.terms & other.claim.terms}
+    if pairs and len(repeated) >= share * min(len(_terms(ours)), len(_terms(theirs))):
+        return "duplicate", pairs[0][1].sentence
+    if same_point(_terms(ours), _terms(theirs), share):
+        return "duplicate", max(theirs, key=lambda other: _overlap(other.claim.terms, _terms(ours))).sentence
+    return None
 
 
 def _builds_on(text: str, title: str) -> bool:
-    named = _claim(title).terms
-    return len(named) > 1 and any(named <= _claim(phrase).terms for phrase in _BUILDS_ON.findall(text))
+    named = claim_of(title).terms
+    return len(named) > 1 and any(named <= claim_of(phrase).terms for phrase in _BUILDS_ON.findall(text))
 
 
 def neighbours(library: Library, text: str) -> list[Entry]:
     """The few stored memories worth comparing with a text, found through the index rather than by a scan."""
-    return library.fetch(list(WordMatch(library, text, repair=False).best(_NEIGHBOURS)))
+    return library.fetch(list(WordMatch(library, text, repair=False).best(_NEIGHBOURS))) if library.size else []
 
 
 def relations(text: str, entries: list[Entry]) -> list[Relation]:
@@ -84,11 +115,11 @@ def reworded_part(stored: str, statement: str) -> str | None:
     """The sentence, or the whole statement, that a new statement is another wording of."""
     from rapidfuzz import fuzz
 
-    new = _claim(statement).terms
+    new = claim_of(statement).terms
     parts = dict.fromkeys([*sentences_of(stored), *bare_statements(stored)])
     scored = [
         (overlap + fuzz.ratio(statement, part) / 100, part)
         for part in parts
-        if not part.startswith("#") and (overlap := _overlap(new, _claim(part).terms)) >= 0.6
+        if not part.startswith("#") and (overlap := _overlap(new, claim_of(part).terms)) >= 0.6
     ]
     return max(scored)[1] if scored else None
