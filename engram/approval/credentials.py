@@ -9,11 +9,15 @@ from typing import NamedTuple
 _B = r"(?<![A-Za-z0-9_])"
 _KEY = r"[A-Za-z0-9_-]"
 _ALNUM = r"[A-Za-z0-9]"
+_BASE64 = r"[A-Za-z0-9+/=]"
+_PEM_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_PEM_GAP = r"""(?:[\s>#"',]|\\[rn]|[\w-]{1,20}: [^\n]{1,80}\n){0,60}+"""
 # Each format is the issuer's documented prefix and the least length that it issues. Group 1, if any, is the secret.
 _FORMATS = {
-    "private key": r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?=(?:\s|\\n|[\w-]+: [^\n]{1,80}\n){0,20}[A-Za-z0-9+/]{16})"
-    r"(?s:.{0,16000}?-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|(?:\s|\\n|[A-Za-z0-9+/=]{16,})+=*)",
+    # Up to its END line; when that was cut off, up to its last line of base64.
+    "private key": rf"-----BEGIN {_PEM_LABEL}(?={_PEM_GAP}{_BASE64}{{16}})"
+    rf"(?:(?:[^-]++|-(?!----))*+-----END {_PEM_LABEL}"
+    rf"|(?:{_PEM_GAP}{_BASE64}{{16,}}+)++(?:(?:\n|\\n){_BASE64}++(?![ \w]))?)",
     "AWS access key": rf"{_B}(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}}\b|{_B}ABSK[A-Za-z0-9+/]{{100,}}=*",
     "GitHub token": rf"{_B}(?:gh[pousr]_{_ALNUM}{{30,}}|github_pat_\w{{40,}})",
     "GitLab token": rf"{_B}gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|imt|agent)-{_KEY}{{20,}}(?:\.\w+)*",
@@ -118,9 +122,13 @@ def find_credentials(text: str) -> list[Credential]:
     return merged
 
 
-def mask_credentials(text: str) -> str:
+def masked(text: str, credentials: list[Credential]) -> str:
     pieces, position = [], 0
-    for kind, start, end in find_credentials(text):
+    for kind, start, end in credentials:
         pieces += [text[position:start], f"[redacted {kind}]"]
         position = end
     return "".join([*pieces, text[position:]])
+
+
+def mask_credentials(text: str) -> str:
+    return masked(text, find_credentials(text))

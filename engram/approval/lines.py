@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import fields as dataclass_fields
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
-from engram.memory.body import scan_fences
+from engram.memory.body import as_block, scan_fences
 from engram.memory.header import split_list
 from engram.memory.model import TYPE_WORDS
 
@@ -30,22 +31,25 @@ _NAMES = {name: name for name in _OWN_NAMES} | {
 }
 _LISTS = {field.name for field in dataclass_fields(Candidate) if field.type == list[str]}
 _NAME = r"([A-Za-z]{2,20}(?:[_ -][A-Za-z]{2,20})?) ?:(?!//|:)"
-_SEPARATOR = re.compile(rf"(`+)[^`\n]+\1|(?<=\s)(\\*)\|[ \t]+(?={_NAME})")
-_OPENING = re.compile(rf"(\\*)[ \t]*(?:(?:[-*]|\d+[.)]) +)?{_NAME}[ \t]*")
+_SEPARATOR = re.compile(rf"(?<!`)(`++)[^`\n]++\1|(?<=\s)(\\*)\|[ \t]+(?={_NAME})")
+_OPENING = re.compile(rf"(\\*+)[ \t]*+(?:(?:[-*]|\d++[.)]) +)?{_NAME}[ \t]*")
 _RULE_CUES = (
-    r"(?i)\b(?:always|never|must|should|do not|don['’]t|avoid|prefer)\b|^(?:use|keep)\b|반드시|금지|하지 ?않는다"
+    r"(?i)\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|forbidden|required)\b"
+    r"|^(?:(?:only )?use|keep|write|follow|ensure|make sure|no)\b"
+    r"|반드시|항상|금지|않는다|[어여해]야 (?:한다|합니다)|마세요|必须|禁止|不要|不得|一律|优先|始终|必ず"
 )
 _SKILL_CUES = r"(?i)^(?:to|when|how to)\b.*\b(?:then|first|run)\b|\bsteps?\b|(?m:^ *1[.)] )"
 
 
 def guess_type(text: str) -> str:
-    return "rule" if re.search(_RULE_CUES, text) else "skill" if re.search(_SKILL_CUES, text) else "knowledge"
+    return "rule" if re.search(_RULE_CUES, text) else "skill" if re.search(_SKILL_CUES, text[:2000]) else "knowledge"
 
 
 def _canonical(name: str) -> str | None:
     return _NAMES.get(re.sub("[ -]", "_", name.lower()))
 
 
+@lru_cache(maxsize=1000)
 def _is_field(name: str, upper_only: bool) -> bool:
     """Whether `| name:` is meant as a field, rightly spelt or not."""
     if upper_only and not name.isupper():
@@ -61,35 +65,37 @@ def _opens(line: str) -> re.Match[str] | None:
     name, rest = opening[2], line[opening.end() :]
     names_a_type = _canonical(name) == "type" and re.split(r"[\s|]", rest)[0].lower() in TYPE_WORDS
     has_fields = re.search(r"(?i)\s\|\s+(?:text|type) ?:", rest) and _is_field(name, False)
-    is_own_field = name.isupper() and _canonical(name) in _OWN_NAMES and name not in ("NOTE", "SOURCE")
+    is_own_field = name.isupper() and _canonical(name) in _OWN_NAMES and name not in ("ID", "NOTE", "SOURCE")
     return opening if names_a_type or has_fields or is_own_field or name.lower() in TYPE_WORDS else None
 
 
 def _split_line(line: str, upper_only: bool) -> Iterator[tuple[str | None, str]]:
     """Pieces of a line: (field name, value), the first with None for what continues the field before."""
-    name, value, start = None, "", 0
+    name, start = None, 0
+    pieces: list[str] = []
     for found in _SEPARATOR.finditer(line):
         if found[1] or found.start() < start or not _is_field(found[3], upper_only):
             continue
-        value += line[start : found.start()]
+        pieces.append(line[start : found.start()])
         if found[2]:  # a backslash keeps the pipe as text
             start = found.start() + 1
             continue
-        yield name, value
-        name, value, start = found[3], "", line.index(":", found.end()) + 1
-    yield name, value + line[start:]
+        yield name, "".join(pieces)
+        name, pieces, start = found[3], [], line.index(":", found.end()) + 1
+    yield name, "".join([*pieces, line[start:]])
 
 
 class _Draft:
     def __init__(self, line: int) -> None:
         self.line = line
-        self.values: dict[str, list[str]] = {}
+        self.values: dict[str, list[list[str]]] = {}
+        """For each time that a field is given, its pieces."""
         self._open = "text"
 
     def add(self, name: str | None, value: str) -> None:
         if name is None:
             if value.strip() or self._open in self.values:
-                self.values.setdefault(self._open, [""])[-1] += value
+                self.values.setdefault(self._open, [[]])[-1].append(value)
             return
         field = _canonical(name)
         if not field:
@@ -98,12 +104,13 @@ class _Draft:
             raise UsageError(f"line {self.line}: {name} is not a field of a candidate. {hint}")
         if field in self.values and field not in _LISTS:
             raise UsageError(f"line {self.line}: {field.upper()} is given twice. Start each candidate with TYPE:.")
-        self.values.setdefault(field, []).append(value)
+        self.values.setdefault(field, []).append([value])
         self._open = field
 
     def finish(self) -> Candidate:
         values: dict[str, Any] = {}
-        for name, given in self.values.items():
+        for name, pieces in self.values.items():
+            given = ["".join(value) for value in pieces]
             if name == "forbid":  # commas and brackets belong to a pattern, so each takes a field of its own
                 values[name] = [re.sub(r"^`(.+)`$", r"\1", value.strip()) for value in given if value.strip()]
             else:
@@ -171,6 +178,8 @@ def _escaped(value: str) -> str:
     def escape(found: re.Match[str]) -> str:
         return found[0] if found[1] or not _is_field(found[3], False) else f"\\{found[0]}"
 
+    if any(still_open for _, _, still_open in list(scan_fences(value))[-1:]):
+        value = as_block(value)  # as it would be stored; left open, the fence would swallow what follows
     lines = [
         line if fence else ("\\" if number and _opens(line) else "") + _SEPARATOR.sub(escape, f" {line}")[1:]
         for number, (line, fence, _) in enumerate(scan_fences(value))
