@@ -20,6 +20,9 @@ BOOTSTRAP = f"""\
 - {_HANDS_OFF}
 - If Engram is not installed, carry on without it."""
 
+# Codex shows its models only the first line.
+SERVER_INSTRUCTIONS = f"{_WHAT} Call engram_load before a task.\n{_FOLLOW} {_PROPOSE} {_HANDS_OFF}"
+
 _APPROVAL = """\
 1. Show each candidate as one line: `TYPE: rule | TEXT: ... | TRIGGERS: ...`. TYPE is rule, workflow or knowledge.
    TRIGGERS are the words that a later task would use. For a rule, also show its Light, Balanced and Strict wordings.

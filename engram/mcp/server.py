@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from engram import __version__
 from engram.app import loading
 from engram.errors import explain
-from engram.hosts.texts import BOOTSTRAP
+from engram.hosts.texts import SERVER_INSTRUCTIONS
 from engram.routing.library import Library
 from engram.routing.pack import Form
 from engram.stores.session import Session, open_session
@@ -130,7 +130,7 @@ def _add_saving_tools(server: MCPServer, folder: Path, profile: str | None) -> N
 
 
 def make_server(folder: Path, profile: str | None) -> MCPServer:
-    server = MCPServer("engram", version=__version__, instructions=BOOTSTRAP, log_level="WARNING")
+    server = MCPServer("engram", version=__version__, instructions=SERVER_INSTRUCTIONS, log_level="WARNING")
     _add_reading_tools(server, folder, profile)
     _add_saving_tools(server, folder, profile)
     return server
