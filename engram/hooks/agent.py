@@ -1,5 +1,6 @@
 """`engram agent-hook`: one event on standard input, one JSON reply. No failure of ours blocks a prompt or an edit."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -74,10 +75,7 @@ def _context(event: Event, profile: str) -> str:
         return ""
 
 
-def run(arguments: list[str]) -> int:
-    if {"-h", "--help"} & set(arguments) or sys.stdin is None or sys.stdin.isatty():
-        print(_USAGE)
-        return 0
+def _answer(arguments: list[str]) -> int:
     event, context, refusal = Event("", "", {}), "", ""
     try:
         event = events.read_event(_option(arguments, "--host").lower(), sys.stdin.buffer.read())
@@ -94,3 +92,14 @@ def run(arguments: list[str]) -> int:
         return _CASCADE_REFUSAL
     print(json.dumps(events.refusal_reply(event, refusal) if refusal else events.context_reply(event, context)))
     return 0
+
+
+def run(arguments: list[str]) -> int:
+    if {"-h", "--help"} & set(arguments) or sys.stdin is None or sys.stdin.isatty():
+        print(_USAGE)
+        return 0
+    # Collecting cycles, while importing and again at exit, would be a sixth of this short process.
+    gc.disable()
+    exit_code = _answer(arguments)
+    gc.freeze()
+    return exit_code

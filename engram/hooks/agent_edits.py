@@ -33,6 +33,12 @@ def _side(hunk: str, marks: str) -> str:
     return "".join(f"{line[1:]}\n" for line in hunk.removesuffix("\n").split("\n") if line[:1] in marks)
 
 
+def _hunk(text: str) -> Replacement:
+    """The leading line break keeps it from matching in the middle of a line."""
+    old, new = _side(text, " -"), _side(text, " +")
+    return Replacement(f"\n{old}", f"\n{new}") if old else Replacement("", new)
+
+
 def _patch_edits(patch: str) -> Iterator[Edit]:
     """The patch format of Codex's `apply_patch`, which OpenCode shares."""
     pieces = _PATCH_HEADER.split(patch)[1:]
@@ -41,8 +47,7 @@ def _patch_edits(patch: str) -> Iterator[Edit]:
             yield Edit(path.strip(), content=_side(body, "+"))
             continue
         hunks = filter(None, re.split(r"(?m)^(?:@@|\*\*\* End ).*\n?", body))
-        replacements = tuple(Replacement(_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks)
-        yield Edit((destination or path).strip(), replacements, moved_from=path.strip())
+        yield Edit((destination or path).strip(), tuple(map(_hunk, hunks)), moved_from=path.strip())
 
 
 def edits_of(arguments: dict[str, Any]) -> list[Edit]:
@@ -79,14 +84,15 @@ def inside(root: Path, folder: str, path: str) -> str | None:
 
 
 def _before_and_after(edit: Edit, folder: str) -> tuple[str, str]:
+    """Both start with an empty line 0."""
     file = Path(folder, edit.moved_from or edit.path)
     before = file.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n") if file.is_file() else ""
-    after = before if edit.content is None else edit.content.removeprefix("\ufeff")
+    before, after = "\n" + before, "\n" + (before if edit.content is None else edit.content.removeprefix("\ufeff"))
     for old, new, everywhere in edit.replacements:
         if old and old in after:
             after = after.replace(old, new, -1 if everywhere else 1)
         else:  # hosts also accept near matches; what the two texts share is still not new
-            gap = "\n" if after and not after.endswith("\n") else ""
+            gap = "" if after.endswith("\n") else "\n"
             before, after = f"{before}\n{old}", after + gap + new
     return before, after
 
@@ -97,10 +103,10 @@ def added_lines(edit: Edit, folder: str) -> Iterator[tuple[int, str]]:
     if "\0" in after[:8000]:  # git's test for a binary file
         return
     old, new = before.split("\n"), after.split("\n")
-    while old and new and old[-1] == new[-1]:  # so that of two equal lines, the right one is named
+    while min(len(old), len(new)) > 1 and old[-1] == new[-1]:  # so that of two equal lines, the right one is named
         del old[-1], new[-1]
     unclaimed = Counter(old)
-    for number, line in enumerate(new, 1):
+    for number, line in enumerate(new):
         unclaimed[line] -= 1
         if unclaimed[line] < 0:
             yield number, line

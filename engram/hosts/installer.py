@@ -74,7 +74,9 @@ class Draft:
         return False
 
     def remove(self, parts: list[Part]) -> None:
-        parts = [part for part in parts if self._is_needed(part)]
+        """A file that never names Engram need not even parse."""
+        named = (part for part in parts if part.path.is_file() and b"engram" in part.path.read_bytes().lower())
+        parts = [part for part in named if self._is_needed(part)]
         for part in reversed(parts):
             path, text = self._text(part)
             self._after[path] = part.removed(text, self._notes.get(str(path), {}))

@@ -1,0 +1,176 @@
+"""The real clients: how each is pointed at the mock model, trusted, started and made to use its tools."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.clients import mock_model
+from tests.clients.mock_model import ADDRESS, DONE
+
+PACKAGES = ("@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai")
+ISOLATED = ("unshare", "--user", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+
+
+class Client:
+    name = tool_prefix = ""
+
+    def __init__(self, programs, project, home):
+        self.project, self.home, self.runs = project, home, 0
+        self.program = str(programs / self.name)
+        (home / "tmp").mkdir()
+        path = os.pathsep.join([str(Path(shutil.which("node")).parent), os.defpath])
+        self.path_without_engram = path
+        self.env = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "LANG": "C.UTF-8", "PWD": str(project.path)}
+        self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{path}"
+        self.configure()
+
+    def write(self, name, text):
+        file = self.home / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+
+    def trust(self):
+        """The step that `link` tells the user to take."""
+
+    def chat(self, prompt, *calls, resume=False, tokens=10):
+        """The text of each request that the model was sent. `tokens` is the usage that tool calls report."""
+        self.runs += 1
+        command = [self.program, *self.arguments(prompt, resume)]
+        job = {"client": self.name, "command": command, "env": self.env, "calls": calls, "tokens": tokens}
+        job = json.dumps(job | {"run": self.runs})
+        done = json.loads(self.project.run(*ISOLATED, sys.executable, mock_model.__file__, stdin=job).stdout)
+        self.output, self.requests = done["output"], done["requests"]
+        self.write(f"run-{self.runs}.json", json.dumps(done, indent=1))  # for reading after a failure
+        assert DONE in self.output or prompt == "/compact", self.output
+        return [json.dumps(request, ensure_ascii=False) for request in self.requests]
+
+    def file(self, name):
+        return str(self.project.path / name)
+
+
+class Claude(Client):
+    name, tool_prefix = "claude", "mcp__engram__"
+
+    def configure(self):
+        self.env |= {"ANTHROPIC_BASE_URL": ADDRESS, "ANTHROPIC_API_KEY": "dummy"}
+        quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
+        self.env |= dict.fromkeys(quiet, "1")
+
+    def trust(self):
+        file = self.home / ".claude.json"
+        known = json.loads(file.read_text()) if file.exists() else {}
+        file.write_text(json.dumps(known | {"projects": {str(self.project.path): {"hasTrustDialogAccepted": True}}}))
+
+    def arguments(self, prompt, resume):
+        return ["-p", prompt, "--permission-mode", "acceptEdits", *["--continue"] * resume]
+
+    def read(self, name):
+        return "Read", {"file_path": self.file(name)}
+
+    def edit(self, name, old, new):
+        return "Edit", {"file_path": self.file(name), "old_string": old, "new_string": new}
+
+
+class Codex(Client):
+    name, tool_prefix = "codex", "mcp__engram."
+    SETTINGS = f"""\
+model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+sandbox_mode = "danger-full-access"
+model_auto_compact_token_limit = 90000
+analytics.enabled = false
+features = {{ plugins = false, apps = false, daemon_auto_start = false }}
+model_providers.mock = {{ name = "mock", base_url = "{ADDRESS}/v1", wire_api = "responses", env_key = "MOCK_KEY" }}
+"""
+
+    def configure(self):
+        self.env["MOCK_KEY"] = "dummy"
+        self.write(".codex/config.toml", self.SETTINGS)
+
+    def _set(self, table, key, value):
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write(f"\n[{table}]\n{key} = {json.dumps(value)}\n")
+
+    def trust(self):
+        """What the trust prompt and /hooks store."""
+        self._set(f"projects.{json.dumps(str(self.project.path))}", "trust_level", "trusted")
+        messages = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project.path)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        command = [*ISOLATED, "timeout", "60", self.program, "app-server"]
+        env = self.env | {"PATH": f"{self.env['PATH']}{os.pathsep}{Path(shutil.which('ip')).parent}"}
+        with subprocess.Popen(command, env=env, cwd=self.project.path, text=True, **pipes) as server:
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            listed = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
+        for hook in listed["result"]["data"][0]["hooks"]:
+            self._set(f"hooks.state.{json.dumps(hook['key'])}", "trusted_hash", hook["currentHash"])
+
+    def arguments(self, prompt, resume):
+        return ["exec", *["resume", "--last"] * resume, prompt]
+
+    def read(self, name):
+        return "exec_command", {"cmd": f"sed -n '1,20p' {name}"}
+
+    def edit(self, name, old, new):
+        return "apply_patch", f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+
+
+class Gemini(Client):
+    name, tool_prefix = "gemini", "mcp_engram_"
+
+    def configure(self):
+        self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": ADDRESS, "GEMINI_FORCE_FILE_STORAGE": "true"}
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.write(".gemini/settings.json", json.dumps(settings))
+
+    def trust(self):
+        self.write(".gemini/trustedFolders.json", json.dumps({str(self.project.path): "TRUST_FOLDER"}))
+
+    def arguments(self, prompt, resume):
+        options = ["-m", "gemini-2.5-flash", "--allowed-mcp-server-names", "engram", "--approval-mode", "auto_edit"]
+        return [*options, *["--resume", "latest"] * resume, "-p", prompt]
+
+    def read(self, name):
+        return "read_file", {"file_path": name}
+
+    def edit(self, name, old, new):
+        return "replace", {"file_path": name, "instruction": "Change it.", "old_string": old, "new_string": new}
+
+
+class OpenCode(Client):
+    name, tool_prefix = "opencode", "engram_"
+
+    def configure(self):
+        quiet = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in quiet} | {"npm_config_registry": f"{ADDRESS}/npm/"}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{ADDRESS}/v1", "apiKey": "dummy"},
+            "models": {"m": {"limit": {"context": 100_000, "output": 4000}}},
+        }
+        settings = {"model": "mock/m", "share": "disabled", "enabled_providers": ["mock"]}
+        self.write(".config/opencode/opencode.json", json.dumps(settings | {"provider": {"mock": provider}}))
+
+    def arguments(self, prompt, resume):
+        words = ["--command", *prompt[1:].split()] if prompt.startswith("/") else [prompt]
+        return ["run", *(["-c"] if resume else ["--title", "t"]), *words]
+
+    def read(self, name):
+        return "read", {"filePath": self.file(name)}
+
+    def edit(self, name, old, new):
+        return "edit", {"filePath": self.file(name), "oldString": old, "newString": new}
+
+
+CLIENTS = {client.name: client for client in (Claude, Codex, Gemini, OpenCode)}

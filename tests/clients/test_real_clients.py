@@ -1,0 +1,125 @@
+"""Claude Code, Codex, Gemini CLI and OpenCode, fresh from npm, after nothing but `link` and their own trust step."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from engram.hosts.links import link_findings
+from engram.stores.session import open_session
+from tests.clients.driving import CLIENTS, PACKAGES
+from tests.support import memory_file
+
+pytestmark = pytest.mark.clients
+ALWAYS, ROUTED, BY_FILE = "Answer in plain prose.", "Refunds settle after nine days.", "Amounts here are whole cents."
+RULE, UNRELATED = "Log with the logger, never with print.", "The kiosk reboots at dawn."
+BOOTSTRAP_LINE = "Relevant memories usually arrive by themselves"
+
+
+@pytest.fixture(scope="session")
+def programs():
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "engram-test-clients")
+    folder.mkdir(parents=True, exist_ok=True)
+    latest = [f"{package}@latest" for package in PACKAGES]
+    subprocess.run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *latest], check=True)
+    return folder / "node_modules/.bin"
+
+
+@pytest.fixture(params=CLIENTS)
+def unlinked(request, programs, project, home):
+    project.commit({"src/app.py": "x = 1\n"})
+    project.commit_memories(
+        {
+            "rules/prose.md": memory_file("prose", ALWAYS, fields="always: true\n"),
+            "rules/logging.md": memory_file("logging", RULE, fields="forbid: ['print\\(']\n"),
+            "knowledge/refunds.md": memory_file("refunds", ROUTED, "knowledge"),
+            "knowledge/cents.md": memory_file("cents", BY_FILE, "knowledge", "applies_to: ['src/*.py']\n"),
+            "knowledge/kiosk.md": memory_file("kiosk", UNRELATED, "knowledge"),
+        }
+    )
+    return CLIENTS[request.param](programs, project, home)
+
+
+@pytest.fixture
+def client(unlinked, project):
+    project.engram("link", unlinked.name)
+    unlinked.trust()
+    return unlinked
+
+
+def assert_served(client, first):
+    assert [first.count(text) for text in (ALWAYS, ROUTED, UNRELATED, BY_FILE)] == [1, 1, 0, 0]
+    assert BOOTSTRAP_LINE in first
+    # Codex sends its own models only the name of a server until they search it.
+    assert ("mcp__engram: Engram" if client.name == "codex" else f'"{client.tool_prefix}engram_load"') in first
+
+
+def test_the_first_request_holds_the_right_memory_and_our_tools_work(client, project):
+    requests = client.chat("When do refunds settle?", (f"{client.tool_prefix}engram_load", {"task": "kiosk reboots"}))
+    assert_served(client, requests[0])
+    assert UNRELATED in requests[1]
+    assert {finding.severity for finding in link_findings(open_session(project.path))} == {"ok"}
+
+    (resumed,) = client.chat("And do refunds settle on holidays?", resume=True)
+    assert [resumed.count(text) for text in (ALWAYS, ROUTED)] == [1, 1]
+
+
+def test_the_host_waits_for_a_slow_server(client, home):
+    client.write("bin/engram-mcp", "#!/bin/sh\nsleep 3\nexec engram mcp\n")
+    (home / "bin/engram-mcp").chmod(0o755)
+    client.env["PATH"] = f"{home / 'bin'}{os.pathsep}{client.env['PATH']}"
+    assert_served(client, client.chat("When do refunds settle?")[0])
+
+
+def test_the_slash_command_brings_the_workflow(client):
+    prompt = "$engram remember this" if client.name == "codex" else "/engram remember this"
+    assert "`audit` means revise" in client.chat(prompt)[0]
+
+
+@pytest.mark.parametrize("levels", [["--global"], ["--global", ""]], ids=["global", "both"])
+def test_a_global_link_serves_once(unlinked, project, levels):
+    for level in levels:
+        project.engram("link", unlinked.name, *filter(None, [level]))
+    unlinked.trust()
+    assert_served(unlinked, unlinked.chat("When do refunds settle?")[0])
+
+
+def test_a_file_brings_its_memory_and_a_forbidden_edit_is_refused(client, project):
+    file = project.path / "src/app.py"
+    requests = client.chat("Go on", client.read("src/app.py"), client.edit("src/app.py", "x = 1", "print(1)"))
+    assert [request.count(BY_FILE) for request in requests] == [0, 1, 1]
+    assert [f"src/app.py:1: {RULE}" in request for request in requests] == [False, False, True]
+    assert file.read_text() == "x = 1\n"
+
+    requests = client.chat("Go on", client.read("src/app.py"), client.edit("src/app.py", "x = 1", "y = 1"), resume=True)
+    assert (file.read_text(), requests[-1].count(BY_FILE)) == ("y = 1\n", 1)
+
+
+@pytest.mark.parametrize("stand_in", [None, "echo Broken >&2; exit 2", "exec sleep 8"], ids=["absent", "crash", "hang"])
+def test_no_failure_of_ours_blocks_a_prompt_or_an_edit(unlinked, project, home, stand_in):
+    project.engram("link", unlinked.name)
+    for name in (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json", ".opencode/plugins/engram.js"):
+        if (file := project.path / name).exists():  # a shorter time-out, to keep the test quick
+            file.write_text(file.read_text().replace(": 20", ": 1"))
+    unlinked.trust()
+    if stand_in:
+        unlinked.write("bin/engram", f"#!/bin/sh\n{stand_in}\n")
+        (home / "bin/engram").chmod(0o755)
+    unlinked.env["PATH"] = f"{home / 'bin'}{os.pathsep}{unlinked.path_without_engram}"
+    requests = unlinked.chat("Go on", unlinked.read("src/app.py"), unlinked.edit("src/app.py", "x = 1", "print(1)"))
+    assert ((project.path / "src/app.py").read_text(), ALWAYS in requests[-1]) == ("print(1)\n", False)
+
+
+def test_memory_comes_again_after_compaction(client):
+    client.chat("When do refunds settle?")
+    if client.name == "claude":
+        client.chat("/compact", resume=True)
+    else:
+        full = 900_000 if client.name == "gemini" else 99_000
+        going_on = client.chat("Go on", client.read("README.md"), resume=True, tokens=full)[-1]
+        assert "A summary." in going_on and ROUTED not in going_on
+        assert ALWAYS in going_on or client.name == "gemini"  # it has no event, so the next prompt must do
+    last = client.chat("Do refunds settle on holidays?", resume=True)[-1]
+    assert ("continued from a previous" if client.name == "claude" else "A summary.") in last
+    assert [last.count(text) for text in (ALWAYS, ROUTED)] == [1, 1]
