@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from engram.approval.lines import has_candidate_lines
 from engram.cli.base import at_terminal
 from engram.errors import UsageError
 from engram.files import SOURCE_LIMIT, read_source, source_text
@@ -18,17 +19,31 @@ class Input(NamedTuple):
     """A last line of standard input that can only be an answer."""
 
 
-def read_input(words: tuple[str, ...], file: str | None = None) -> Input:
-    """The text is empty when none was given."""
+def read_text(words: tuple[str, ...], file: str | None = None) -> str:
+    """Empty when none was given."""
     if words and file:
-        raise UsageError("give candidates as an argument or with --file, not both.")
+        raise UsageError("give the text as an argument or with --file, not both.")
     if words:
         is_one_each = all(re.match(r"(?i)\s*type:\s*\w", word) for word in words)
-        return Input(("\n" if is_one_each else " ").join(words))
+        return ("\n" if is_one_each else " ").join(words)
     if file and file != "-":
-        return Input(read_source(Path(file)))
+        return read_source(Path(file))
     if sys.stdin is None or (at_terminal() and not file):
-        return Input("")
-    text = source_text(sys.stdin.buffer.read(SOURCE_LIMIT + 1), "standard input")
-    answer = re.search(_ANSWER, "\n" + text[-2000:])
+        return ""
+    return source_text(sys.stdin.buffer.read(SOURCE_LIMIT + 1), "standard input")
+
+
+def read_input(words: tuple[str, ...], file: str | None = None) -> Input:
+    text = read_text(words, file)
+    answer = None if words or file not in (None, "-") else re.search(_ANSWER, "\n" + text[-2000:])
     return Input(text[: max(0, len(text) - len(answer[0]))], answer[1]) if answer else Input(text)
+
+
+def read_lines_or_answer(words: tuple[str, ...], file: str | None = None) -> Input:
+    """For commands that find candidates themselves: input that holds no candidate line is the answer to theirs."""
+    given = read_input(words, file)
+    if has_candidate_lines(given.text):
+        return given
+    if words or file:
+        raise UsageError("that is not a candidate line. Write `TYPE: rule | TEXT: …`, or see --help for the options.")
+    return Input("", given.text.strip().partition("\n")[0] or given.answer)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import click
 
 from engram.app import approving
+from engram.approval.decision import leave_queued
 from engram.approval.lines import parse_candidates, parse_one
 from engram.approval.requests import Candidate, Request
 from engram.cli.asking import decider, outcomes_reply
@@ -19,7 +20,7 @@ from engram.cli.base import (
     ignored_flag,
     save_scope_option,
 )
-from engram.cli.candidates import read_input
+from engram.cli.candidates import read_input, read_lines_or_answer
 from engram.errors import UsageError
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session
@@ -44,6 +45,15 @@ def _saving_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
 
 def _with_roles(candidates: list[Candidate], roles: tuple[str, ...]) -> list[Request]:
     return [replace(candidate, role=candidate.role or comma_list(roles)) for candidate in candidates]
+
+
+def _candidates_in(text: str) -> list[Candidate]:
+    if text.lstrip().startswith("---"):
+        from engram.intake.notes import note_candidates  # brings in the Markdown parser
+
+        if (from_note := note_candidates(text)) is not None:
+            return from_note
+    return parse_candidates(text)
 
 
 @command(
@@ -81,13 +91,16 @@ def save(
     "save-session",
     'engram ss -a "TYPE: rule | TEXT: Run the tests before a release. | TRIGGERS: ship, tag"',
     "engram save-session --file candidates.txt",
+    "engram save-session --query-level 3",
     takes_text=True,
 )
 @click.argument("words", nargs=-1, metavar="[CANDIDATE LINES]")
+@click.option("--query-level", type=click.IntRange(1), metavar="N", help="Read this workspace's last N agent sessions.")
 @_saving_options
 def save_session(
     session: Session,
     words: tuple[str, ...],
+    query_level: int | None,
     accept_all: bool,
     scope: str | None,
     dry_run: bool,
@@ -98,9 +111,18 @@ def save_session(
 
     Each line is `TYPE: rule | TEXT: …`, with any of: TITLE, TAGS, TRIGGERS, CONTEXT, DEPENDS_ON, LEVEL, UPDATE,
     REPLACE, DISTINCT_FROM, LIGHT, BALANCED, STRICT, ROLE, CONFIDENCE, ALWAYS, APPLIES_TO, FORBID.
+    --file also takes a note from `engram observe`.
+
+    With --query-level and no lines, it prints the chats masked and proposes the standing instructions typed in them.
+    Those always wait for an answer: --accept-all covers only the lines that you supply.
     """
-    text, answer = read_input(words, file)
-    candidates = parse_candidates(text)
+    text, answer = read_lines_or_answer(()) if query_level and not (words or file) else read_input(words, file)
+    if query_level and not text.strip():
+        from engram.cli.mining import mined_reply
+
+        decide = leave_queued if accept_all and not dry_run else decider(dry_run=dry_run, answer=answer)
+        return mined_reply(session, query_level, decide, scope, comma_list(roles))
+    candidates = _candidates_in(text)
     if not candidates:
         message = "No candidates were given. Pass `TYPE: rule | TEXT: …` lines as an argument, a --file or input."
         return outcomes_reply([], message)

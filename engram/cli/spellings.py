@@ -21,7 +21,8 @@ _SESSIONS = {r"(?:(?:last|latest|past|previous|recent) )?(-?\d+) (?:session|chat
 _PHRASES = {
     ("save-session", "ss"): _SESSIONS | _ACCEPT_ALL,
     ("metacognize", "mc"): _ACCEPT_ALL | {r"(workspace|global|all)(?: memor(?:y|ies))?": r"--\1"},
-    ("take-control", "tc", "resolve-conflicts", "rc", "clone-memory", "cm"): _ACCEPT_ALL | _METACOGNIZE,
+    ("take-control", "tc"): _ACCEPT_ALL | _METACOGNIZE | {r"all|plan": r"--\g<0>"},
+    ("resolve-conflicts", "rc", "clone-memory", "cm"): _ACCEPT_ALL | _METACOGNIZE,
 }
 _WITH_VALUE = (
     "--profile",
