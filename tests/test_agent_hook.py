@@ -79,6 +79,11 @@ def test_proof_is_one_line(project):
     assert (second, third) == ("Engram proof: reused 1.", "Engram proof: skipped (nothing new matches).")
 
 
+def test_a_missing_pinned_profile_is_mentioned_once(project):
+    project.commit_memories({"engram.config.json": '{"default_profile": "company"}'})
+    assert ["'company'" in context(project, prompt="thanks!") for _ in range(2)] == [True, False]
+
+
 def test_copies_of_a_hook_that_run_side_by_side_give_a_memory_once(project):
     context(project, "SessionStart")
     with ThreadPoolExecutor() as pool:

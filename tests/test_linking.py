@@ -239,6 +239,21 @@ def test_one_guide_serves_llm_skills_and_commands(repository, session):
         assert repository.data("save-session", "--dry-run", line)["results"][0]["status"] == "previewed"
 
 
+def test_take_control_passes_over_what_engram_wrote(project):
+    project.save("Ship on Tuesdays.")
+    project.engram("link", "all")
+    project.engram("export", "--out", "CLAUDE.md")
+    head = project.head()
+    project.engram("take-control", "--accept-all")
+    assert project.head() == head
+
+
+def test_an_approval_refreshes_the_live_context(project):
+    project.engram("link", "cursor")
+    project.save("Ship on Tuesdays.")
+    assert "Ship on Tuesdays." in (project.path / ".cursor/rules/engram-context.mdc").read_text()
+
+
 def test_live_context_holds_approved_workspace_memory_and_is_never_tracked(project):
     project.save("Keep the diary private.", "--scope", "global")
     project.engram("link", "cursor", "windsurf", "agents-md")
@@ -263,7 +278,9 @@ def test_a_tracked_context_file_is_left_alone(project):
 
 def test_export(project):
     project.save("Keep the diary private.", "--scope", "global")
-    ship = memory_file("ship", "배포는 화요일에만 한다.\n\n<!-- engram:export:end -->", fields="applies_to: [ops/**]\n")
+    ship = memory_file(
+        "ship", "배포는 화요일에만 한다.\n\n<!-- exported-engram:end -->", fields="applies_to: [ops/**]\n"
+    )
     retired = memory_file("old", "Ship on Fridays.", fields="lifecycle: superseded\n")
     project.commit_memories({"rules/ship.md": ship, "rules/old.md": retired})
     project.write({"AGENTS.md": "Mine\n", ".agents/.engram/rules/ship.md": "An unapproved edit\n"})
@@ -273,5 +290,5 @@ def test_export(project):
         project.engram("export", "--out", "AGENTS.md")
     text = (project.path / "AGENTS.md").read_text(encoding="utf-8")
     assert text.startswith("Mine\n") and text.count("배포는") == 1 and "`ops/**`" in text
-    assert text.count("\n<!-- engram:export:end") == 1 and not re.search("diary|Fridays|unapproved", text)
+    assert text.count("\n<!-- exported-engram:end") == 1 and not re.search("diary|Fridays|unapproved", text)
     assert "--force" in project.engram("export", "--format", "json", "--out", "README.md", code=1).stderr

@@ -8,7 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 _KEPT_SECONDS = 30 * 24 * 3600
-_TABLE = "CREATE TABLE IF NOT EXISTS given (chat, reader, item, mark, time, PRIMARY KEY (chat, reader, item))"
+_OPENING = """
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = MEMORY;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS given (chat, reader, item, mark, time, PRIMARY KEY (chat, reader, item)) WITHOUT ROWID
+"""
 
 
 def _mark(text: str) -> int:
@@ -32,7 +37,7 @@ class Chat:
                 if self._path:
                     self._path.parent.mkdir(exist_ok=True)
                     self._database = sqlite3.connect(self._path, timeout=0.5, isolation_level=None)
-                    self._database.executescript(f"PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {_TABLE} WITHOUT ROWID")
+                    self._database.executescript(_OPENING)
                     self._marks = dict(self._database.execute(sql, self._key))
             except (sqlite3.Error, OSError) as error:
                 self._give_up(error)

@@ -18,7 +18,7 @@ from engram.routing.index import Entry
 from engram.routing.library import Library
 
 FORMATS = ("json", "agents-md", "claude-md", "cursorrules")
-_MARKER = "engram:export"
+_MARKER = "exported-engram"
 
 
 def exported_entries(library: Library) -> list[Entry]:
@@ -61,7 +61,7 @@ def write_export(path: Path, document: dict[str, Any] | str, force: bool, dry_ru
     old = read_exactly(path)
     if isinstance(document, str):
         # Indented, a marker that a memory quotes is only text.
-        body = re.sub(r"(?m)^(?=<!-- engram:)", " ", document)
+        body = re.sub(r"(?m)^(?=<!-- [a-z-]*engram:)", " ", document)
         text = Block(path, body, _MARKER).added(old and old.removeprefix("\ufeff"), {})
         text = "\ufeff" + text if old and old.startswith("\ufeff") else text
     elif old and not force and '"exported_at"' not in old[:200]:

@@ -103,11 +103,7 @@ class Injector:
         return f"Engram proof: {outcome}." if self.session.settings.text("proof") == "compact" else ""
 
     def _text(self, pack: Pack, again: bool, quiet: bool = False) -> str:
-        notices = [
-            f"engram: {notice}"[:500]
-            for notice in self.session.notices[:3]
-            if not self.chat.has(f"notice {notice!a}", "")
-        ]
+        notices = [] if quiet else self._new_notices()
         fresh = pack if again else pack._replace(served=[one for one in pack.served if not self._has(one)])
         shown = fitted(fresh if again else self._with_new_names(fresh), SIZE_CAP - _size("\n\n".join(notices)) - 100)
         shown = shown if again else self._with_new_names(shown)
@@ -120,9 +116,14 @@ class Injector:
             f"{word} {count}" for word, count in (("loaded", loaded), ("reused", reused), ("named", named)) if count
         ]
         proof = self._proof(", ".join(counts) or "skipped (nothing new matches)")
-        for notice in self.session.notices[:3]:
-            self.chat.note(f"notice {notice!a}", "")
         return "\n\n".join(filter(None, [loading.pack_text(shown) if loaded or named else "", *notices, proof]))
+
+    def _new_notices(self) -> list[str]:
+        notices = [f"engram: {notice}"[:500] for notice in self.session.notices[:3]]
+        new = [notice for notice in notices if not self.chat.has(ascii(notice), "")]
+        for notice in new:
+            self.chat.note(ascii(notice), "")
+        return new
 
     def _has(self, one: Served) -> bool:
         return self.chat.has(f"text {one.entry.memory.key}", one.text)

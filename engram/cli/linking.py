@@ -12,7 +12,7 @@ from engram.stores.session import Session
 _hosts_argument = click.argument(
     "hosts",
     nargs=-1,
-    metavar=f"[{'|'.join(HOSTS)}|all]...",
+    metavar="[HOST]...",
     shell_complete=lambda _, __, typed: [name for name in HOSTS if name.startswith(typed)],
 )
 _global_option = flag("--global", "user_level", help="For all your projects: use the host's files in your home folder.")
@@ -51,6 +51,8 @@ def _reply(session: Session, names: list[str], done: Linked, dry_run: bool, summ
 @dry_run_option
 def link(session: Session, hosts: tuple[str, ...], user_level: bool, force: bool, dry_run: bool) -> Reply:
     """Serve memory to a coding agent.
+
+    HOST is claude, codex, gemini, opencode, cursor, windsurf, agents-md (any other agent) or all.
 
     It adds hooks, the MCP server, a skill and a few lines of instructions to the files that the host reads, and leaves
     the rest of those files as it is. With no host it lists what is linked.

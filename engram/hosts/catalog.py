@@ -212,7 +212,7 @@ _CONTEXT_FILE = ".agents/engram-context.md"
 def _agents_md(root: Path | None) -> list[Part]:
     path = root / "AGENTS.md" if root else Path.home() / ".agents/AGENTS.md"
     manual = f"{texts.MANUAL}\n\nIf you cannot run commands, read `{_CONTEXT_FILE}`."
-    return [_agents_block(path), Block(path, manual, "engram:manual"), _common_skill(root)]
+    return [_agents_block(path), Block(path, manual, "manual-engram"), _common_skill(root)]
 
 
 HOSTS = {

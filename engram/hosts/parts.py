@@ -64,6 +64,7 @@ class Block(Part):
 
     body: str
     marker: str = "engram"
+    """It ends in "engram", which is how `take-control` knows to pass over the block."""
     early: bool = False
     """Whether it moves to the top of a file so long that Codex would not read as far as its end."""
 
