@@ -1,0 +1,66 @@
+"""The Construct tab: settings, profiles and sync."""
+
+from engram.app import profiles, syncing
+from engram.app.approving import refresh_derived
+from engram.app.configuring import configure
+from engram.panel.calls import Answer, Form
+from engram.panel.rendering import render
+from engram.settings.schema import SETTINGS, Setting
+from engram.stores.session import Session
+
+
+def _groups() -> dict[str, list[Setting]]:
+    """By what comes before the dot. A prefix that only one setting has is no group."""
+    prefixes = [key.partition(".")[0] for key in SETTINGS]
+    groups: dict[str, list[Setting]] = {}
+    for prefix, setting in zip(prefixes, SETTINGS.values(), strict=True):
+        groups.setdefault(prefix if prefixes.count(prefix) > 1 else "general", []).append(setting)
+    return groups
+
+
+def tab(session: Session, form: Form) -> Answer:
+    layers = [*(["clone"] if session.workspace else []), *(["profile"] if session.profile else []), "user", "shared"]
+    return Answer(
+        render(
+            "construct",
+            session=session,
+            groups=_groups(),
+            layers=layers,
+            layer=form["layer"] if form["layer"] in layers else "clone" if session.workspace else "user",
+            profiles=profiles.list_profiles(session),
+            sync=syncing.sync_state(session),
+        )
+    )
+
+
+def set_value(session: Session, form: Form) -> Answer:
+    """`reset` names the layer to take the value out of."""
+    given = None if form["reset"] else form["value"]
+    layer, values, outcomes = configure(session, {form["key"]: given}, form["reset"] or form["layer"] or None)
+    ((key, value),) = values.items()
+    if waiting := [outcome.cause for outcome in outcomes if outcome.is_waiting]:
+        session.notices.append(f"Not committed, and waiting in Review: {waiting[0]}.")
+        return Answer()
+    now = session.refreshed().settings
+    if value not in (None, now.values[key]):
+        session.notices.append(f"Here `{key}` is unchanged: the {now.origins[key]} setting wins.")
+    return Answer(messages=[f"{'Unset' if value is None else 'Set'} `{key}` in the {layer} layer."])
+
+
+def create_profile(session: Session, form: Form) -> Answer:
+    profile = profiles.create_profile(session, form["name"].strip(), form["folder"].strip() or None, {}, dry_run=False)
+    return Answer(messages=[f"Created the profile {profile.name}."])
+
+
+def use_profile(session: Session, form: Form) -> Answer:
+    name, pin = form["name"], bool(form["pin"])
+    profiles.use_profile(session, name, pin)
+    return Answer(messages=[f"This clone is now pinned to {name}." if pin else f"Your default is now {name}."])
+
+
+def sync(session: Session, form: Form) -> Answer:
+    done = syncing.sync(session, syncing.UNATTENDED_SECONDS)
+    if done.pulled:
+        refresh_derived(session)
+    steps = [step for step, happened in (("Pulled from", done.pulled), ("Pushed to", done.pushed)) if happened]
+    return Answer(messages=[*(f"{step} {done.remote}." for step in steps or ["Already in step with"]), *done.remarks])

@@ -1,0 +1,78 @@
+"""The Graph tab: a part of the graph that is small enough to read."""
+
+from collections import Counter
+
+from engram.app.graphing import Graph, graph_of
+from engram.panel import layout
+from engram.panel.calls import Answer, Form
+from engram.panel.rendering import render
+from engram.routing.graph import Dependencies, reachable
+from engram.routing.index import Entry
+from engram.routing.library import Handle, Library
+from engram.stores.session import Session
+
+_MOST_BOXES = 48
+_MOST_AROUND = 14
+_MOST_PER_FOUNDATION = 8
+
+
+def _overview(library: Library) -> tuple[Graph, int]:
+    """The memories that are most built on, with some that build on each; and the store's count of dependencies."""
+    users: dict[str, list[Handle]] = {}
+    for shelf, index in enumerate(library.indexes):
+        for need, number in index.query("SELECT value, number FROM facets WHERE kind = 'depends_on'"):
+            users.setdefault(need, []).append(Handle(shelf, number))
+    counts = Counter({need: len(handles) for need, handles in users.items()})
+    wanted = [handle for need, _ in counts.most_common(_MOST_BOXES) for handle in users[need][:_MOST_PER_FOUNDATION]]
+    entries = library.only_servable(library.fetch(list(dict.fromkeys(wanted))[:_MOST_BOXES]))
+    found = Dependencies(library, entries)
+    ids = {key: entry.memory.id for key, entry in found.entries.items()}
+    edges = [(ids[key], ids[need]) for key, needs in found.edges.items() for need in needs]
+    return Graph(found.layers(list(found.edges)), edges, []), counts.total()
+
+
+def _layers(graph: Graph, centre: Entry | None) -> layout.Picture | None:
+    """Only memories with a dependency, and of those the nearest to the centre."""
+    linked: dict[str, list[str]] = {}
+    for user, need in graph.depends_on:
+        linked.setdefault(user, []).insert(0, need)
+        linked.setdefault(need, []).append(user)
+    kept: dict[str, object] = {}
+    for start in [centre.memory.id] if centre else linked:
+        if start in linked and start not in kept and len(kept) < _MOST_BOXES - 1:
+            kept |= reachable([start], linked.__getitem__)
+    names = set(list(kept)[:_MOST_BOXES])
+    layers = [[entry for entry in layer if entry.memory.id in names] for layer in graph.layers]
+    edges = [edge for edge in graph.depends_on if names.issuperset(edge)]
+    return layout.layered(list(filter(None, layers)), edges) if edges else None
+
+
+def _neighbourhood(graph: Graph, centre: Entry | None) -> layout.Picture | None:
+    entries = {entry.memory.id: entry for layer in graph.layers for entry in layer}
+    others: list[tuple[Entry, float | None]] = [(entry, None) for entry in entries.values()]
+    if centre:
+        others = [
+            (entries[other if one == centre.memory.id else one], score)
+            for one, other, score in sorted(graph.related, key=lambda edge: -edge[2])
+            if centre.memory.id in (one, other)
+        ]
+    return layout.around(centre, others[:_MOST_AROUND]) if others else None
+
+
+def tab(session: Session, form: Form) -> Answer:
+    library = Library(session)
+    topic = (form["id"] or form["topic"]).strip()
+    centre = library.find(topic) if topic else None
+    graph, total = (found := graph_of(library, topic), len(found.depends_on)) if topic else _overview(library)
+    return Answer(
+        render(
+            "graph",
+            form=form,
+            topic=topic,
+            centre=centre,
+            layers=_layers(graph, centre),
+            neighbourhood=_neighbourhood(graph, centre) if topic else None,
+            total=total,
+            size=(layout.WIDTH, layout.HEIGHT),
+        )
+    )

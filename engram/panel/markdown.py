@@ -1,0 +1,36 @@
+"""A memory's Markdown as HTML that runs nothing and fetches nothing."""
+
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_FOLLOWED = ("http://", "https://", "mailto:")
+
+
+def _walk(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield token
+        yield from _walk(token.children or [])
+
+
+def _defuse(token: Token) -> None:
+    if token.type == "image":
+        token.type, token.content = "code_inline", f"![{token.content}]({token.attrs['src']})"
+        token.attrs = {"class": "image", "title": "Images are not fetched."}
+    elif token.type == "link_open":
+        address = str(token.attrs["href"])
+        token.attrs = {"title": address}
+        if address.lower().startswith(_FOLLOWED):
+            token.attrs |= {"href": address, "target": "_blank", "rel": "noreferrer"}
+    elif alignment := token.attrs.pop("style", None):  # of a table cell; the page's policy allows no inline style
+        token.attrs["class"] = str(alignment).replace("text-align:", "align-")
+
+
+def markdown(text: str) -> Markup:
+    tokens = _PARSER.parse(text)
+    for token in _walk(tokens):
+        _defuse(token)
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))

@@ -1,0 +1,99 @@
+"""The Memories tab: the list, and beside it a memory, the history, or what a prompt would load."""
+
+from engram.app import history, loading
+from engram.app.restoring import archived_files
+from engram.errors import EngramError
+from engram.files import decode
+from engram.memory.body import join_sections, split_sections
+from engram.memory.model import Memory
+from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
+from engram.panel import listing
+from engram.panel.calls import Answer, Form
+from engram.panel.rendering import render
+from engram.routing.library import Library
+from engram.routing.pack import Form as PackForm
+from engram.routing.pack import estimate_tokens
+from engram.routing.reasons import narrowing_tags, reasons
+from engram.stores.session import Session
+
+_MOST_COMMITS = 20
+_MOST_LINKS = 30
+
+
+def _prose(memory: Memory) -> str:
+    """The body without what the page shows elsewhere: its title, and a rule's variants."""
+    sections = split_sections(split_title(memory.body)[1])
+    return join_sections([one for one in sections if one.name != VARIANTS_SECTION or memory.type != "rule"])
+
+
+def _memory(library: Library, reference: str) -> str:
+    entry = library.require(reference)
+    memory = entry.memory
+    return render(
+        "memory",
+        entry=entry,
+        prose=_prose(memory),
+        source=decode(entry.store.objects().read(entry.blob)),
+        variants=wordings(memory) if memory.type == "rule" else {},
+        active=library.settings.variant,
+        is_served=bool(library.only_servable([entry])),
+        needs=[(name, library.find(name)) for name in memory.depends_on],
+        dependants=library.dependants(entry),
+        most_links=_MOST_LINKS,
+    )
+
+
+def _archived(session: Session, scope: str, path: str) -> str:
+    for store in session.stores_in(scope):
+        if text := archived_files(store).get(path):
+            return render("archived", memory=listing.archived(store.scope, path, text))
+    raise EngramError(f"{path} is not in the archive.")
+
+
+def _loaded(library: Library, prompt: str) -> str:
+    pack = loading.load(library, prompt, PackForm(for_agents=True))
+    text = loading.pack_text(pack)
+    return render(
+        "loaded",
+        pack=pack,
+        prompt=prompt.strip(),
+        why=reasons(library, pack),
+        tags=narrowing_tags(library, pack),
+        text=text,
+        tokens=estimate_tokens(text),
+        is_empty=not library.size,
+        most=_MOST_LINKS,
+    )
+
+
+def _pane(library: Library, form: Form) -> str:
+    try:
+        if form["id"]:
+            return _memory(library, form["id"])
+        if form["archived"]:
+            return _archived(library.session, form["scope"], form["archived"])
+        if form["pane"] == "history":
+            return render("history", approvals=history.log(library.session, limit=_MOST_COMMITS))
+        return _loaded(library, form["prompt"])
+    except EngramError as error:
+        return render("refusal", error=error)
+
+
+def _list(library: Library, form: Form) -> str:
+    if form["type"] == "archived":
+        return render("archive_list", form=form, page=listing.archive_page(library.session, form["query"], form.page))
+    page = listing.active_page(library, form["type"], form["query"], form.page)
+    current = library.find(form["id"]) if form["id"] else None
+    return render("memory_list", form=form, page=page, served=library.only_servable(page.rows), current=current)
+
+
+def tab(session: Session, form: Form) -> Answer:
+    library = Library(session)
+    parts = {"list": _list(library, form), "pane": _pane(library, form)}
+    return Answer(render("memories", form=form, invalid=library.invalid_files(), **parts))
+
+
+def provenance(session: Session, form: Form) -> Answer:
+    entry = Library(session).require(form["id"])
+    approvals = history.log(session, entry.memory.path, entry.store.scope, _MOST_COMMITS)
+    return Answer(render("provenance", statements=history.why(entry), approvals=approvals))

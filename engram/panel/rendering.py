@@ -1,0 +1,66 @@
+"""Templates, in which every value is escaped, and the helpers that they use."""
+
+import re
+from pathlib import Path
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from engram.memory.body import bare
+from engram.memory.model import Memory
+from engram.memory.wording import content_of
+from engram.panel.diffs import compared
+from engram.panel.markdown import markdown
+from engram.routing.index import Entry
+
+
+def with_code(text: str) -> Markup:
+    """Plain text in which backticks mark code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
+def sentence(message: str) -> Markup:
+    """The core's messages start in lower case, to follow `engram:`. A path or an id is left as it is."""
+    return with_code(re.sub(r"^[a-z](?=[a-z]* )(?<!git)", lambda first: first[0].upper(), message))
+
+
+def place(tab: str, **fields: str) -> str:
+    return f"#{tab}?{urlencode(fields, errors='replace')}" if fields else f"#{tab}"
+
+
+def reference(entry: Entry) -> str:
+    """An id is not enough, since a workspace memory may hide a global one."""
+    return f"{entry.store.scope}:{entry.memory.path}"
+
+
+def _excerpt(memory: Memory) -> str:
+    return " ".join(bare(content_of(memory))[:240].split())
+
+
+def _from_home(path: str | Path) -> str:
+    return str("~" / Path(path).relative_to(Path.home()) if Path(path).is_relative_to(Path.home()) else path)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("engram.panel"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {"place": place, "compared": compared}
+_TEMPLATES.filters |= {
+    "markdown": markdown,
+    "with_code": with_code,
+    "sentence": sentence,
+    "reference": reference,
+    "excerpt": _excerpt,
+    "from_home": _from_home,
+    "grouped": "{:,}".format,
+}
+
+
+def render(template: str, **values: object) -> Markup:
+    return Markup(_TEMPLATES.get_template(f"{template}.html").render(values))

@@ -1,0 +1,101 @@
+"""The page, its files and its calls. This is the one place where a failure becomes a message."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from engram.errors import EngramError, UsageError, explain
+from engram.panel import approvals, conflicts, connect, construct, graph, memories, review
+from engram.panel.calls import Answer, Form, Handler
+from engram.panel.rendering import render, sentence
+from engram.stores.session import Session
+
+_VIEWS: dict[str, Handler] = {
+    "status": review.status,
+    "review": review.tab,
+    "review-item": review.item,
+    "change": approvals.dialog,
+    "preview": approvals.preview,
+    "conflict": conflicts.editor,
+    "memories": memories.tab,
+    "provenance": memories.provenance,
+    "graph": graph.tab,
+    "construct": construct.tab,
+    "connect": connect.tab,
+    "findings": connect.findings,
+    "link": connect.preview,
+}
+_ACTIONS: dict[str, Handler] = {
+    "approve": approvals.approve,
+    "reject": review.reject,
+    "settle": conflicts.settle_conflict,
+    "finish-merge": conflicts.finish,
+    "set": construct.set_value,
+    "create-profile": construct.create_profile,
+    "use-profile": construct.use_profile,
+    "sync": construct.sync,
+    "link": connect.apply,
+}
+_MOST_BYTES = 8 * 2**20
+
+
+async def _form(request: Request) -> Form:
+    size = request.headers.get("content-length", "")
+    if not size.isdecimal() or int(size) > _MOST_BYTES:
+        raise UsageError("a call holds at most 8 MiB, and states its length. Send less text.")
+    try:
+        fields = json.loads(await request.body())
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict) or not all(isinstance(value, str) for value in fields.values()):
+        raise UsageError("a call is a JSON object of texts. Reload the page.")
+    return Form(fields)
+
+
+def _json(document: object, status: int = 200) -> Response:
+    body = json.dumps(document, ensure_ascii=False).encode(errors="replace")  # a file in git need not be UTF-8
+    return Response(body, status, media_type="application/json")
+
+
+def _calls(start: Session, prefix: str, handlers: Mapping[str, Handler], turn: AbstractContextManager[object]) -> Route:
+    def run(name: str, form: Form) -> tuple[Answer, list[str]]:
+        if name not in handlers:
+            raise UsageError(f"there is no call {name!r}. Reload the page.")
+        with turn:
+            session = start.refreshed()  # the user commits, and switches branch, from a shell meanwhile
+            standing = len(session.notices)  # these are in the page's banner
+            return handlers[name](session, form), session.notices[standing:]
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            answer, notices = await run_in_threadpool(run, request.path_params["name"], await _form(request))
+        except Exception as error:
+            is_expected = isinstance(error, EngramError | OSError)
+            if os.environ.get("ENGRAM_DEBUG") and not is_expected:
+                raise
+            return _json({"error": sentence(explain(error))}, 400 if is_expected else 500)
+        texts = {"messages": answer.messages, "notices": dict.fromkeys(notices)}
+        return _json(answer._asdict() | {name: list(map(sentence, lines)) for name, lines in texts.items()})
+
+    return Route(f"/{prefix}/{{name}}", endpoint, methods=["POST"])
+
+
+def make_app(session: Session) -> Starlette:
+    return Starlette(
+        routes=[
+            Route("/", lambda request: HTMLResponse(render("page"))),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            _calls(session, "view", _VIEWS, nullcontext()),
+            _calls(session, "do", _ACTIONS, threading.Lock()),
+        ]
+    )

@@ -1,0 +1,66 @@
+// Wires the page up. The server's HTML says what each control does, in `data-` attributes.
+
+import { act, closeDialog, confirmed, dialog, fieldsOf, noteEdit, openDialog } from "./actions.js";
+import { debounced } from "./calls.js";
+import { onKey } from "./keys.js";
+import { currentTab, main, refresh, setTyped, show } from "./views.js";
+
+const showSoon = debounced(show, 90);
+const isIdle = () => !document.hidden && !main.ariaBusy && !document.querySelector("dialog[open]");
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("button[type=button]");
+  if (!button) return;
+  const { dataset } = button;
+  const fields = JSON.parse(dataset.with ?? "{}");
+  if (dataset.confirm && !(await confirmed(dataset.confirm))) return;
+  if ("do" in dataset) act(button, fields);
+  if ("open" in dataset) openDialog(dataset.open, fields);
+  if ("close" in dataset) closeDialog();
+  if ("keys" in dataset) document.getElementById("keys").showModal();
+  if ("set" in dataset) {
+    setTyped(fields);
+    show({ reload: true });
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.dataset.do) return;
+  event.preventDefault();
+  if (form.dataset.do !== "approve" || form.querySelector("[name=digest]")) act(form, fieldsOf(form));
+});
+
+main.addEventListener("input", ({ target }) => {
+  if (!target.matches("[data-live]")) return;
+  setTyped({ [target.name]: target.value });
+  if (target.matches("[data-leaves]") && location.hash.includes("?")) history.pushState(null, "", `#${currentTab()}`);
+  showSoon();
+});
+
+main.addEventListener("change", ({ target }) => {
+  if (target.form?.matches("[data-auto]")) target.form.requestSubmit();
+});
+
+// Pointing at a memory in a picture picks out its lines.
+for (const type of ["pointerover", "focusin"]) {
+  main.addEventListener(type, ({ target }) => {
+    const node = target.closest("[data-node]");
+    for (const edge of main.querySelectorAll("[data-ends]")) {
+      const isOwn = node?.parentNode === edge.parentNode && edge.dataset.ends.split(" ").includes(node.dataset.node);
+      edge.classList.toggle("lit", isOwn);
+    }
+  });
+}
+
+dialog.addEventListener("input", ({ target }) => noteEdit(target.form));
+dialog.addEventListener("cancel", (event) => {
+  event.preventDefault();
+  closeDialog();
+});
+
+document.addEventListener("keydown", onKey);
+addEventListener("hashchange", () => show());
+addEventListener("focus", () => isIdle() && refresh());
+setInterval(() => isIdle() && main.querySelector("[data-poll]") && refresh(), 4000);
+refresh();

@@ -1,0 +1,76 @@
+"""What a preview or an approval is about. It is looked up afresh for each call, so the page never names a file."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from engram.app.history import undoing
+from engram.app.restoring import restorations
+from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.errors import EngramError
+from engram.panel.calls import Form, digest
+from engram.panel.waiting import Waiting, find_waiting
+from engram.routing.library import Library
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.stores.targets import save_targets
+
+
+class Subject(NamedTuple):
+    title: str
+    stores: list[Store]
+    requests: Sequence[Request]
+    proposal_id: str | None = None
+
+    @property
+    def version(self) -> str:
+        return digest(self.requests)
+
+
+def of_waiting(waiting: Waiting) -> Subject:
+    if not waiting.requests:
+        raise EngramError(waiting.detail or "this is a conflict. Choose a side instead.")
+    proposal_id = waiting.name if waiting.kind == "proposal" else None
+    return Subject("Edit, then approve", [waiting.store], waiting.requests, proposal_id)
+
+
+def _new(session: Session, form: Form) -> Subject:
+    return Subject("New memory", save_targets(session, None), [Candidate("", "")])
+
+
+def _edit(session: Session, form: Form) -> Subject:
+    entry = Library(session).require(form["id"])
+    text = entry.store.committed_text(entry.memory.path)
+    request = Rewrite("edit", entry.memory.id, [Change(entry.memory.path, text, text)])
+    return Subject(f"Edit {entry.memory.id}", [entry.store], [request])
+
+
+def _archive(session: Session, form: Form) -> Subject:
+    entry = Library(session).require(form["id"])
+    return Subject(f"Archive {entry.memory.id}", [entry.store], [Archival(entry.memory.path, "")])
+
+
+def _restore(session: Session, form: Form) -> Subject:
+    ((store, requests),) = restorations(session, [form["id"]], form["scope"]).items()
+    return Subject(f"Restore {requests[0].subject}", [store], requests)
+
+
+def _undo(session: Session, form: Form) -> Subject:
+    store, request = undoing(session, form["id"], form["scope"])
+    return Subject(f"Undo {form['id'][:8]}", [store], [request])
+
+
+_FINDERS: dict[str, Callable[[Session, Form], Subject]] = {
+    "waiting": lambda session, form: of_waiting(find_waiting(session, form["id"])),
+    "new": _new,
+    "edit": _edit,
+    "archive": _archive,
+    "restore": _restore,
+    "undo": _undo,
+}
+
+
+def find_subject(session: Session, form: Form) -> Subject:
+    subject = _FINDERS[form.one_of("about", *_FINDERS)](session, form)
+    if form["version"] not in ("", subject.version):  # what was typed would overwrite a change that nobody has seen
+        raise EngramError("this was changed elsewhere after you opened it. Copy what you typed, and open it again.")
+    return subject
