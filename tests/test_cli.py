@@ -35,4 +35,4 @@ def test_failures_are_one_line_or_one_envelope(project, line, code, cause):
 def test_long_work_shows_progress_at_a_terminal(project):
     project.commit_memories({f"rules/r{number}.md": f"Rule {number}\n" for number in range(400)})
     assert "400/400" in project.at_terminal("rebuild-index", typed="")[1]
-    assert project.engram("rebuild-index").stderr == ""
+    assert project.engram("rebuild-index", "--no-model").stderr == ""

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from engram.app import hook_install
 from engram.app.scaffolding import scaffolding
-from engram.app.status import status
+from engram.app.status import routing_state, status
 from engram.app.syncing import sync_state
 from engram.app.upgrading import outdated_notes
 from engram.curation.verification import verify_store
 from engram.errors import EngramError
 from engram.findings import Finding
 from engram.git.repo import GitError, Repo
+from engram.hosts.links import link_findings
+from engram.routing.model import installed_model
 from engram.stores.registry import known_workspaces
 from engram.stores.session import Session
 from engram.sync import pending
@@ -65,11 +67,11 @@ def _hooks(session: Session) -> Iterator[Finding]:
         yield Finding("ok", "merge", "memories merge with Engram's driver")
 
 
-def _stores(session: Session, scope: str | None) -> Iterator[Finding]:
+def _stores(session: Session, scope: str | None, verify: bool) -> Iterator[Finding]:
     for store, state in zip(session.stores, status(session).stores, strict=True):
         if store not in session.stores_in(scope):
             continue
-        problems = verify_store(session, store)
+        problems = verify_store(session, store) if verify else []
         for problem in problems[:_MOST_PROBLEMS]:
             is_edit = problem.kind == "edited"
             yield Finding(
@@ -80,6 +82,8 @@ def _stores(session: Session, scope: str | None) -> Iterator[Finding]:
             )
         if len(problems) > _MOST_PROBLEMS:
             yield Finding("error", store.scope, f"{len(problems) - _MOST_PROBLEMS} more problems", "engram verify")
+        if state.invalid and not verify:
+            yield Finding("error", store.scope, f"{len(state.invalid)} invalid, and not served", "engram repair")
         if state.queued:
             yield Finding("warning", store.scope, f"{len(state.queued)} waiting in the queue", "engram review")
         if state.unheld_approvals:
@@ -91,7 +95,7 @@ def _stores(session: Session, scope: str | None) -> Iterator[Finding]:
         if store == session.workspace and not store.tree:
             yield Finding("warning", store.scope, "this project has no memory store yet", "engram init")
         elif not problems:
-            yield Finding("ok", store.scope, f"{state.memories} sound in {state.path}")
+            yield Finding("ok", store.scope, f"{state.memories} in {state.path}")
 
 
 def _machine(session: Session) -> Iterator[Finding]:
@@ -99,6 +103,10 @@ def _machine(session: Session) -> Iterator[Finding]:
         yield Finding("warning", "settings", notice, "engram config view")
     for note in outdated_notes(session):
         yield Finding("warning", "version", note, "engram upgrade")
+    if session.settings.flag("vector.enabled") and not installed_model(session.settings):
+        yield Finding("warning", "routing", "the model is not installed, so words alone decide", "engram rebuild-index")
+    else:
+        yield Finding("ok", "routing", routing_state(session))
     state = sync_state(session)
     if state and state["unpushed"]:
         yield Finding("warning", "sync", f"{state['unpushed']} not pushed to {state['remote']}", "engram sync")
@@ -112,5 +120,7 @@ def _machine(session: Session) -> Iterator[Finding]:
         yield Finding("warning", "database", str(error), "delete the file named above")
 
 
-def diagnose(session: Session, scope: str | None = None) -> list[Finding]:
-    return [*_git(session), *_stores(session, scope), *_hooks(session), *_machine(session)]
+def diagnose(session: Session, scope: str | None = None, verify: bool = True) -> list[Finding]:
+    """`verify` reads every memory, which takes seconds in a large store."""
+    parts = (_git(session), _stores(session, scope, verify), _hooks(session), _machine(session), link_findings(session))
+    return [finding for part in parts for finding in part]

@@ -8,6 +8,7 @@ from engram.files import json_text, write_whole
 from engram.routing.graph import Dependencies
 from engram.routing.index import Entry
 from engram.routing.library import Library
+from engram.routing.links import neighbourhood, related_edges
 from engram.routing.ranking import rank
 
 _TOPIC_SIZE = 12
@@ -27,11 +28,16 @@ def graph_of(library: Library, topic: str = "") -> Graph:
         named = library.find(topic)
         matches = rank(library, topic).related[:_TOPIC_SIZE]
         entries = [named] if named else library.fetch([match.handle for match in matches])
+        entries += neighbourhood(library, named) if named else []
         entries += library.only_servable([user for entry in entries for user in library.dependants(entry)])
     dependencies = Dependencies(library, entries)
     ids = {key: entry.memory.id for key, entry in dependencies.entries.items()}
     edges = [(ids[key], ids[need]) for key, needs in dependencies.edges.items() for need in needs]
-    return Graph(dependencies.layers(list(dependencies.edges)), edges, [])
+    return Graph(
+        dependencies.layers(list(dependencies.edges)),
+        edges,
+        related_edges(library, list(dependencies.entries.values())) if topic else [],
+    )
 
 
 def graph_data(graph: Graph) -> dict[str, Any]:

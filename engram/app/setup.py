@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from engram.app import hook_install
 from engram.app.adoption import adopt_user_settings, is_foreign_store
 from engram.app.upgrading import Upgraded, refresh_untracked, upgrade_store, workspace_for_setup
+from engram.app.warming import prepare_model, warm
 from engram.approval.gate import Outcome
 from engram.memory.model import FOLDERS
 from engram.routing.library import Library
 from engram.stores.session import Session
 from engram.stores.store import Store
+
+_EMBEDDED_IN_SECONDS = 500
 
 
 @dataclass
@@ -28,7 +31,13 @@ def _hide_from_future_repository(session: Session) -> None:
 
 
 def init(
-    session: Session, *, private: bool = False, hooks: bool = True, global_only: bool = False, dry_run: bool = False
+    session: Session,
+    *,
+    private: bool = False,
+    hooks: bool = True,
+    model: bool = True,
+    global_only: bool = False,
+    dry_run: bool = False,
 ) -> Setup:
     done = Upgraded()
     store = session.store("global") if global_only else workspace_for_setup(session, private, dry_run, done)
@@ -49,4 +58,7 @@ def init(
         (store.root / folder).mkdir(parents=True, exist_ok=True)
     now = session.refreshed()
     refresh_untracked(now)
+    if model:
+        done.notes += prepare_model(now)
+    warm(now, wait_below=_EMBEDDED_IN_SECONDS)
     return Setup(store, done.outcomes, Library(now, [store.refreshed()]).size, done.notes)

@@ -6,6 +6,8 @@ from engram.approval.queue import queued
 from engram.approval.record import stranded
 from engram.memory.model import FOLDERS, reference_key
 from engram.routing.library import Library
+from engram.routing.meaning import has_all_vectors
+from engram.routing.model import installed_model
 from engram.stores.session import Session
 
 
@@ -30,6 +32,15 @@ class Status:
     routing: str
 
 
+def routing_state(session: Session) -> str:
+    if not session.settings.flag("vector.enabled"):
+        return "words only (vector.enabled is false)"
+    if not installed_model(session.settings):
+        return "words only; `engram init` or `engram rebuild-index` fetches the model"
+    waiting = "" if has_all_vectors(session) else "; vectors are being filled in"
+    return f"words and meaning ({session.settings.text('vector.model')}){waiting}"
+
+
 def status(session: Session) -> Status:
     library = Library(session)
     stores = []
@@ -52,7 +63,7 @@ def status(session: Session) -> Status:
                 ],
             )
         )
-    return Status(session.profile.name if session.profile else None, stores, "words")
+    return Status(session.profile.name if session.profile else None, stores, routing_state(session))
 
 
 def status_text(state: Status) -> str:

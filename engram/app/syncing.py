@@ -10,6 +10,7 @@ from engram.git.network import Remote
 from engram.stores.session import Session
 from engram.stores.store import Store
 
+UNATTENDED_SECONDS = 60
 _ATTEMPTS = 8
 
 

@@ -12,6 +12,7 @@ from engram.app.versions import version_marker
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
 from engram.files import write_whole
+from engram.hosts.links import refresh_links
 from engram.stores.registry import remember_workspace
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
@@ -76,7 +77,7 @@ def outdated_notes(session: Session) -> list[str]:
             notes.append(f"{store.root} is a store of the TypeScript engram")
         elif (refresh := scaffolding(store)).action == "refresh" and refresh.changes:
             notes.append(f"{', '.join(store.label(change.path) for change in refresh.changes)} is out of date")
-    return notes
+    return notes + [f"{change.path} is out of date" for change in refresh_links(session, dry_run=True)]
 
 
 def upgrade(session: Session, dry_run: bool = False, latest: bool = False) -> Upgraded:
@@ -88,4 +89,6 @@ def upgrade(session: Session, dry_run: bool = False, latest: bool = False) -> Up
     for store in [*workspaces, *(profile_store(now, profile["name"]) for profile in list_profiles(now))]:
         if store.tree or adoption.is_foreign_store(store.root):
             upgrade_store(now, store, "upgrade", dry_run, done)
+    for change in refresh_links(now, everything=latest, dry_run=dry_run):
+        done.notes.append(f"{'Would refresh' if dry_run else 'Refreshed'} {change.path}")
     return done

@@ -1,7 +1,10 @@
 """repair and rebuild-index."""
 
+import sys
+
 from engram.app.graphing import write_graph_file
-from engram.cli.base import Reply, accept_all_option, command, counted, dry_run_option, scope_argument
+from engram.app.warming import prepare_model, warm
+from engram.cli.base import Reply, accept_all_option, command, counted, dry_run_option, flag, scope_argument
 from engram.routing.index import discard_index
 from engram.routing.library import Library
 from engram.stores.session import Session
@@ -20,7 +23,7 @@ def settle_hand_edits(session: Session, scope: str | None, accept_all: bool, dry
     return Reply(reply.data | {"refused": refused}, text)
 
 
-def _reindex(session: Session, scope: str | None, accept_all: bool, dry_run: bool) -> Reply:
+def _reindex(session: Session, scope: str | None, accept_all: bool, dry_run: bool, vectors: bool) -> Reply:
     edits = settle_hand_edits(session, scope, accept_all, dry_run)
     stores = [store.refreshed() for store in session.stores_in(scope)]
     for store in () if dry_run else stores:
@@ -28,6 +31,8 @@ def _reindex(session: Session, scope: str | None, accept_all: bool, dry_run: boo
     library = Library(session, stores)
     if not dry_run:
         write_graph_file(library)
+        session.notices.extend(prepare_model(session) if vectors else [])
+        warm(session.refreshed(), wait_below=sys.maxsize if vectors else 0)
     invalid = [
         {"scope": index.store.scope, "file": index.store.label(file.path), "line": file.line, "cause": file.cause}
         for index in library.indexes
@@ -50,13 +55,14 @@ def repair(session: Session, scope: str | None, accept_all: bool, dry_run: bool)
 
     An invalid file is named with its line and cause, and is never changed.
     """
-    return _reindex(session, scope, accept_all, dry_run)
+    return _reindex(session, scope, accept_all, dry_run, vectors=False)
 
 
 @command("rebuild-index", "engram rebuild-index")
 @scope_argument
 @accept_all_option
 @dry_run_option
-def rebuild_index(session: Session, scope: str | None, accept_all: bool, dry_run: bool) -> Reply:
-    """Offer hand edits, then build every cache from nothing."""
-    return _reindex(session, scope, accept_all, dry_run)
+@flag("--no-model", help="Do not fetch the embedding model or wait for vectors.")
+def rebuild_index(session: Session, scope: str | None, accept_all: bool, dry_run: bool, no_model: bool) -> Reply:
+    """Offer hand edits, then rebuild the index and all vectors."""
+    return _reindex(session, scope, accept_all, dry_run, vectors=not no_model)

@@ -28,6 +28,7 @@ COMMANDS = {
     "show": Listing("Read", "browsing"),
     "graph": Listing("Read", "browsing", ("g",)),
     "export": Listing("Read", "agents", ("x",)),
+    "benchmark": Listing("Read", "benchmark", ("bm",)),
     "save": Listing("Write", "saving", ("s",)),
     "save-session": Listing("Write", "saving", ("ss",)),
     "review": Listing("Write", "reviewing"),

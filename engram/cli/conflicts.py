@@ -7,18 +7,15 @@ from itertools import zip_longest
 
 import click
 
-from engram.app.copying import merge_profiles
 from engram.app.merging import settle_safe
-from engram.app.profiles import list_profiles, profile_store
+from engram.app.resolving import conflicted_stores, finish_stopped_merge
 from engram.app.tidying import survey
-from engram.cli.asking import outcomes_reply, say
+from engram.cli.asking import say
 from engram.cli.base import Reply, at_terminal, command, dry_run_option, flag
-from engram.cli.profiles import sync_reply
 from engram.cli.tidying import survey_reply
 from engram.errors import FAILED_CHECK, CheckFailed, UsageError
 from engram.memory.merge import Choice
 from engram.stores.session import Session
-from engram.stores.store import Store
 from engram.sync import pending
 from engram.sync.conflicts import Unmerged, settle
 
@@ -85,18 +82,6 @@ def _ask(file: Unmerged) -> bool:
             say(str(error))
 
 
-def _stores(session: Session) -> list[Store]:
-    """This folder's stores, and any profile in which a `profile merge` has stopped."""
-    others = (profile_store(session, profile["name"]) for profile in list_profiles(session) if not profile["in_use"])
-    return session.stores + [store for store in others if (pending.stopped_merge(store) or [""])[0] == "profile"]
-
-
-def _finish(session: Session, resume: list[str]) -> Reply:
-    if resume[0] == "profile":
-        return outcomes_reply(merge_profiles(session, resume[1], resume[2], force=False, dry_run=False))
-    return sync_reply(session, dry_run=False)
-
-
 @command("resolve-conflicts", "engram resolve-conflicts", "engram resolve-conflicts --dry-run --metacognize")
 @dry_run_option
 @flag("--metacognize", help="Then print findings and a source pack for restructuring.")
@@ -109,17 +94,15 @@ def resolve_conflicts(session: Session, dry_run: bool, metacognize: bool, unatte
     """
     remaining: list[Unmerged] = []
     resolved, lines = [], []
-    for store in _stores(session):
+    for store in conflicted_stores(session):
         settled, left = settle_safe(store, dry_run)
         for file in left:
             if dry_run or unattended:
                 lines.append(_side_by_side(file))
             (settled if not (dry_run or unattended) and _ask(file) else remaining).append(file)
         resolved += [store.label(file.path) for file in settled]
-        if not dry_run and (resume := pending.stopped_merge(store)) and not pending.undecided(store):
-            lines.append(_finish(session, resume).text)
-        elif settled and not dry_run and (operation := store.repo.unfinished_operation()):
-            lines.append(f"When nothing else is in conflict, finish with `git {operation} --continue`.")
+        if not dry_run and (settled or pending.stopped_merge(store)):
+            lines += finish_stopped_merge(session, store)
     verb = "Would merge" if dry_run else "Resolved"
     needs = [f"Needs your decision: {file.store.label(file.path)}" for file in remaining]
     text = "\n".join([*(f"{verb} {path}" for path in resolved), *lines, *needs]) or "No memory is in conflict."

@@ -22,21 +22,6 @@ from engram.stores import registry
 from engram.stores.profiles import DEFAULT
 from engram.stores.session import Session
 
-_UNATTENDED_SECONDS = 60
-
-
-def sync_reply(session: Session, dry_run: bool) -> Reply:
-    done = syncing.sync(session, None if at_terminal() else _UNATTENDED_SECONDS, dry_run)
-    steps = [("Would pull" if dry_run else "Pulled") + " from"] * done.pulled + [
-        ("Would push" if dry_run else "Pushed") + " to"
-    ] * done.pushed
-    if done.pulled and not dry_run:
-        from engram.app.approving import refresh_derived
-
-        refresh_derived(session)
-    lines = [f"{step} {done.remote}." for step in steps or ["Already in step with"]]
-    return Reply(asdict(done), "\n".join([*lines, *done.remarks]))
-
 
 @command("sync", "engram config set global_git.remote_url git@example.com:me/memory.git", "engram sync")
 @dry_run_option
@@ -45,7 +30,15 @@ def sync(session: Session, dry_run: bool) -> Reply:
 
     It uses your git credentials, sends only the active profile's branch, and never forces.
     """
-    return sync_reply(session, dry_run)
+    done = syncing.sync(session, None if at_terminal() else syncing.UNATTENDED_SECONDS, dry_run)
+    if done.pulled and not dry_run:
+        from engram.app.approving import refresh_derived
+
+        refresh_derived(session)
+    words = ("Would pull from", "Would push to") if dry_run else ("Pulled from", "Pushed to")
+    steps = [step for step, happened in zip(words, (done.pulled, done.pushed), strict=True) if happened]
+    lines = [f"{step} {done.remote}." for step in steps or ["Already in step with"]]
+    return Reply(asdict(done), "\n".join([*lines, *done.remarks]))
 
 
 @command("clone-memory", "engram clone-memory workspace global", "engram clone-memory global workspace --force")

@@ -1,32 +1,38 @@
 """load and search."""
 
-from typing import Any
-
 import click
 
 from engram.app import loading
 from engram.cli.base import Reply, comma_list, command, flag, ignored_flag, scope_option
 from engram.errors import UsageError
+from engram.routing.index import Entry
 from engram.routing.library import Library
-from engram.routing.pack import Form, Pack, narrowing_tags, reasons
+from engram.routing.pack import Form, Pack
 from engram.stores.session import Session
 
 
 def _explained(library: Library, pack: Pack) -> Reply:
-    why = reasons(library, pack)
+    from engram.routing.reasons import narrowing_tags, near_misses, reasons
+
+    def described(entry: Entry, reason: str) -> str:
+        name = f"{click.style(entry.memory.id, bold=True)}  {entry.memory.type}, {entry.store.scope}"
+        return f"{name}\n  {entry.memory.title}\n  {click.style(reason, dim=True)}"
+
+    why, misses, tags = reasons(library, pack), near_misses(library, pack), narrowing_tags(library, pack)
     data = loading.pack_data(pack)
-    lines = [loading.pack_header(pack)]
     for one, entry_data in zip(pack.served, data["entries"], strict=True):
         entry_data["reason"] = why(one.entry)
-        lines += [f"{click.style(one.entry.memory.id, bold=True)}  {one.entry.memory.type}, {one.entry.store.scope}"]
-        lines += [f"  {one.entry.memory.title}", click.style(f"  {entry_data['reason']}", dim=True)]
-    extra: dict[str, Any] = {"narrowing_tags": narrowing_tags(library, pack)}
+    lines = [loading.pack_header(pack), *(described(one.entry, why(one.entry)) for one in pack.served)]
+    lines += ["Not loaded:", *(described(*miss) for miss in misses)] if misses else []
     if pack.ranking:
-        extra["candidates"] = len(pack.ranking.related) + len(pack.ranking.weak)
-        lines.append(f"{extra['candidates']} candidates; {len(pack.ranking.related)} passed the cut-off")
-    if extra["narrowing_tags"]:
-        lines.append(f"Narrow with tags: {', '.join(extra['narrowing_tags'])}")
-    return Reply(data | extra, "\n".join(lines))
+        data["candidates"] = len(pack.ranking.related) + len(pack.ranking.weak)
+        data["ranked_by"] = "words and meaning" if pack.ranking.used_model else "words"
+        lines.append(
+            f"{data['candidates']} candidates, ranked by {data['ranked_by']}; {len(pack.ranking.related)} passed."
+        )
+    lines += [f"Narrow with tags: {', '.join(tags)}"] if tags else []
+    data |= {"narrowing_tags": tags, "near_misses": [{"id": entry.memory.id, "reason": text} for entry, text in misses]}
+    return Reply(data, "\n".join(lines))
 
 
 @command(

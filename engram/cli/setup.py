@@ -50,7 +50,9 @@ def init(
         if value:
             configure(session, {keys.get(name, name): value}, dry_run=dry_run)
             session = session.refreshed()._replace(notices=session.notices)
-    done = setup.init(session, private=private, hooks=not no_hooks, global_only=global_only, dry_run=dry_run)
+    done = setup.init(
+        session, private=private, hooks=not no_hooks, model=not no_model, global_only=global_only, dry_run=dry_run
+    )
     reply = outcomes_reply([outcome for outcome in done.outcomes if outcome.status != "unchanged"], "")
     ready = f"Engram is ready in {done.store.root} with {counted(done.memories, 'memory')}."
     following = 'Next: `engram save rule "…"` adds a memory, and `engram link <host>` serves them to your agent.'

@@ -23,8 +23,8 @@ from engram.stores.store import WORKSPACE_PREFIX, Store
 
 _TABLES = {
     "state": "(tree, ignore, size, length, files)",
-    "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob, id, key TEXT, stem TEXT, type, title, length,
-                    always, roles, valid_until, retired, ignored)""",
+    "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob TEXT, id, key TEXT, stem TEXT, type, title,
+                    length, always, roles, valid_until, retired, ignored)""",
     "texts": "(number INTEGER PRIMARY KEY, fields, body, terms)",
     "facets": "(kind TEXT, value TEXT, number INTEGER, PRIMARY KEY (kind, value, number)) WITHOUT ROWID",
     "postings": "(term TEXT PRIMARY KEY, numbers, codes)",
@@ -33,6 +33,7 @@ _TABLES = {
 }
 _INDEXES = {
     "by_key": "memories (key)",
+    "by_blob": "memories (blob)",
     "by_stem": "memories (stem)",
     "by_type": "memories (always DESC, type, key)",
     "facets_by_number": "facets (number)",

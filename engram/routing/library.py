@@ -30,6 +30,7 @@ class Library:
     def __init__(self, session: Session, stores: Sequence[Store] | None = None, keep: bool = True) -> None:
         self.session = session
         self.settings = session.settings
+        self.is_of_head = keep
         ignore_file = session.root / ".engramignore"
         ignore = read_source(ignore_file) if ignore_file.is_file() else ""
         chosen = session.stores if stores is None else stores

@@ -15,6 +15,7 @@ from engram.routing.typos import is_repairable, repairs
 _HEAD_AND_TAIL = 3000
 _MOST_REPAIRS = 6
 _REPAIRED_WEIGHT = 0.8
+_LENGTH_DAMPING = 0.28
 _POSTINGS_BUDGET = 4000
 
 
@@ -64,7 +65,18 @@ class WordMatch:
                 if not word.is_compound or self._is_known(term):
                     clues[term] = self._clue(term, word.spelling, share)
         self.clues = sorted(clues.values(), key=lambda clue: clue.holders)
-        self.mass = sum(clue.weight for clue in self.clues)
+        self._mass = sum(clue.weight for clue in self.clues)
+        self.repaired_text = head_and_tail(text)
+        for typed, fix in fixes.items():
+            self.repaired_text = self.repaired_text.replace(typed, fix)
+
+    def evidence(self, score: float) -> float:
+        """A long text gathers score by chance, so its scores count for less."""
+        return float(score / self._mass ** (_LENGTH_DAMPING if self._mass > 1 else 1)) if score else 0.0
+
+    def covered_by(self, handle: Handle) -> bool:
+        """Whether a memory holds all that the text says, or as good as all."""
+        return sum(clue.weight for clue in self.shared(handle)) >= 0.9 * self._mass
 
     def _is_known(self, term: str) -> bool:
         return any(term in found for found in self._found)

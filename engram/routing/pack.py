@@ -1,7 +1,6 @@
 """Filling a pack: the best matches and their prerequisites, within a count and a budget."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from engram.errors import EngramError
@@ -9,7 +8,7 @@ from engram.memory.render import render_memory
 from engram.routing.graph import Dependencies
 from engram.routing.index import Entry
 from engram.routing.library import Library
-from engram.routing.ranking import Ranking, rank
+from engram.routing.ranking import Ranking, pointers, rank
 from engram.routing.staleness import StaleCitation, stale_citations
 
 _START_TITLES = 40
@@ -92,7 +91,8 @@ def pack_for_task(library: Library, task: str, form: Form) -> Pack:
     considered = ranking.related[: limit and 2 * limit]
     pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form)
     related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
-    return pack._replace(total_related=len(related), ranking=ranking)
+    shown = {library.handle(entry) for entry in (*(one.entry for one in pack.served), *pack.over_budget)}
+    return pack._replace(total_related=len(related), see_also=library.fetch(pointers(ranking, shown)), ranking=ranking)
 
 
 def pack_of(library: Library, entries: Sequence[Entry], form: Form) -> Pack:
@@ -126,27 +126,3 @@ def start_pack(library: Library, form: Form) -> Pack:
         if entry.memory.key not in served and (room >= 0 or form.unlimited):
             titles.append(entry)
     return pack._replace(titles=titles, total_related=pack.total_related + len(titles))
-
-
-def narrowing_tags(library: Library, pack: Pack) -> list[str]:
-    """Tags that split the related memories, so that adding one to the task narrows it."""
-    related = library.fetch([match.handle for match in pack.ranking.related]) if pack.ranking else []
-    counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
-    return [tag for tag, count in counts.most_common() if count < len(related)][:6]
-
-
-def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
-    """Why each memory of a pack is there, in words that a person can act on."""
-
-    def reason(entry: Entry) -> str:
-        if any(one.entry == entry and one.prerequisite for one in pack.served):
-            users = {user.memory.id for user in library.dependants(entry)}
-            return "prerequisite of " + ", ".join(
-                one.entry.memory.id for one in pack.served if one.entry.memory.id in users
-            )
-        if not pack.ranking:
-            return "marked always" if entry.memory.always else "asked for by id"
-        shared = pack.ranking.words.shared(library.handle(entry))
-        return "matches " + ", ".join(dict.fromkeys(clue.spelling for clue in shared))
-
-    return reason

@@ -1,20 +1,42 @@
-"""Which memories a task calls for, and in what order."""
+"""Which memories a task calls for. Words decide when they can; only in between is the model woken.
+
+A memory's evidence is its word score, damped for the length of the task. The cut-offs below were chosen on the `team`
+and `pipelines` routing sets, at several sizes; `python -m benchmarks.quality` shows what a change does.
+"""
 
 import re
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from engram.routing.library import Handle, Library
 from engram.routing.matching import WordMatch, head_and_tail
+from engram.routing.meaning import Meaning
+from engram.routing.paths import handles_for_paths, paths_in_task
 
-_POOL = 64
-_SHARE_OF_BEST = 0.55
+_POOL = 32
 _SKILL_LIFT = 1.25
+# By words alone: the best match needs this much evidence, and the others this share of the best.
+_ENOUGH, _SHARE = 1.1, 0.42
+# Words decide when the best match has this much evidence, and stands this far above the eighth.
+_DECISIVE, _MARGIN, _MARGIN_FOR_SEARCH = 1.6, 1.5, 2.5
+_GRAPH_WEIGHT = 0.6
+# With the model, a score is the cosine plus weighted evidence. The best score and the task's affinity to the store
+# together say whether there is an answer; a little less is worth a pointer.
+_WORD_WEIGHT, _AFFINITY_WEIGHT, _ENOUGH_TOGETHER, _ENOUGH_TO_POINT, _SHARE_TOGETHER = 0.28, 3, 1.34, 1.08, 0.55
+_POINTERS, _POINTER_WORD_WEIGHT = 3, 0.05
+_SEARCH_COSINE = 0.2
 
 
 class Match(NamedTuple):
     handle: Handle
     id: str
     score: float
+    evidence: float = 0
+    cosine: float | None = None
+    """To the task, when the model was woken."""
+    link: float | None = None
+    """To the best match, when that lifted this one."""
+    by_path: bool = False
 
 
 class Ranking(NamedTuple):
@@ -22,29 +44,137 @@ class Ranking(NamedTuple):
     related: list[Match]
     """Those that pass the cut-off, best first."""
     weak: list[Match]
+    """The other candidates, likeliest first."""
+    worth_pointing_to: bool = False
+    used_model: bool = False
+
+
+def _best_first(matches: list[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: (-match.score, match.id))
 
 
 def _by_words(library: Library, words: WordMatch, text: str, most: int | None) -> list[Match]:
     scores = words.best(most)
-    wants_skill = re.search(r"(?i)\bworkflows?\b", head_and_tail(text))
-    matches = [
-        Match(handle, name, scores[handle] * (_SKILL_LIFT if wants_skill and kind == "skill" else 1))
-        for handle, (name, kind) in library.servable(scores).items()
+    servable = library.servable(scores)
+    if most and len(scores) == most and len(servable) < most / 2:  # the best are mostly withheld ones
+        return _by_words(library, words, text, most * 8)
+    wants_skill = "workflow" in head_and_tail(text).lower()
+    lifts = {handle: _SKILL_LIFT if wants_skill and kind == "skill" else 1 for handle, (_, kind) in servable.items()}
+    evidence = {handle: words.evidence(scores[handle]) * lift for handle, lift in lifts.items()}
+    return _best_first([Match(handle, servable[handle][0], score, score) for handle, score in evidence.items()])
+
+
+def _words_decide(words: WordMatch, matches: list[Match], margin: float) -> bool:
+    if not matches:
+        return False
+    background = matches[7].score if len(matches) > 7 else 0
+    return words.covered_by(matches[0].handle) or matches[0].score >= max(_DECISIVE, margin * background)
+
+
+def _lifted_by_graph(library: Library, meaning: Meaning | None, matches: list[Match]) -> list[Match]:
+    """Scores become shares of the best. Memories close to the best match gain, and far ones lose."""
+    best, *others = [match._replace(score=match.score / matches[0].score) for match in matches]
+    settings = library.settings
+    vectors = meaning.vectors(match.handle for match in matches[:_POOL]) if meaning else {}
+    if best.handle not in vectors or not settings.flag("graph.enabled"):
+        return [best, *others]
+    links = {
+        handle: vector.similarity(vectors[best.handle]) for handle, vector in vectors.items() if handle != best.handle
+    }
+    linked = sorted(links, key=lambda handle: -links[handle])[: settings.count("graph.max_related")]
+    least = settings.number("graph.min_related_score")
+
+    def lifted(match: Match) -> Match:
+        link = links.get(match.handle, least)
+        if link > least and match.handle in linked:
+            return match._replace(score=min(0.999, match.score + _GRAPH_WEIGHT * (link - least)), link=link)
+        return match._replace(score=match.score - _GRAPH_WEIGHT * max(0, min(least, 0.3) - link))
+
+    return [best, *_best_first([lifted(match) for match in others])]
+
+
+def _with_meaning(
+    library: Library, meaning: Meaning, words: WordMatch, matches: list[Match]
+) -> tuple[list[Match], float] | None:
+    """The matches with the task's affinity to the store; None while the vectors that matter most are missing."""
+    vectors = meaning.vectors(match.handle for match in matches[: 2 * _POOL])
+    if not meaning.has_vectors or any(match.handle not in vectors for match in matches[:3]):
+        return None
+    task = meaning.embed(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", words.repaired_text))
+    if task is None:
+        return None
+    nearest, affinity = meaning.nearest(task, _POOL)
+    cosines = {handle: vector.similarity(task) for handle, vector in vectors.items()} | nearest
+    known = {match.handle: match for match in matches}
+    for handle, (name, _) in library.servable(cosines.keys() - known.keys()).items():
+        known[handle] = Match(handle, name, 0, words.evidence(words.score(handle)))
+    scored = [
+        match._replace(score=cosines.get(handle, 0) + _WORD_WEIGHT * match.evidence, cosine=cosines.get(handle, 0))
+        for handle, match in known.items()
     ]
-    return sorted(matches, key=lambda match: (-match.score, match.id))
+    return _best_first(scored), affinity
+
+
+def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -> Ranking:
+    """Meaning alone loads nothing: what shares no word with the task can only be pointed to."""
+    anchored = [match for match in matches if match.evidence]
+    related = []
+    if anchored and anchored[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TOGETHER:
+        related = [match for match in anchored if match.score >= _SHARE_TOGETHER * anchored[0].score]
+    loaded = {match.handle for match in related}
+    is_near = bool(matches) and matches[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TO_POINT
+    weak = [match for match in matches if match.handle not in loaded]
+    return Ranking(words, related, weak, is_near, used_model=True)
+
+
+def _meaning_for(library: Library, words: WordMatch) -> Meaning | None:
+    meaning = Meaning.of(library) if words.clues else None
+    return meaning if meaning and meaning.understands(words.repaired_text) else None
+
+
+def _rank_by_topic(library: Library, task: str, everything: bool) -> Ranking:
+    words = WordMatch(library, task)
+    pool = max(_POOL, 2 * library.settings.count("load.limit"))
+    matches = _by_words(library, words, task, None if everything else pool)
+    meaning = _meaning_for(library, words)
+    is_open = meaning and not _words_decide(words, matches, _MARGIN)
+    if meaning and is_open and (together := _with_meaning(library, meaning, words, matches)) is not None:
+        return _cut_with_meaning(words, *together)
+    if not matches or (matches[0].score < _ENOUGH and not words.covered_by(matches[0].handle)):
+        return Ranking(words, [], matches)
+    matches = _lifted_by_graph(library, meaning, matches)
+    related = [match for match in matches if match.score >= _SHARE]
+    return Ranking(words, related, matches[len(related) :], worth_pointing_to=meaning is not None)
 
 
 def rank(library: Library, task: str, everything: bool = False) -> Ranking:
-    words = WordMatch(library, task)
-    matches = _by_words(library, words, task, None if everything else _POOL)
-    floor = (
-        max(0.62 * words.mass**0.6 if words.mass > 1 else 0.3 * words.mass, _SHARE_OF_BEST * matches[0].score)
-        if matches
-        else 0
+    ranking = _rank_by_topic(library, task, everything)
+    handles = handles_for_paths(library, paths_in_task(head_and_tail(task), library.session.root))
+    if not handles:
+        return ranking
+    names = library.servable(handles)
+    by_path = {handle: Match(handle, names[handle][0], 1, by_path=True) for handle in handles}
+    # In turns, so that neither many file rules nor many matches crowd the other out.
+    turns = chain.from_iterable(zip_longest(ranking.related, by_path.values()))
+    related = {match.handle: match._replace(by_path=match.handle in by_path) for match in turns if match}
+    return ranking._replace(
+        related=list(related.values()), weak=[one for one in ranking.weak if one.handle not in related]
     )
-    related = [match for match in matches if match.score >= floor]
-    return Ranking(words, related, matches[len(related) :])
+
+
+def pointers(ranking: Ranking, served: set[Handle]) -> list[Handle]:
+    """The "see also" list: what came closest without being loaded."""
+    left = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served]
+    if ranking.used_model:
+        left.sort(key=lambda match: -(match.cosine or 0) - _POINTER_WORD_WEIGHT * match.evidence)
+    return [match.handle for match in left[:_POINTERS]] if ranking.worth_pointing_to else []
 
 
 def search(library: Library, query: str, limit: int) -> list[Match]:
-    return _by_words(library, WordMatch(library, query), query, max(_POOL, 2 * limit))[:limit]
+    words = WordMatch(library, query)
+    matches = _by_words(library, words, query, max(2 * _POOL, 2 * limit))
+    meaning = _meaning_for(library, words)
+    is_open = meaning and not _words_decide(words, matches, _MARGIN_FOR_SEARCH)
+    if meaning and is_open and (together := _with_meaning(library, meaning, words, matches)):
+        return [match for match in together[0] if match.evidence or (match.cosine or 0) >= _SEARCH_COSINE][:limit]
+    return _lifted_by_graph(library, meaning, matches)[:limit] if matches else []

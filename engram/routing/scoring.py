@@ -4,6 +4,7 @@ from functools import lru_cache
 from math import log
 
 _K1, _B = 1.2, 0.6
+_TYPICAL_SIZE, _LEAST_SIZE = 130, 30
 _COUNTS = (1, 2, 3, 4, 6, 9, 14, 24)
 _LENGTH_STEP, _SHORTEST, _LENGTH_CLASSES = 1.25, 4, 32
 
@@ -27,6 +28,8 @@ def strengths(mean_length: float) -> list[float]:
 
 
 def rarity(holders: int, size: int) -> float:
-    """From 1 for a word of one memory down to 0 for a word of all. A tiny store cannot show that a word is common."""
-    size = max(size, 50)
-    return log((size + 1) / (max(holders, 1) + 0.5)) / log((size + 1) / 1.5)
+    """How far a word narrows the store down, against how far chance alone could in a store of this size.
+
+    A small store cannot show how rare its words are, so they count as they would among `_TYPICAL_SIZE` memories.
+    """
+    return log((max(size, _TYPICAL_SIZE) + 1) / (max(holders, 1) + 0.5)) / log((max(size, _LEAST_SIZE) + 1) / 1.5)

@@ -1,0 +1,134 @@
+"""Similarity by meaning: between memories from their stored vectors, and to a text by waking the model."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.errors import EngramError
+from engram.routing.library import Handle, Library
+from engram.routing.model import Model, embedder, installed_model
+from engram.routing.vectors import Vector, VectorFile, quantised
+from engram.settings.schema import SETTINGS
+from engram.stores.session import Session
+from engram.stores.store import Store
+
+_RETRY_SECONDS = 30
+
+
+class Nearest(NamedTuple):
+    cosines: dict[Handle, float]
+    affinity: float
+    """How near a text is to the store's subject. One memory may be close by chance; a twentieth of them are not."""
+
+
+def progress_marker(store: Store, model: Model) -> Path:
+    return store.cache_dir / f"{model.key}.progress"
+
+
+def _progress(store: Store, model: Model) -> bytes:
+    with suppress(OSError):
+        return progress_marker(store, model).read_bytes()
+    return b""
+
+
+def has_all_vectors(session: Session) -> bool:
+    model = installed_model(session.settings)
+    stores = (store for store in session.stores if store.tree)
+    return not model or all(_progress(store, model) == f"done {store.tree}".encode() for store in stores)
+
+
+def start_embedding(session: Session, again: bool = False) -> None:
+    """Starts a process for missing vectors, and does not wait for it. `again` distrusts an earlier "done"."""
+    model = installed_model(session.settings)
+    due = False
+    for store in session.stores:
+        with suppress(OSError):  # where nothing can be written, nothing could be kept either
+            if model and store.tree and _is_due(store, model, again):
+                progress_marker(store, model).write_bytes(f"started {store.tree}".encode())
+                due = True
+    if due:
+        # A hook's GIT_ variables name an index that is about to vanish.
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name
+        }
+        quiet = subprocess.DEVNULL
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "engram.routing.embedding",
+            str(session.folder),
+            session.explicit_profile or "",
+        ]
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment, start_new_session=True)
+
+
+def _is_due(store: Store, model: Model, again: bool) -> bool:
+    state, _, tree = _progress(store, model).decode(errors="replace").partition(" ")
+    if tree != store.tree:
+        return True
+    return again if state == "done" else time.time() - progress_marker(store, model).stat().st_mtime > _RETRY_SECONDS
+
+
+class Meaning:
+    def __init__(self, library: Library, model: Model) -> None:
+        self._library = library
+        self._model = model
+        self._files = {
+            shelf: VectorFile(index.store, model) for shelf, index in enumerate(library.indexes) if index.store.tree
+        }
+
+    @classmethod
+    def of(cls, library: Library) -> "Meaning | None":
+        model = installed_model(library.settings)
+        return cls(library, model) if model and library.size else None
+
+    @property
+    def has_vectors(self) -> bool:
+        return any(file.dimension for file in self._files.values())
+
+    def understands(self, text: str) -> bool:
+        """The default model knows English only; to it, all Korean or Chinese text looks alike."""
+        letters = [letter for letter in text[:2000] if letter.isalpha()]
+        is_latin = sum(letter > "\u024f" for letter in letters) < 0.3 * len(letters)
+        return is_latin or self._model.name != SETTINGS["vector.model"].default
+
+    def vectors(self, handles: Iterable[Handle]) -> dict[Handle, Vector]:
+        """Missing ones are left out, and set to be filled in."""
+        wanted = list(handles)
+        found: dict[Handle, Vector] = {}
+        sql = "SELECT number, blob FROM memories WHERE number IN (SELECT value FROM json_each(?))"
+        for shelf, file in self._files.items():
+            blobs = dict(
+                self._library.indexes[shelf].query(sql, json.dumps([number for at, number in wanted if at == shelf]))
+            )
+            stored = file.get(blobs.values())
+            found |= {Handle(shelf, number): stored[blob] for number, blob in blobs.items() if blob in stored}
+        if self._library.is_of_head:
+            start_embedding(self._library.session, again=len(found) < len(wanted))
+        return found
+
+    def embed(self, text: str) -> Vector | None:
+        try:
+            return quantised(embedder(self._model).embed(text))
+        except EngramError as error:
+            self._library.session.notices.append(str(error))
+            return None
+
+    def nearest(self, vector: Vector, count: int) -> Nearest:
+        found: dict[Handle, float] = {}
+        affinity = 0.0
+        sql = "SELECT number, value FROM json_each(?) JOIN memories ON blob BETWEEN value AND value || 'g'"
+        for shelf, file in self._files.items():
+            # The file also holds other branches' memories, and old versions of ours.
+            scores, mean = file.nearest(vector, 4 * count)
+            rows = self._library.indexes[shelf].query(sql, json.dumps(list(scores)))
+            found |= {Handle(shelf, number): scores[key] for number, key in rows}
+            affinity = max(affinity, mean)
+        return Nearest(dict(sorted(found.items(), key=lambda item: -item[1])[:count]), affinity)

@@ -1,0 +1,59 @@
+"""Why a memory loaded or did not, in words that a person can act on."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from engram.routing.index import Entry
+from engram.routing.library import Library
+from engram.routing.pack import Pack
+from engram.routing.ranking import Match, Ranking
+
+_MOST_MISSES = 3
+
+
+def narrowing_tags(library: Library, pack: Pack) -> list[str]:
+    """Tags that split the related memories, so that adding one to the task narrows it."""
+    related = library.fetch([match.handle for match in pack.ranking.related]) if pack.ranking else []
+    counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
+    return [tag for tag, count in counts.most_common() if count < len(related)][:6]
+
+
+def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
+    shared = dict.fromkeys(clue.spelling for clue in ranking.words.shared(match.handle))
+    signs = [
+        f"applies to {', '.join(entry.memory.items('applies_to'))}" if match.by_path else "",
+        f"matches {', '.join(shared)}" if shared else "",
+        f"meaning {match.cosine:.2f}" if match.cosine is not None else "",
+        f"close to {ranking.related[0].id} ({match.link:.2f})" if match.link and ranking.related else "",
+    ]
+    return "; ".join(filter(None, signs))
+
+
+def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
+    matches = {match.handle: match for match in pack.ranking.related} if pack.ranking else {}
+
+    def reason(entry: Entry) -> str:
+        if pack.ranking and (match := matches.get(library.handle(entry))):
+            return _signs(pack.ranking, match, entry)
+        if any(one.entry == entry and one.prerequisite for one in pack.served):
+            users = library.dependants(entry)
+            return f"prerequisite of {', '.join(one.entry.memory.id for one in pack.served if one.entry in users)}"
+        return "marked always" if entry.memory.always else "asked for by id"
+
+    return reason
+
+
+def near_misses(library: Library, pack: Pack) -> list[tuple[Entry, str]]:
+    ranking = pack.ranking
+    if not ranking:
+        return []
+    served = {library.handle(one.entry) for one in pack.served}
+    matches = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served][:_MOST_MISSES]
+    misses = []
+    for match, entry in zip(matches, library.fetch([match.handle for match in matches]), strict=True):
+        if match in ranking.related:
+            advice = "no room; use --all, or raise load.limit"
+        else:
+            advice = f"{'too weak' if match.evidence else 'no shared word'}; if it belongs, add triggers"
+        misses.append((entry, f"{_signs(ranking, match, entry)}: {advice}"))
+    return misses

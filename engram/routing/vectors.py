@@ -1,0 +1,117 @@
+"""The vectors of one repository's memories, by blob id, so that no branch or worktree embeds a text twice.
+
+`<model>.vectors` is its dimension and then fixed-size records, only ever appended: a key, a scale, and one signed byte
+per dimension. `<model>.keys` repeats the keys, so that a hook finds a few records without numpy or a scan.
+"""
+
+import struct
+from array import array
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from operator import mul
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from engram.routing.model import Model
+from engram.stores.store import Store
+
+if TYPE_CHECKING:
+    from numpy import float32
+    from numpy.typing import NDArray
+
+_DIMENSION = struct.Struct("<I")
+_HEAD = struct.Struct("<8sf")
+_KEY_SIZE = 8
+_LARGEST_DIMENSION = 8192
+_ROWS_AT_ONCE = 4096
+
+
+class Vector(NamedTuple):
+    scale: float
+    values: "array[int]"
+
+    def similarity(self, other: "Vector") -> float:
+        return float(sum(map(mul, self.values, other.values))) * self.scale * other.scale
+
+
+def quantised(unit: "NDArray[float32]") -> Vector:
+    scale = float(abs(unit).max()) / 127
+    return Vector(scale, array("b", (unit / scale).round().astype("int8").tobytes()))
+
+
+def key_of(blob: str) -> bytes:
+    return bytes.fromhex(blob[: 2 * _KEY_SIZE])
+
+
+class VectorFile:
+    def __init__(self, store: Store, model: Model) -> None:
+        self.path = store.repo.common_dir / "engram" / f"{model.key}.vectors"
+        self._keys = self.path.with_suffix(".keys")
+        self.dimension = 0
+        with suppress(OSError, struct.error), self.path.open("rb") as file:
+            (written,) = _DIMENSION.unpack(file.read(_DIMENSION.size))
+            self.dimension = written if written <= _LARGEST_DIMENSION else 0
+
+    def _offset(self, row: int) -> int:
+        return _DIMENSION.size + row * (_HEAD.size + self.dimension)
+
+    def _rows(self) -> int:
+        return (self.path.stat().st_size - _DIMENSION.size) // (_HEAD.size + self.dimension) if self.dimension else 0
+
+    def get(self, blobs: Iterable[str]) -> dict[str, Vector]:
+        found = {}
+        with suppress(OSError, struct.error), self.path.open("rb", buffering=0) as file:
+            keys = self._keys.read_bytes()
+            for blob in blobs:
+                if (position := keys.rfind(key_of(blob))) >= 0:
+                    file.seek(self._offset(position // _KEY_SIZE))
+                    record = file.read(_HEAD.size + self.dimension)
+                    key, scale = _HEAD.unpack_from(record)
+                    if key == key_of(blob):
+                        found[blob] = Vector(scale, array("b", record[_HEAD.size :]))
+        return found
+
+    def _records(self) -> Any:
+        import numpy
+
+        layout = numpy.dtype([("key", f"V{_KEY_SIZE}"), ("scale", "<f4"), ("values", "i1", self.dimension)])
+        rows = self._rows()
+        return numpy.memmap(self.path, layout, "r", _DIMENSION.size, rows) if rows else numpy.empty(0, layout)
+
+    def nearest(self, query: Vector, count: int) -> tuple[dict[str, float], float]:
+        """The closest records, by the start of their blob ids, and the mean similarity of the closest twentieth."""
+        import numpy
+
+        if len(query.values) != self.dimension:
+            return {}, 0
+        records, wanted = self._records(), numpy.array(query.values, "float32") * query.scale
+        parts = (records[start : start + _ROWS_AT_ONCE] for start in range(0, len(records), _ROWS_AT_ONCE))
+        with numpy.errstate(all="ignore"):  # a damaged record may hold anything
+            scores = numpy.concatenate(
+                [[], *(part["values"].astype("float32") @ wanted * part["scale"] for part in parts)]
+            )
+        scores = numpy.where(abs(scores) <= 1.1, scores, -1)
+        best = numpy.argsort(-scores)
+        closest = {records["key"][row].tobytes().hex(): float(scores[row]) for row in best[:count]}
+        return closest, float(scores[best[: max(2, len(best) // 20)]].mean()) if closest else 0
+
+    def mend(self) -> set[bytes]:
+        """Drops a torn record and writes the keys afresh. Returns them. For the writer, which holds the lock."""
+        keys = self._records()["key"].tobytes() if self.dimension else b""
+        if not self._keys.exists() or self._keys.read_bytes() != keys:
+            self._keys.write_bytes(keys)
+        size = self._offset(self._rows()) if self.dimension else 0
+        with self.path.open("ab") as file:
+            if file.tell() != size:
+                file.truncate(size)
+        return {keys[start : start + _KEY_SIZE] for start in range(0, len(keys), _KEY_SIZE)}
+
+    def append(self, vectors: Mapping[str, Vector]) -> None:
+        dimension = len(next(iter(vectors.values())).values)
+        if dimension != self.dimension:
+            self.path.write_bytes(_DIMENSION.pack(dimension))
+            self._keys.write_bytes(b"")
+            self.dimension = dimension
+        with self.path.open("ab") as file:
+            file.writelines(_HEAD.pack(key_of(blob), one.scale) + one.values.tobytes() for blob, one in vectors.items())
+        with self._keys.open("ab") as file:
+            file.writelines(map(key_of, vectors))
