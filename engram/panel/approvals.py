@@ -10,7 +10,7 @@ from engram.approval.decision import Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Item, Plan, make_plan
 from engram.approval.requests import Archival, Request, Rewrite
-from engram.errors import EngramError
+from engram.errors import CannotCommit, EngramError
 from engram.memory.model import is_memory_path
 from engram.memory.parse import parse_memory
 from engram.memory.wording import content_of
@@ -118,6 +118,8 @@ def approve(session: Session, form: Form) -> Answer:
     for outcome in outcomes:
         if outcome.status == "previewed":
             session.notices.append("Not approved: the text is no longer what was shown. Read it again.")
+        elif outcome.is_waiting and not outcome.proposal_id:  # a hand edit is not queued, so the editor stays open
+            raise CannotCommit(f"not committed: {outcome.cause}.")
         elif outcome.is_waiting:
             session.notices.append(f"Not committed, and waiting in Review: {outcome.cause}.")
     done = [outcome for outcome in outcomes if outcome.status in ("saved", "unchanged")]

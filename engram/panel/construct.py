@@ -19,13 +19,14 @@ def _groups() -> dict[str, list[Setting]]:
 
 
 def tab(session: Session, form: Form) -> Answer:
-    layers = [*(["clone"] if session.workspace else []), *(["profile"] if session.profile else []), "user", "shared"]
+    exists = {"user": True, "profile": session.profile, "shared": session.stores, "clone": session.workspace}
+    layers = [name for name in exists if exists[name]]
     return Answer(
         render(
             "construct",
             session=session,
             groups=_groups(),
-            layers=layers,
+            layers=[(name, name.capitalize()) for name in layers],
             layer=form["layer"] if form["layer"] in layers else "clone" if session.workspace else "user",
             profiles=profiles.list_profiles(session),
             sync=syncing.sync_state(session),

@@ -63,14 +63,16 @@ def tab(session: Session, form: Form) -> Answer:
     library = Library(session)
     topic = (form["id"] or form["topic"]).strip()
     centre = library.find(topic) if topic else None
-    graph, total = (found := graph_of(library, topic), len(found.depends_on)) if topic else _overview(library)
+    graph, total = (graph_of(library, topic), 0) if topic else _overview(library)
+    layers = _layers(graph, centre)
     return Answer(
         render(
             "graph",
             form=form,
             topic=topic,
             centre=centre,
-            layers=_layers(graph, centre),
+            layers=layers,
+            is_cut=layers and (len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total),
             neighbourhood=_neighbourhood(graph, centre) if topic else None,
             total=total,
             size=(layout.WIDTH, layout.HEIGHT),

@@ -14,6 +14,8 @@ class Box(NamedTuple):
     """None for the topic in the middle of a neighbourhood."""
     x: float
     y: float
+    score: float | None = None
+    """How like the middle one it is."""
 
 
 class Line(NamedTuple):
@@ -21,7 +23,6 @@ class Line(NamedTuple):
     end: int
     """Positions in the picture's boxes."""
     path: str
-    score: float | None = None
 
 
 class Picture(NamedTuple):
@@ -41,13 +42,13 @@ class Picture(NamedTuple):
         return sorted({box.x for box in self.boxes})
 
 
-def _line(boxes: list[Box], start: int, end: int, score: float | None = None) -> Line:
+def _line(boxes: list[Box], start: int, end: int) -> Line:
     """From the side of one box to the facing side of another; within a column, a loop on the right."""
     one, other = boxes[start], boxes[end]
     x1, x2 = one.x + WIDTH * (one.x <= other.x), other.x + WIDTH * (other.x <= one.x)
     y1, y2 = one.y + HEIGHT / 2, other.y + HEIGHT / 2
     bend = x1 + 40 if x1 == x2 else (x1 + x2) / 2
-    return Line(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}", score)
+    return Line(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
 
 
 def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, str]]) -> Picture:
@@ -90,7 +91,7 @@ def around(centre: Entry | None, others: Sequence[tuple[Entry, float | None]]) -
     """The closest at the top, on alternate sides."""
     counts = (len(others) + 1) // 2, len(others) // 2
     boxes = [Box(centre, _COLUMN, (counts[0] - 1) / 2 * _ROW)]
-    for number, (entry, _) in enumerate(others):
+    for number, (entry, score) in enumerate(others):
         row, side = divmod(number, 2)
-        boxes.append(Box(entry, side * 2 * _COLUMN, (row + (counts[0] - counts[side]) / 2) * _ROW))
-    return Picture(boxes, [_line(boxes, 0, number, score) for number, (_, score) in enumerate(others, 1)])
+        boxes.append(Box(entry, side * 2 * _COLUMN, (row + (counts[0] - counts[side]) / 2) * _ROW, score))
+    return Picture(boxes, [_line(boxes, 0, number) for number in range(1, len(boxes))])

@@ -34,3 +34,12 @@ def markdown(text: str) -> Markup:
     for token in _walk(tokens):
         _defuse(token)
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def plain(text: str) -> str:
+    """The words alone, on one line."""
+    pieces = (
+        token.content if token.type in ("text", "code_inline") else " " * (token.block or "break" in token.type)
+        for token in _walk(_PARSER.parse(text))
+    )
+    return " ".join("".join(pieces).split())

@@ -7,17 +7,18 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from engram.memory.body import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.panel.diffs import compared
-from engram.panel.markdown import markdown
+from engram.panel.markdown import markdown, plain
 from engram.routing.index import Entry
+
+_EXCERPT = 280
 
 
 def with_code(text: str) -> Markup:
     """Plain text in which backticks mark code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def sentence(message: str) -> Markup:
@@ -35,7 +36,8 @@ def reference(entry: Entry) -> str:
 
 
 def _excerpt(memory: Memory) -> str:
-    return " ".join(bare(content_of(memory))[:240].split())
+    text = plain(content_of(memory)[: 2 * _EXCERPT])
+    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
 
 
 def _from_home(path: str | Path) -> str:

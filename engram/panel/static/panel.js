@@ -8,7 +8,10 @@ import { currentTab, main, refresh, setTyped, show } from "./views.js";
 const showSoon = debounced(show, 90);
 const isIdle = () => !document.hidden && !main.ariaBusy && !document.querySelector("dialog[open]");
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
+  // The second half of a double click would land on the next item, which nobody has read.
+  if (event.detail > 1 && target.closest(".review .actions")) return event.preventDefault();
   const button = target.closest("button[type=button]");
   if (!button) return;
   const { dataset } = button;

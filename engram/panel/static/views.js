@@ -54,6 +54,12 @@ function swap(tab, fresh) {
   if (document.activeElement === document.body) document.getElementById(focused)?.focus();
 }
 
+function centreInCanvas(node) {
+  const canvas = node.closest(".canvas");
+  const [box, frame] = [node, canvas].map((element) => element.getBoundingClientRect());
+  canvas.scrollLeft += box.x - frame.x - (frame.width - box.width) / 2;
+}
+
 export async function show({ reload = false } = {}) {
   const tab = currentTab();
   for (const link of tabs) link.ariaCurrent = link.dataset.tab === tab ? "page" : null;
@@ -64,6 +70,7 @@ export async function show({ reload = false } = {}) {
   if (!answer) return;
   const before = main.querySelector("[aria-current]")?.href;
   swap(tab, parsed(answer.error ? problem(answer.error) : answer.html));
+  for (const node of main.querySelectorAll(".canvas .centre")) centreInCanvas(node);
   const current = main.querySelector("[aria-current]");
   if (current?.href !== before) current?.scrollIntoView({ block: "nearest" });
   main.ariaBusy = null;

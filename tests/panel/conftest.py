@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.panel import running_panel
+
+OFFLINE = (
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+)
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def panel(project):
+    with running_panel(project.path) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")  # Playwright holds this thread's event loop, which other modules need
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("chromium is not on PATH")
+    environment = os.environ | {"HOME": str(tmp_path_factory.mktemp("browser"))}
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=environment)
+
+
+@pytest.fixture
+def visit(browser, panel):
+    """Opens a place in the panel. A script error, a blocked load or a request to anywhere else fails the test."""
+    context = browser.new_context()
+    faults = []
+
+    def open_page(place):
+        page = context.new_page()
+        own = f"http://127.0.0.1:{panel.port}/"
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(f"{panel.url}#{place}")
+        expect(page.locator("#where strong")).to_be_attached()
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
