@@ -9,10 +9,11 @@ from engram.panel.rendering import render
 from engram.routing.graph import Dependencies, reachable
 from engram.routing.index import Entry
 from engram.routing.library import Handle, Library
+from engram.routing.ranking import rank
 from engram.stores.session import Session
 
 _MOST_BOXES = 48
-_MOST_AROUND = 14
+_MOST_AROUND = 12
 _MOST_PER_FOUNDATION = 8
 
 
@@ -47,16 +48,18 @@ def _layers(graph: Graph, centre: Entry | None) -> layout.Picture | None:
     return layout.layered(list(filter(None, layers)), edges) if edges else None
 
 
-def _neighbourhood(graph: Graph, centre: Entry | None) -> layout.Picture | None:
+def _around_memory(graph: Graph, centre: Entry) -> list[tuple[Entry, float | None]]:
     entries = {entry.memory.id: entry for layer in graph.layers for entry in layer}
-    others: list[tuple[Entry, float | None]] = [(entry, None) for entry in entries.values()]
-    if centre:
-        others = [
-            (entries[other if one == centre.memory.id else one], score)
-            for one, other, score in sorted(graph.related, key=lambda edge: -edge[2])
-            if centre.memory.id in (one, other)
-        ]
-    return layout.around(centre, others[:_MOST_AROUND]) if others else None
+    return [
+        (entries[other if one == centre.memory.id else one], score)
+        for one, other, score in sorted(graph.related, key=lambda edge: -edge[2])
+        if centre.memory.id in (one, other)
+    ]
+
+
+def _around_topic(library: Library, topic: str) -> list[tuple[Entry, float | None]]:
+    """Only what matches. The graph also holds what those build on, which may be about something else."""
+    return [(entry, None) for entry in library.fetch([match.handle for match in rank(library, topic).related])]
 
 
 def tab(session: Session, form: Form) -> Answer:
@@ -65,6 +68,7 @@ def tab(session: Session, form: Form) -> Answer:
     centre = library.find(topic) if topic else None
     graph, total = (graph_of(library, topic), 0) if topic else _overview(library)
     layers = _layers(graph, centre)
+    near = _around_memory(graph, centre) if centre else _around_topic(library, topic) if topic else []
     return Answer(
         render(
             "graph",
@@ -73,7 +77,7 @@ def tab(session: Session, form: Form) -> Answer:
             centre=centre,
             layers=layers,
             is_cut=layers and (len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total),
-            neighbourhood=_neighbourhood(graph, centre) if topic else None,
+            neighbourhood=layout.around(centre, near[:_MOST_AROUND]) if near else None,
             total=total,
             size=(layout.WIDTH, layout.HEIGHT),
         )

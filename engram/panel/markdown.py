@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _FOLLOWED = ("http://", "https://", "mailto:")
+_WORDS = ("text", "code_inline", "code_block", "fence")
 
 
 def _walk(tokens: list[Token]) -> Iterator[Token]:
@@ -39,7 +40,7 @@ def markdown(text: str) -> Markup:
 def plain(text: str) -> str:
     """The words alone, on one line."""
     pieces = (
-        token.content if token.type in ("text", "code_inline") else " " * (token.block or "break" in token.type)
+        token.content if token.type in _WORDS else " " * (token.block or "break" in token.type)
         for token in _walk(_PARSER.parse(text))
     )
     return " ".join("".join(pieces).split())

@@ -2,7 +2,7 @@
 
 from engram.app import history, loading
 from engram.app.restoring import archived_files
-from engram.errors import EngramError
+from engram.errors import EngramError, UsageError
 from engram.files import decode
 from engram.memory.body import join_sections, split_sections
 from engram.memory.model import Memory
@@ -51,6 +51,8 @@ def _archived(session: Session, scope: str, path: str) -> str:
 
 
 def _loaded(library: Library, prompt: str) -> str:
+    if library.settings.text("read") == "off":
+        raise UsageError("reading is off, so no prompt loads anything. Change `read` in Construct.")
     pack = loading.load(library, prompt, PackForm(for_agents=True))
     text = loading.pack_text(pack)
     return render(

@@ -55,6 +55,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"place": place, "compared": compared}
 _TEMPLATES.filters |= {
     "markdown": markdown,
+    "plain": plain,
     "with_code": with_code,
     "sentence": sentence,
     "reference": reference,

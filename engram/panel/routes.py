@@ -1,6 +1,7 @@
 """The page, its files and its calls. This is the one place where a failure becomes a message."""
 
 import json
+import mimetypes
 import os
 import threading
 from collections.abc import Mapping
@@ -91,6 +92,7 @@ def _calls(start: Session, prefix: str, handlers: Mapping[str, Handler], turn: A
 
 
 def make_app(session: Session) -> Starlette:
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain, which browsers refuse
     return Starlette(
         routes=[
             Route("/", lambda request: HTMLResponse(render("page"))),

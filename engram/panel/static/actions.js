@@ -29,7 +29,9 @@ function showDialog(html) {
 }
 
 export async function openDialog(name, fields) {
+  main.ariaBusy = "true"; // what is typed before the editor opens must not act as shortcuts
   const answer = await call(`/view/${name}`, fields);
+  main.ariaBusy = null;
   if (!answer.error) return showDialog(answer.html);
   toast(answer.error, "error");
   return refresh();

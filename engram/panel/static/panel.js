@@ -57,13 +57,14 @@ for (const type of ["pointerover", "focusin"]) {
 }
 
 dialog.addEventListener("input", ({ target }) => noteEdit(target.form));
-dialog.addEventListener("cancel", (event) => {
+dialog.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing) return;
   event.preventDefault();
   closeDialog();
 });
 
 document.addEventListener("keydown", onKey);
-addEventListener("hashchange", () => show());
+addEventListener("hashchange", () => show().then(() => main.scrollTo(0, 0)));
 addEventListener("focus", () => isIdle() && refresh());
 setInterval(() => isIdle() && main.querySelector("[data-poll]") && refresh(), 4000);
 refresh();

@@ -68,11 +68,11 @@ export async function show({ reload = false } = {}) {
   const selected = Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
   const answer = await askView(`/view/${tab}`, { ...typed[tab], ...selected });
   if (!answer) return;
-  const before = main.querySelector("[aria-current]")?.href;
+  const before = main.querySelector("[aria-current]");
   swap(tab, parsed(answer.error ? problem(answer.error) : answer.html));
   for (const node of main.querySelectorAll(".canvas .centre")) centreInCanvas(node);
   const current = main.querySelector("[aria-current]");
-  if (current?.href !== before) current?.scrollIntoView({ block: "nearest" });
+  if (current !== before && !document.activeElement.matches("[data-live]")) current?.scrollIntoView({ block: "nearest" });
   main.ariaBusy = null;
   for (const part of main.querySelectorAll("[data-load]")) if (reload || !received.has(part)) load(part);
 }
