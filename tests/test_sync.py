@@ -143,3 +143,25 @@ def test_a_credential_committed_by_hand_is_not_pushed(tmp_path, bare):
     machine.repository.commit({"rules/key.md": f"AKIA{made_up(16, string.ascii_uppercase)}\n"})
     assert "credential" in machine.engram("sync", code=4).stderr
     assert not bare.all_objects()
+
+
+@pytest.mark.parametrize(
+    ("archiver", "answer", "active"), [(0, "ours", True), (1, "theirs", True), (0, "theirs", False)]
+)
+def test_an_edit_against_an_archive_loses_neither_sides_statements(tmp_path, bare, archiver, answer, active):
+    machines = [Machine(tmp_path / name, str(bare.path)) for name in ("first", "second")]
+    machines[0].save("Retry invoices. | TITLE: Retries")
+    for machine in machines:
+        machine.engram("sync")
+    for machine, statement in zip(machines, ("Log each failure.", "Page the owner."), strict=True):
+        machine.engram("ss", "-a", f"rule: {statement} | UPDATE: retries")
+    machines[archiver].engram("archive", "-a", "--reason", "Old.", "retries")
+    machines[0].engram("sync")
+    machines[1].engram("sync", code=4)
+    machines[1].engram("resolve-conflicts", stdin=f"{answer}\n")
+    (file,) = machines[1].repository.path.rglob("retries.md")
+    assert ("Log each" in file.read_text(), "Page the" in file.read_text(), "archive" not in file.parts) == (
+        True,
+        True,
+        active,
+    )

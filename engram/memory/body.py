@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-_FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = r"\s*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})"
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?: +|$)")
 _SENTENCE_END = r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)\s+(?![a-z\s])|(?<=[。！？])(?!$)"
 
@@ -33,7 +33,7 @@ def scan_fences(text: str, fence: str = "") -> Iterator[tuple[str, str, str]]:
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
-        elif ("```" in line or "~~~" in line) and (opening := _FENCE.match(line)):
+        elif ("```" in line or "~~~" in line) and (opening := re.match(_FENCE, line)):
             fence = opening[1]
         yield line, before, fence
 

@@ -18,7 +18,18 @@ _LOOSE_LINE = re.compile(r"([\w-]+:\s+)(\[.*\]|[*@`].*?)\s*$")
 _PLAIN = re.compile(r"\w[\w ./@+-]*(?<! )")
 _YAML_WORDS = frozenset(("yes", "no", "on", "off", "null", "y", "n"))
 _COMMA_LISTS = frozenset(
-    ("tags", "triggers", "task_types", "depends_on", "role", "applies_to", "globs", "source_files", "source_hashes")
+    (
+        "tags",
+        "triggers",
+        "task_types",
+        "depends_on",
+        "distinct_from",
+        "role",
+        "applies_to",
+        "globs",
+        "source_files",
+        "source_hashes",
+    )
 )
 
 

@@ -21,13 +21,13 @@ class Conflict(NamedTuple):
     base: str
     ours: str
     theirs: str
-    exclusive: bool = False
-    """A field, a title or a whole file, of which there can be only one."""
+    both: str | None = None
+    """What keeping both means, where it is not one side after the other."""
 
     def chosen(self, choice: Choice) -> str:
-        if choice == "both" and not self.exclusive:
-            return "\n".join(filter(None, (self.ours, self.theirs)))
-        return self.theirs if choice == "theirs" else self.ours or (self.theirs if choice == "both" else "")
+        if choice == "both":
+            return self.both or "\n".join(filter(None, (self.ours, self.theirs)))
+        return self.theirs if choice == "theirs" else self.ours
 
     def marked(self) -> str:
         return "\n".join(filter(None, ("<<<<<<< ours", self.ours, "=======", self.theirs, ">>>>>>> theirs")))
@@ -55,7 +55,7 @@ class Merged(NamedTuple):
 
 def whole_file_conflict(base: str | None, ours: str | None, theirs: str | None) -> Merged:
     old, mine, yours = ((text or "").removesuffix("\n") for text in (base, ours, theirs))
-    return Merged([Conflict(old, mine, yours, exclusive=True), "\n"])
+    return Merged([Conflict(old, mine, yours, None if mine and yours else mine or yours), "\n"])
 
 
 def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda ours, theirs: False) -> Merged:
@@ -66,6 +66,9 @@ def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda
     try:
         headers = [split_header(text) for _, text in sides]
     except InvalidMemory:
+        return whole_file_conflict(base, ours, theirs)
+    # Git pairs files by likeness, so a removed memory and a new one can reach us as two versions of one.
+    if len({str(header.fields["id"]) for header in headers if "id" in header.fields}) > 1:
         return whole_file_conflict(base, ours, theirs)
     notes = merge_sets(*(comments.strip("\n").split("\n") for comments, _ in sides))
     pieces: Pieces = ["\n".join(filter(None, notes)) + "\n\n"] if any(notes) else []
@@ -91,7 +94,8 @@ def _settled(part: Versions, key: Callable[[str], str] = str) -> Pieces | None:
 
 
 def _conflict(part: Versions, exclusive: bool = False) -> Pieces:
-    return [Conflict(part.base or "", part.ours or "", part.theirs or "", exclusive)]
+    """There can be only one of an exclusive part, such as a field or a title."""
+    return [Conflict(part.base or "", part.ours or "", part.theirs or "", part.ours if exclusive else None)]
 
 
 def _joined(results: list[Pieces], gap: Callable[[str | Conflict, str | Conflict], str]) -> Pieces:
@@ -175,7 +179,16 @@ class _BodyMerge:
         base, ours, theirs = ([statement.rstrip("\n") for statement in side] for side in written)
         aligned = align(base, ours, theirs, _said, rewordable=True)
         if aligned is None:
-            return _conflict(section, exclusive=True)
+            # For "both", what only the other side says follows our order.
+            extra = [statement for statement in theirs if _said(statement) not in map(_said, (*base, *ours))]
+            return [
+                Conflict(
+                    section.base or "",
+                    section.ours or "",
+                    section.theirs or "",
+                    "\n".join([section.ours or "", *extra]),
+                )
+            ]
         gaps = {
             (a.rstrip("\n"), b.rstrip("\n")): a[len(a.rstrip("\n")) :] for side in written for a, b in pairwise(side)
         }

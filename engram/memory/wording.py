@@ -5,7 +5,6 @@ import re
 from engram.memory.body import (
     Section,
     bare,
-    bare_statements,
     section_text,
     split_sections,
     split_statements,
@@ -27,8 +26,10 @@ def content_position(sections: list[Section]) -> int:
 
 def split_title(text: str) -> tuple[str, str]:
     """The title line with the blank lines around it, and the rest."""
-    title = re.match(r"\n*# .*\n*", text)
-    return (title[0], text[title.end() :]) if title else ("", text)
+    if not text.lstrip("\n").startswith("# "):
+        return "", text
+    rest = text.lstrip("\n").partition("\n")[2].lstrip("\n")
+    return text[: len(text) - len(rest)], rest
 
 
 def stored_variants(sections: list[Section]) -> tuple[dict[str, str], bool]:
@@ -51,7 +52,7 @@ def content_and_variants(sections: list[Section]) -> tuple[str, dict[str, str]]:
     variants, is_stock = stored_variants(sections)
     if is_stock and _words(content) <= _words(whole := variants.pop("balanced", "")) and whole:
         content = whole
-    if position and not bare_statements(content):
+    if position and not content.strip("-*+ \t\n"):
         content = f"- {title.strip()[2:]}"
     return content.rstrip("\n"), variants
 

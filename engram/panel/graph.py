@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from engram.app.graphing import Graph, graph_of
+from engram.app.graphing import Graph, graph_of, graph_over
 from engram.panel import layout
 from engram.panel.calls import Answer, Form
 from engram.panel.rendering import render
-from engram.routing.graph import Dependencies, reachable
+from engram.routing.graph import reachable
 from engram.routing.index import Entry
 from engram.routing.library import Handle, Library
 from engram.routing.ranking import rank
@@ -26,10 +26,7 @@ def _overview(library: Library) -> tuple[Graph, int]:
     counts = Counter({need: len(handles) for need, handles in users.items()})
     wanted = [handle for need, _ in counts.most_common(_MOST_BOXES) for handle in users[need][:_MOST_PER_FOUNDATION]]
     entries = library.only_servable(library.fetch(list(dict.fromkeys(wanted))[:_MOST_BOXES]))
-    found = Dependencies(library, entries)
-    ids = {key: entry.memory.id for key, entry in found.entries.items()}
-    edges = [(ids[key], ids[need]) for key, needs in found.edges.items() for need in needs]
-    return Graph(found.layers(list(found.edges)), edges, []), counts.total()
+    return graph_over(library, entries), counts.total()
 
 
 def _layers(graph: Graph, centre: Entry | None) -> layout.Picture | None:

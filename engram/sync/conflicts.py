@@ -8,6 +8,7 @@ from engram.approval.checks import text_faults
 from engram.errors import CheckFailed, InvalidMemory
 from engram.files import write_whole
 from engram.git.unmerged import add_paths, unmerged_stages
+from engram.memory.alignment import Versions
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.body import find_conflict_marker
 from engram.memory.merge import Choice, Conflict, Merged
@@ -15,7 +16,7 @@ from engram.memory.model import is_memory_path
 from engram.memory.parse import memory_text, parse_memory
 from engram.stores.store import Store
 from engram.sync import pending
-from engram.sync.files import merge_file
+from engram.sync.files import after_edit_against_archive, merge_file
 
 
 class Unmerged(NamedTuple):
@@ -23,10 +24,15 @@ class Unmerged(NamedTuple):
     path: str
     merged: Merged | None
     """None when the result is no file."""
-    removed_by: Choice | None = None
-    """The side that archived or deleted a file which the other one edited."""
+    sides: Versions | None = None
+    """None when someone has already worked on the file, and `merged` is their text."""
     in_git: bool = True
     """False for a conflict of `sync` or `profile merge`, which leave the work tree alone."""
+
+    @property
+    def removed_by(self) -> Choice | None:
+        """The side that archived or deleted a file which the other one edited."""
+        return self.sides and ("ours" if self.sides.ours is None else "theirs" if self.sides.theirs is None else None)
 
     @property
     def conflicts(self) -> list[Conflict]:
@@ -49,17 +55,13 @@ def _working_text(store: Store, path: str) -> str | None:
     return file.read_bytes().decode("utf-8", "surrogateescape") if file.is_file() and not file.is_symlink() else None
 
 
-def _remover(ours: str | None, theirs: str | None) -> Choice | None:
-    return "ours" if ours is None else "theirs" if theirs is None else None
-
-
 def unmerged_files(store: Store) -> list[Unmerged]:
     """Unmerged paths, and those that were staged with their markers still in."""
     if not store.exists:
         return []
     waiting = unmerged_stages(store.repo, store.prefix)
     found = [
-        Unmerged(store, path, merge_file(path, *sides), _remover(sides.ours, sides.theirs), in_git=False)
+        Unmerged(store, path, merge_file(path, *sides), sides, in_git=False)
         for path, sides in pending.undecided(store).items()
     ]
     for full_path, stages in (unmerged_stages(store.repo, store.prefix, already_added=True) | waiting).items():
@@ -73,9 +75,9 @@ def unmerged_files(store: Store) -> list[Unmerged]:
         merged = merge_file(path, base, ours, theirs)
         is_new = _lines(working) - _lines(base, ours, theirs, merged.text() if merged else None)
         if working is not None and (is_new or not (has_markers or _lines(working) in (_lines(ours), _lines(theirs)))):
-            found.append(Unmerged(store, path, Merged([working])))  # someone has already worked on it
+            found.append(Unmerged(store, path, Merged([working])))
         else:
-            found.append(Unmerged(store, path, merged, _remover(ours, theirs)))
+            found.append(Unmerged(store, path, merged, Versions(base, ours, theirs)))
     return found
 
 
@@ -101,9 +103,18 @@ def settle(file: Unmerged, text: str | None) -> None:
     if not file.in_git:
         pending.decide(store, path, text)
         return
-    twin = _archived_twin(store, path) if file.removed_by and text is not None else None
-    if text is not None:
-        write_whole(store.root / path, text)
-    for removed in filter(None, (twin, path if text is None else None)):
-        (store.root / removed).unlink(missing_ok=True)
-    add_paths(store.repo, [store.prefix + changed for changed in filter(None, (path, twin))])
+    outcome = {path: text}
+    if (
+        file.sides
+        and file.removed_by
+        and (twin := _archived_twin(store, path))
+        and (archived := _working_text(store, twin))
+    ):
+        outcome[path], outcome[twin] = after_edit_against_archive(file.sides, text, archived)
+    # What stays is written before anything goes.
+    for changed, written in sorted(outcome.items(), key=lambda item: item[1] is None):
+        if written is None:
+            (store.root / changed).unlink(missing_ok=True)
+        else:
+            write_whole(store.root / changed, written)
+    add_paths(store.repo, [store.prefix + changed for changed in outcome])

@@ -4,6 +4,8 @@ from typing import Any
 
 from engram.errors import EngramError
 from engram.files import json_text, parse_json_object
+from engram.memory.alignment import Versions
+from engram.memory.archive import split_archived
 from engram.memory.merge import Merged, merge_memory, merge_sets, whole_file_conflict
 from engram.stores.store import CONFIG_FILE
 
@@ -46,3 +48,13 @@ def merge_file(path: str, base: str | None, ours: str | None, theirs: str | None
     except EngramError:
         pass
     return whole_file_conflict(base, ours, theirs)
+
+
+def after_edit_against_archive(sides: Versions, kept: str | None, archived: str) -> tuple[str | None, str | None]:
+    """The active file and the archived one, once a person has kept the edit or (with None) the archive.
+
+    The side that archived may have edited first, so whichever file stays gets both sides' statements.
+    """
+    comments, original = split_archived(archived)
+    text = merge_memory(sides.base, kept or sides.ours or sides.theirs or "", original).text("both")
+    return (None, comments + text) if kept is None else (text, None)

@@ -1,5 +1,6 @@
 """Bringing a fetched commit into a global store."""
 
+from engram.approval.requests import Change
 from engram.approval.transaction import commit_changes, move, writing
 from engram.errors import CannotCommit
 from engram.git.objects import EMPTY_TREE
@@ -7,6 +8,7 @@ from engram.memory.alignment import Versions
 from engram.memory.archive import ARCHIVE, original_path
 from engram.stores.store import Store
 from engram.sync import pending
+from engram.sync.files import after_edit_against_archive
 
 
 def merge_fetched(store: Store, theirs: str, subject: str, dry_run: bool = False) -> Store:
@@ -17,12 +19,7 @@ def merge_fetched(store: Store, theirs: str, subject: str, dry_run: bool = False
         elif now.head and not now.repo.is_ancestor(now.head, theirs):
             files = _three_sides(now, theirs)
             changes = pending.merged_changes(now, files, ["sync"], dry_run)
-            # Where a person kept an edit that the other side archived, the archive copy has no place.
-            after = {path: sides.ours for path, sides in files.items()} | {one.path: one.after for one in changes}
-            revived = {path for path, sides in files.items() if sides.base and not sides.theirs and after[path]}
-            changes = [
-                one for one in changes if not (one.path.startswith(ARCHIVE) and original_path(one.path) in revived)
-            ]
+            changes = _with_archives_settled(now, files, changes)
             if not dry_run:
                 commit_changes(now, changes, f"{subject}\n\nEngram-Approval: sync\n", merged=theirs)
         elif operation := now.repo.unfinished_operation():
@@ -32,6 +29,29 @@ def merge_fetched(store: Store, theirs: str, subject: str, dry_run: bool = False
         if not dry_run and pending.stopped_merge(now) == ["sync"]:
             pending.forget(now)
     return store.refreshed()
+
+
+def _with_archives_settled(store: Store, files: dict[str, Versions], changes: list[Change]) -> list[Change]:
+    by_path = {change.path: change for change in changes}
+    for path, sides in files.items():
+        if not sides.base or (sides.ours is None) == (sides.theirs is None):
+            continue
+        archives = (
+            {one.path: one.after for one in changes}
+            if sides.ours
+            else {ARCHIVE + path: store.committed_text(ARCHIVE + path)}
+        )
+        for twin, archived in archives.items():
+            if (
+                archived
+                and twin.startswith(ARCHIVE)
+                and original_path(twin) == path
+                and sides.base not in (sides.ours, sides.theirs)
+            ):
+                kept = by_path[path].after if path in by_path else sides.ours
+                for name, text in zip((path, twin), after_edit_against_archive(sides, kept, archived), strict=True):
+                    by_path[name] = Change(name, store.committed_text(name), text)
+    return [change for change in by_path.values() if change.before != change.after]
 
 
 def _three_sides(store: Store, theirs: str) -> dict[str, Versions]:
