@@ -289,3 +289,9 @@ def test_saving_to_both_leaves_a_failed_second_commit_queued(project, home):
     blocker.unlink()
     project.engram("review", "-a")
     assert project.loaded("tags", cwd=home) == ["sign-tags"]
+
+
+def test_one_form_filled_in_for_another_subject_is_no_contradiction(project):
+    project.save("The billing service listens on port 8080.")
+    project.engram("save", "-a", "knowledge", "The search service listens on port 9200.")
+    project.engram("save", "-a", "knowledge", "The billing service listens on port 9090.", code=3)

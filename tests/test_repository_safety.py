@@ -289,3 +289,12 @@ def test_a_closed_pipe_is_no_error(project):
     project.save("Pin every image.")
     done = subprocess.run("engram list | true", shell=True, cwd=project.path, capture_output=True)
     assert done.stderr == b""
+
+
+def test_archiving_a_folders_last_memory_does_not_drag_a_teammates_along(project, tmp_path):
+    name = project.save("Deploys wait for a green build on main, and go out one region at a time.")
+    clone = project.clone(tmp_path / "clone")
+    added = clone.save("Sign tags.")
+    project.engram("archive", "-a", "--reason", "Old.", name)
+    clone.git("pull", "--no-rebase", "--no-edit")
+    assert clone.loaded("tags deploys") == [added]

@@ -9,7 +9,7 @@ from engram.memory.model import Fields, Memory
 from engram.routing.library import today
 from engram.routing.relatedness import reworded_part
 
-_GROWING_LISTS = ("tags", "depends_on", "triggers", "role", "applies_to", "forbid")
+_GROWING_LISTS = ("tags", "depends_on", "distinct_from", "triggers", "role", "applies_to", "forbid")
 _SWITCH = {"true": "true", "yes": "true", "on": "true", "false": "", "no": "", "off": ""}
 
 

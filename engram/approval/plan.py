@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from engram.approval.checks import Fault, by_name, dependency_faults, memory_faults, rule_lines, text_faults
 from engram.approval.drafting import edited_file, new_file
@@ -18,9 +19,12 @@ from engram.memory.wording import content_of
 from engram.progress import track
 from engram.routing.index import Entry
 from engram.routing.library import Library, today
-from engram.routing.relatedness import Relation, neighbours, relations
+from engram.routing.relatedness import Relation, neighbours, paraphrased, relations
 from engram.stores.session import Session
 from engram.stores.store import Store
+
+_MOST_BY_MEANING = 20
+"""Larger batches are compared by words alone, to keep approval quick."""
 
 
 @dataclass
@@ -56,10 +60,11 @@ class Plan:
 def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
     if sum(isinstance(request, Candidate) for request in requests) > BATCH_LIMIT:
         raise EngramError(f"a batch holds at most {BATCH_LIMIT:,} candidates. Split it and try again.")
-    planner = _Planner(session, store)
+    planner = _Planner(session, store, by_meaning=len(requests) <= _MOST_BY_MEANING)
     items = [planner.plan(request, number) for number, request in enumerate(track(requests, "Checking"), 1)]
     if not all(isinstance(request, Rewrite) and request.action == "adopt" for request in requests):
         planner.check_references()  # what is adopted was never checked, and must not be shut out for that
+    planner.keep_folders(items)
     return Plan(store, items)
 
 
@@ -72,7 +77,8 @@ def _normal(text: str) -> str:
 
 
 class _Planner:
-    def __init__(self, session: Session, store: Store) -> None:
+    def __init__(self, session: Session, store: Store, by_meaning: bool) -> None:
+        self._by_meaning = by_meaning
         self._settings = session.settings
         self._project = session.project
         self._store = store
@@ -107,6 +113,28 @@ class _Planner:
             twin = next((twin for twin in twins if twin.key == memory.key and twin.path != path), None)
             if twin and not self._own.entries("path = ? AND key = ?", path, memory.key):
                 raise CheckFailed(f"{path} has the same id as {twin.path}. Change one; nothing was written.")
+
+    def keep_folders(self, items: list[Item]) -> None:
+        """When a move empties a folder, git takes the folder for renamed, and moves other people's new files too."""
+        moves = {
+            change.path.rpartition("/")[0]: item
+            for item in items
+            for change in item.changes
+            if change.after is None
+            and "/" in change.path
+            and item.action in ("archive", "restore", "undo")
+            and len(item.changes) > 1
+        }
+        for folder, item in moves.items() if self._objects else ():
+            assert self._objects
+            committed = (
+                path for path, _ in self._objects.files(self._objects.subtree(self._store.tree, folder), f"{folder}/")
+            )
+            planned = (path for path in self._texts if path.startswith(f"{folder}/"))
+            if all(self._texts.get(path, "") is None for path in chain(committed, planned)):
+                keep = f"{folder}/.gitkeep"
+                item.changes[:] = [change for change in item.changes if change.path != keep]
+                item.changes[1:1] = [] if keep in self._texts else [Change(keep, None, "")]
 
     def _check_input(self, request: Candidate | Archival, number: int) -> None:
         for name, value in request_to_json(request).items():
@@ -199,27 +227,38 @@ class _Planner:
         if twin := self._already_stored(
             candidate.text, [*near, *self._own.named(fold(id_from(title, candidate.text)))]
         ):
-            return Item(candidate, "skip", twin, candidate.type)
+            has_fields = (
+                candidate.variants or candidate.forbid or candidate.applies_to or candidate.always or candidate.triggers
+            )
+            advice = [f"to give it these fields, add `| UPDATE: {twin}`"] if has_fields else []
+            return Item(candidate, "skip", twin, candidate.type, warnings=advice)
         memory_id, warnings = self._free_id(candidate.id or title, candidate.text)
         self._added[_normal(candidate.text)] = memory_id
-        answered = {
-            memory.key for name in (*candidate.depends_on, *candidate.distinct_from) if (memory := self._find(name))
-        }
-        open_to_question = [
-            entry
-            for entry in near
-            if entry.store == self._store
-            and entry.memory.key not in answered
-            and entry.memory.path not in self._texts
-            and not entry.memory.retired
-        ]
         change = Change(f"{FOLDERS[candidate.type]}/{memory_id}.md", None, new_file(candidate, memory_id, title))
-        return Item(candidate, "add", memory_id, "", [change], relations(candidate.text, open_to_question), warnings)
+        return Item(candidate, "add", memory_id, "", [change], self._hints(candidate, near), warnings)
+
+    def _hints(self, candidate: Candidate, near: list[Entry]) -> list[Relation]:
+        named = (*candidate.depends_on, *candidate.distinct_from)
+        answered = {memory.key for name in named if (memory := self._find(name))}
+
+        def unanswered(entries: list[Entry]) -> list[Entry]:
+            return [entry for entry in entries if self._stands(entry) and entry.memory.key not in answered]
+
+        hints = relations(candidate.text, unanswered(near))
+        if self._by_meaning:
+            hinted = [hint.entry for hint in hints]
+            alike = (entry for entry in unanswered(paraphrased(self._library, candidate.text)) if entry not in hinted)
+            hints += [Relation("duplicate", entry, bare(content_of(entry.memory))) for entry in alike]
+        return hints
+
+    def _stands(self, entry: Entry) -> bool:
+        """Whether a memory is this store's, in force, and not changed by the items so far."""
+        return entry.store == self._store and entry.memory.path not in self._texts and not entry.memory.retired
 
     def _already_stored(self, text: str, entries: list[Entry]) -> str | None:
         wanted = {_normal(text), _normal(as_block(text))}
         for entry in entries:
-            if entry.store == self._store and entry.memory.path not in self._texts and not entry.memory.retired:
+            if self._stands(entry):
                 content = content_of(entry.memory)
                 if wanted.intersection(map(_normal, [content, *sentences_of(content)])):
                     return entry.memory.id

@@ -5,6 +5,7 @@ that a crash leaves is approved text staged. The next command reads the journal 
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -18,7 +19,7 @@ from engram.errors import CannotCommit, EngramError
 from engram.files import read_json, write_whole
 from engram.git import checkout
 from engram.git.commits import create_commit
-from engram.git.objects import EMPTY_TREE
+from engram.git.objects import EMPTY_TREE, Delta
 from engram.git.repo import GitError, Repo
 from engram.stores.store import Store
 
@@ -97,7 +98,7 @@ def move(store: Store, commit: str, start: str, by_hand: dict[str, str | None], 
 
 def _abandon(store: Store, journal: dict[str, Any], error: EngramError) -> CannotCommit:
     now = store.refreshed()
-    with suppress(CannotCommit):
+    with suppress(CannotCommit, OSError):
         _settle(now, journal)
     return (CannotCommit if now.head == store.head else HeadMoved)(" ".join(str(error).split()))
 
@@ -122,9 +123,29 @@ def _settle(store: Store, journal: dict[str, Any]) -> None:
     if carried or (store.head and store.repo.is_ancestor(commit, store.head)):
         _finish(store, journal)
         return
-    with suppress(GitError):  # the user has changed those files since; they are now a hand edit
+    try:
+        torn = _remove_torn_files(store, deltas)
         checkout.switch_trees(store.repo, commit, start)
+        if missing := [path for path in torn if not (store.repo.work_tree / path).exists()]:
+            checkout.restore_files(store.repo, missing)
+    except GitError as error:
+        # Files that the user has changed since are now a hand edit. Anything else is tried again by the next command.
+        if not re.search("not uptodate|would be (overwritten|removed)", error.detail):
+            raise CannotCommit(" ".join(str(error).split())) from None
     store.journal.unlink()
+
+
+def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
+    """Stopped by a full disk, git leaves part files that its index does not know. Returns those to write again."""
+    objects, torn = store.objects(), []
+    for path, old, new in deltas:
+        file = store.repo.work_tree / path
+        written = file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() else b""
+        old_data, new_data = (objects.read(one.blob).replace(b"\r\n", b"\n") if one else b"" for one in (old, new))
+        if (not old or written != old_data) and (new_data.startswith(written) or old_data.startswith(written)):
+            file.unlink(missing_ok=True)
+            torn += [path] if old else []
+    return torn
 
 
 def _check_ready(store: Store, changes: Sequence[Change]) -> None:

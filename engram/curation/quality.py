@@ -59,7 +59,10 @@ def _is_intended(pair: Pair) -> bool:
     limits = [(set(first.items(name)), set(second.items(name))) for name in ("role", "applies_to")]
     needed = map(reference_key, [*first.depends_on, *second.depends_on])
     is_layered = pair.kind == "duplicate" and not {first.key, second.key}.isdisjoint(needed)
-    return is_layered or any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in limits)
+    is_declared = not {first.key, second.key}.isdisjoint(
+        map(reference_key, first.items("distinct_from") + second.items("distinct_from"))
+    )
+    return is_layered or is_declared or any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in limits)
 
 
 def _pair_flaw(library: Library, pair: Pair) -> Flaw:

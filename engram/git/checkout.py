@@ -64,5 +64,10 @@ def switch_trees(repo: Repo, old: str, new: str) -> None:
         run_locking(repo, *switch)
 
 
+def restore_files(repo: Repo, paths: Sequence[str]) -> None:
+    """Writes missing files again from the index."""
+    run_locking(repo, "checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=nul_separated(paths))
+
+
 def move_head(repo: Repo, old: str | None, new: str, reason: str) -> None:
     run_locking(repo, "update-ref", "-m", reason, "HEAD", new, old or "")

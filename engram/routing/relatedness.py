@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from engram.memory.body import bare_statements, sentences_of
+from engram.memory.body import bare, bare_statements, sentences_of
 from engram.memory.wording import content_of
 from engram.routing.claims import Claim, claim_of
 from engram.routing.index import Entry
 from engram.routing.library import Library
 from engram.routing.matching import WordMatch
+from engram.routing.meaning import Meaning
 
 _BUILDS_ON = re.compile(r"(?i)\b(?:follows|requires|builds on|depends on|extends)\b(.{1,200})")
 _NEIGHBOURS = 6
@@ -20,6 +21,7 @@ _SAME_POINT = 0.6
 _SAME_POINT_IN_LONG_TEXTS = 0.8
 """Two long texts give many more chances to match by accident."""
 _SHORT = 3
+_SAME_MEANING = 0.82
 
 
 class Relation(NamedTuple):
@@ -70,11 +72,30 @@ def _terms(statements: list[Statement]) -> frozenset[str]:
     return frozenset().union(*[statement.claim.terms for statement in statements])
 
 
+def _are_parallel(first: str, second: str) -> bool:
+    """One form filled in twice, as in "api listens on 80" and "admin listens on 81": another subject and number."""
+    ours, theirs = first.casefold().split(), second.casefold().split()
+    changed = [at for at, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other]
+    numbers = [at for at in changed if ours[at][0].isdigit() and theirs[at][0].isdigit()]
+    subjects = [
+        at
+        for at in changed
+        if at not in numbers
+        and at - 1 not in numbers  # the word after a number is its unit
+        and (one := claim_of(ours[at]).terms)
+        and (other := claim_of(theirs[at]).terms)
+        and one != other
+    ]
+    return len(ours) == len(theirs) and bool(numbers and subjects) and 2 * len(changed) <= len(ours)
+
+
 def compare(new: str, stored: str) -> tuple[str, str] | None:
     """`duplicate` or `contradiction`, with the stored sentence concerned. Sharing a topic is neither."""
     ours, theirs = statements_of(new), statements_of(stored)
     share = _SAME_POINT if min(len(ours), len(theirs)) <= _SHORT else _SAME_POINT_IN_LONG_TEXTS
     pairs = [(one, other) for one in ours for other in theirs if same_point(one.claim.terms, other.claim.terms, share)]
+    if pairs and all(_are_parallel(one.sentence, other.sentence) for one, other in pairs):
+        return None
     pairs.sort(key=lambda pair: -_overlap(pair[0].claim.terms, pair[1].claim.terms))
     # A sentence that the other text also holds is not in dispute with that text's other sentences.
     agreed = {one.claim for one in ours} & {other.claim for other in theirs}
@@ -109,6 +130,15 @@ def relations(text: str, entries: list[Entry]) -> list[Relation]:
         elif verdict := compare(text, content_of(entry.memory)):
             found.append(Relation(verdict[0], entry, verdict[1]))
     return found
+
+
+def paraphrased(library: Library, text: str) -> list[Entry]:
+    """Stored memories that say the same in other words. It wakes the model, and finds none without one."""
+    meaning = Meaning.of(library)
+    vector = meaning.embed(text) if meaning and meaning.has_vectors and meaning.understands(text) else None
+    cosines = meaning.nearest(vector, _NEIGHBOURS).cosines if meaning and vector else {}
+    near = library.fetch([handle for handle, cosine in cosines.items() if cosine >= _SAME_MEANING])
+    return [entry for entry in near if not _are_parallel(text, bare(content_of(entry.memory)))]
 
 
 def reworded_part(stored: str, statement: str) -> str | None:
