@@ -57,6 +57,8 @@ def write_whole(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
+        if path.exists():  # before any text goes in, since the file may be one that only its owner may read
+            draft.touch(0o600)
         draft.write_bytes(text.encode("utf-8", "surrogateescape"))
         if path.exists():
             draft.chmod(path.stat().st_mode)

@@ -71,9 +71,7 @@ def adopt_user_settings(dry_run: bool) -> list[str]:
     if not dry_run:
         shutil.copyfile(path, backup)
         write_whole(path, _document(_chosen_settings(document)))
-    return [
-        f"Your settings in {path} {'would keep' if dry_run else 'keep'} your choices; the old file: {backup.name}."
-    ]
+    return [f"Your settings in {path} {'would keep' if dry_run else 'keep'} your choices; the old file: {backup.name}."]
 
 
 def _hash_is_wrong(file: Path, recorded: object) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.approving import propose
+from engram.app.live_context import refresh_live_context
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
 from engram.approval.requests import Change, Rewrite
@@ -72,4 +73,5 @@ def configure(
         if not path:
             raise UsageError("this folder is in no workspace. Use --user, or run `engram init`.")
         write_whole(path, json_text(changed(read_json(path))))
+    refresh_live_context(session.refreshed())
     return Configured(chosen, values, [])

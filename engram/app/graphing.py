@@ -30,13 +30,17 @@ def graph_of(library: Library, topic: str = "") -> Graph:
         entries = [named] if named else library.fetch([match.handle for match in matches])
         entries += neighbourhood(library, named) if named else []
         entries += library.only_servable([user for entry in entries for user in library.dependants(entry)])
+    return graph_over(library, entries, with_related=bool(topic))
+
+
+def graph_over(library: Library, entries: list[Entry], with_related: bool = False) -> Graph:
     dependencies = Dependencies(library, entries)
     ids = {key: entry.memory.id for key, entry in dependencies.entries.items()}
     edges = [(ids[key], ids[need]) for key, needs in dependencies.edges.items() for need in needs]
     return Graph(
         dependencies.layers(list(dependencies.edges)),
         edges,
-        related_edges(library, list(dependencies.entries.values())) if topic else [],
+        related_edges(library, list(dependencies.entries.values())) if with_related else [],
     )
 
 

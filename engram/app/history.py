@@ -11,7 +11,7 @@ from engram.approval.requests import Change, Rewrite
 from engram.errors import CheckFailed, EngramError
 from engram.files import decode
 from engram.git.history import Commit, blame, commits_by_id, signature_states, store_log
-from engram.git.objects import Objects
+from engram.git.objects import Delta, Objects
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.body import bare, split_statements
 from engram.memory.header import split_header
@@ -41,12 +41,15 @@ class Provenance(NamedTuple):
     approval: Approval
 
 
-def _changes(store: Store, objects: Objects, commit: Commit) -> list[Change]:
+def _deltas(store: Store, objects: Objects, commit: Commit) -> list[Delta]:
     parent = next(iter(commit.parents.split()), None)
-    deltas = objects.diff(objects.subtree(parent, store.prefix), objects.subtree(commit.id, store.prefix))
+    return objects.diff(objects.subtree(parent, store.prefix), objects.subtree(commit.id, store.prefix))
+
+
+def _changes(store: Store, objects: Objects, commit: Commit) -> list[Change]:
     return [
         Change(path, objects.text(old.blob) if old else None, objects.text(new.blob) if new else None)
-        for path, old, new in deltas
+        for path, old, new in _deltas(store, objects, commit)
     ]
 
 
@@ -54,10 +57,13 @@ def _approvals(store: Store, commits: list[Commit]) -> list[Approval]:
     objects = store.objects()
     approvals = []
     for commit, signature in zip(commits, signature_states(store.repo, commits), strict=True):
-        changes = _changes(store, objects, commit)
-        memories = [reference_key(change.path) for change in changes if is_memory_path(change.path)]
+        memories = [
+            reference_key(delta.path) for delta in _deltas(store, objects, commit) if is_memory_path(delta.path)
+        ]
         methods = commit.trailer("Engram-Approval")
-        is_intact = len(methods) == 1 and (not memories or commit.trailer("Engram-Digest") == [digest(changes)])
+        is_intact = len(methods) == 1 and (
+            not memories or commit.trailer("Engram-Digest") == [digest(_changes(store, objects, commit))]
+        )
         ids = commit.trailer("Engram-Memory") if is_intact else list(dict.fromkeys(memories))
         who = (commit.author, commit.email, commit.date)
         approvals.append(
@@ -132,7 +138,7 @@ def _to_undo(session: Session, target: str | None, scope: str | None) -> tuple[S
                 raise EngramError(f"{target} is not on this branch, so there is nothing of it to undo.")
             return store, commits_by_id(store.repo, [commit])[commit]
     for store, candidate in _commits(session, target, scope, 50):
-        if any(is_memory_path(change.path) for change in _changes(store, store.objects(), candidate)):
+        if any(is_memory_path(delta.path) for delta in _deltas(store, store.objects(), candidate)):
             return store, candidate
     raise EngramError("there is no approval to undo. `engram log` lists them.")
 

@@ -87,7 +87,8 @@ def _may_be_edited(index: Index, served: list[Entry]) -> bool:
     if not store.root.is_dir():
         return False
     # Any other file or a sub-folder also upsets the count, which only costs the closer look.
-    on_disk = sum(len(os.listdir(store.root / name)) for name in TYPE_WORDS if (store.root / name).is_dir())
+    folders = [store.root / name for name in TYPE_WORDS if (store.root / name).is_dir()]
+    on_disk = sum(len(os.listdir(folder)) - (folder / ".gitkeep").exists() for folder in folders)
     return on_disk != index.state.files or any(not _is_as_approved(entry) for entry in served if entry.store == store)
 
 

@@ -24,8 +24,10 @@ def mcp() -> Reply:
 
     The agent's host starts it, as `engram-mcp`; `engram link` sets that up.
     """
+    from engram.git.discovery import stay_warm
     from engram.mcp.server import make_server
 
+    stay_warm()
     make_server(Path.cwd(), invocation().profile).run()
     return Reply(None, "")
 

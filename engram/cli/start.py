@@ -1,5 +1,6 @@
 """The entry point. Hooks run on every prompt and commit, so they are sent on before click is imported."""
 
+import gc
 import io
 import os
 import sys
@@ -15,6 +16,8 @@ def _speak_utf8() -> None:
 
 
 def main() -> None:
+    # By default, looking for cycles takes a sixth of a hook's time, and a third of indexing.
+    gc.set_threshold(200_000)
     _speak_utf8()
     arguments = sys.argv[1:]
     if arguments[:1] == ["agent-hook"]:
@@ -23,7 +26,14 @@ def main() -> None:
         from engram.hooks.git import run
     else:
         from engram.cli.root import run
-    sys.exit(run(arguments))
+    exit_code = run(arguments)
+    if arguments[:1] in (["agent-hook"], ["git-hook"]):
+        # Hooks have closed what they wrote, and taking the interpreter apart would add a twentieth to each.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit_code)
+    gc.freeze()  # spares the last collection, as the interpreter shuts down
+    sys.exit(exit_code)
 
 
 def mcp_main() -> None:

@@ -34,6 +34,11 @@ class GitError(EngramError):
         self.detail = detail
 
 
+def environment_for(inherit: bool) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if inherit or name not in _REPOSITORY_VARIABLES}
+    return kept | {"GIT_OPTIONAL_LOCKS": "0", "LC_MESSAGES": "C", "LANGUAGE": "C"}
+
+
 def run_git(
     folder: Path,
     *arguments: str,
@@ -44,15 +49,13 @@ def run_git(
     timeout: float | None = None,
 ) -> bytes:
     """`detached` keeps Ctrl-C or a killed process group from stopping git while it holds one of its locks."""
-    environment = {name: value for name, value in os.environ.items() if inherit or name not in _REPOSITORY_VARIABLES}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_MESSAGES": "C", "LANGUAGE": "C", **(env or {})}
     command = next((word for word in arguments if not word.startswith("-") and "=" not in word), "")
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), *arguments],
             input=stdin,
             capture_output=True,
-            env=environment,
+            env=environment_for(inherit) | dict(env or {}),
             start_new_session=detached,
             timeout=timeout,
             check=False,
@@ -136,19 +139,6 @@ class Repo(NamedTuple):
         """The rule that makes git ignore a path, as `file:line:pattern`."""
         rule = (self.ask("check-ignore", "--verbose", "--no-index", "--", path) or "").partition("\t")[0]
         return rule if rule and ":!" not in rule else None
-
-
-def discover(folder: Path, *revisions: str, is_project: bool = False) -> tuple[Repo, list[str]] | None:
-    """The repository around a folder and, in the same git call, the ids of revisions up to the first missing one."""
-    places = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
-    try:
-        output = run_git(folder, "rev-parse", *places, "--revs-only", *revisions, inherit=is_project)
-    except GitError as error:
-        if "not a git repository" in error.detail or "must be run in a work tree" in error.detail:
-            return None
-        raise
-    work_tree, git_dir, common_dir, object_format, *ids = os.fsdecode(output).removesuffix("\n").split("\n")
-    return Repo(Path(work_tree), Path(git_dir), Path(common_dir), is_project, object_format == "sha256"), ids
 
 
 def create(folder: Path) -> None:

@@ -1,6 +1,5 @@
 """`engram agent-hook`: one event on standard input, one JSON reply. No failure of ours blocks a prompt or an edit."""
 
-import gc
 import json
 import sys
 from pathlib import Path
@@ -98,8 +97,4 @@ def run(arguments: list[str]) -> int:
     if {"-h", "--help"} & set(arguments) or sys.stdin is None or sys.stdin.isatty():
         print(_USAGE)
         return 0
-    # Collecting cycles, while importing and again at exit, would be a sixth of this short process.
-    gc.disable()
-    exit_code = _answer(arguments)
-    gc.freeze()
-    return exit_code
+    return _answer(arguments)

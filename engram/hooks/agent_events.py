@@ -64,6 +64,8 @@ class Event(NamedTuple):
         prompt = self.text("prompt")
         if prompt.startswith("<hook_context>"):  # headless Gemini puts start hooks' text here
             prompt = prompt.partition("</hook_context>")[2]
+        if "engram" not in prompt[:80]:  # spares compiling the pattern
+            return prompt.strip()
         return re.sub(r'\A\s*"?[/$]engram\b(?: +(?:load|search)\b)?', "", prompt).strip()
 
     @property

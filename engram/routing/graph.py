@@ -64,7 +64,7 @@ class Dependencies:
 
     def _needs(self, key: str) -> list[str]:
         found = [entry for name in self.entries[key].memory.depends_on if (entry := self._library.find(name))]
-        needed = {entry.memory.key: entry for entry in self._library.only_servable(found)}
+        needed = {entry.memory.key: entry for entry in self._library.only_servable(found)} if found else {}
         for name, entry in needed.items():
             self.entries.setdefault(name, entry)
         return list(needed)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +37,7 @@ class Invalid(NamedTuple):
 
 
 class Postings(NamedTuple):
-    numbers: "array[int]"
+    numbers: Sequence[int]
     """The memories that hold a term, ascending."""
     codes: bytes
     """For each, the term's count and the memory's length, packed by `scoring.encode`."""

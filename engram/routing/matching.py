@@ -1,9 +1,6 @@
 """Scoring memories by the words that they share with a text."""
 
 from bisect import bisect_left
-from collections import Counter
-from heapq import nlargest
-from operator import itemgetter
 from typing import NamedTuple
 
 from engram.routing.index import Postings
@@ -16,7 +13,7 @@ _HEAD_AND_TAIL = 3000
 _MOST_REPAIRS = 6
 _REPAIRED_WEIGHT = 0.8
 _LENGTH_DAMPING = 0.28
-_POSTINGS_BUDGET = 4000
+_POSTINGS_BUDGET = 3000
 
 
 class Clue(NamedTuple):
@@ -93,7 +90,7 @@ class WordMatch:
         if terms := {stem(fix) for fixes in options.values() for fix in fixes}:
             for index, found in zip(self.library.indexes, self._found, strict=True):
                 found.update(index.postings(terms))
-        holders = Counter({term: self._clue(term, "", 1).holders for term in terms})
+        holders = {term: self._clue(term, "", 1).holders for term in terms}
         best = {typed: max(fixes, key=lambda fix: holders[stem(fix)]) for typed, fixes in options.items() if fixes}
         return {typed: fix for typed, fix in best.items() if holders[stem(fix)]}
 
@@ -111,9 +108,9 @@ class WordMatch:
                 for number, code in zip(*postings, strict=True) if postings else ():
                     scores[number] = known(number, 0.0) + weight * table[code]
         scored = [
-            (Handle(shelf, number), score)
+            (Handle(shelf, number), scores[number])
             for shelf, scores in enumerate(totals)
-            for number, score in nlargest(most or len(scores), scores.items(), key=itemgetter(1))
+            for number in sorted(scores, key=scores.__getitem__, reverse=True)[:most]
         ]
         if deferred:
             scored = [(handle, score + self.score(handle, deferred)) for handle, score in scored]

@@ -1,7 +1,6 @@
 """The embedding model. Only `fetch_model` touches the network, and only `init` and `rebuild-index` call it."""
 
 import os
-import re
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,7 +30,7 @@ class Model(NamedTuple):
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"[^\w.]+", "-", name).strip("-.")
+    return "".join(letter if letter.isalnum() else "-" for letter in name).strip("-")
 
 
 def _folder(name: str) -> Path:

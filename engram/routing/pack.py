@@ -11,6 +11,8 @@ from engram.routing.library import Library
 from engram.routing.ranking import Ranking, pointers, rank
 from engram.routing.staleness import StaleCitation, stale_citations
 
+_SPARE = 4
+"""Matches beyond the limit, to stand in for those whose prerequisites do not fit."""
 _START_TITLES = 40
 _START_TITLE_TOKENS = 500
 
@@ -88,7 +90,7 @@ def _marked_if_stale(library: Library, served: list[Served]) -> list[Served]:
 def pack_for_task(library: Library, task: str, form: Form) -> Pack:
     ranking = rank(library, task, form.unlimited)
     limit = None if form.unlimited else library.settings.count("load.limit")
-    considered = ranking.related[: limit and 2 * limit]
+    considered = ranking.related[: limit and limit + _SPARE]
     pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form)
     related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
     shown = {library.handle(entry) for entry in (*(one.entry for one in pack.served), *pack.over_budget)}

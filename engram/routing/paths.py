@@ -10,12 +10,13 @@ from engram.routing.index import Entry
 from engram.routing.library import Handle, Library
 
 _MOST_PATHS = 40
+_DELIMITERS = str.maketrans(dict.fromkeys("`'\"()<>,;", " "))
 
 
 def named_paths(text: str) -> list[str]:
     """Words that could be paths: they hold a slash or end in an extension."""
     found: dict[str, None] = {}
-    for word in re.findall(r"[^\s`'\"()<>,;]+", text):
+    for word in text.translate(_DELIMITERS).split():
         if ("/" in word or "." in word[:-1]) and "://" not in word and len(word) < 300:
             path = re.match(r"[\w./\\@+\[\]-]*", word.lstrip("@*").removeprefix("./"))
             name = path[0].replace("\\", "/").rstrip(".") if path else ""

@@ -6,12 +6,15 @@ and `pipelines` routing sets, at several sizes; `python -m benchmarks.quality` s
 
 import re
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram.routing.library import Handle, Library
 from engram.routing.matching import WordMatch, head_and_tail
-from engram.routing.meaning import Meaning
+from engram.routing.model import installed_model
 from engram.routing.paths import handles_for_paths, paths_in_task
+
+if TYPE_CHECKING:
+    from engram.routing.meaning import Meaning
 
 _POOL = 32
 _SKILL_LIFT = 1.25
@@ -71,7 +74,7 @@ def _words_decide(words: WordMatch, matches: list[Match], margin: float) -> bool
     return words.covered_by(matches[0].handle) or matches[0].score >= max(_DECISIVE, margin * background)
 
 
-def _lifted_by_graph(library: Library, meaning: Meaning | None, matches: list[Match]) -> list[Match]:
+def _lifted_by_graph(library: Library, meaning: "Meaning | None", matches: list[Match]) -> list[Match]:
     """Scores become shares of the best. Memories close to the best match gain, and far ones lose."""
     best, *others = [match._replace(score=match.score / matches[0].score) for match in matches]
     settings = library.settings
@@ -94,7 +97,7 @@ def _lifted_by_graph(library: Library, meaning: Meaning | None, matches: list[Ma
 
 
 def _with_meaning(
-    library: Library, meaning: Meaning, words: WordMatch, matches: list[Match]
+    library: Library, meaning: "Meaning", words: WordMatch, matches: list[Match]
 ) -> tuple[list[Match], float] | None:
     """The matches with the task's affinity to the store; None while the vectors that matter most are missing."""
     vectors = meaning.vectors(match.handle for match in matches[: 2 * _POOL])
@@ -127,8 +130,12 @@ def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -
     return Ranking(words, related, weak, is_near, used_model=True)
 
 
-def _meaning_for(library: Library, words: WordMatch) -> Meaning | None:
-    meaning = Meaning.of(library) if words.clues else None
+def _meaning_for(library: Library, words: WordMatch) -> "Meaning | None":
+    if not words.clues or not installed_model(library.settings):
+        return None
+    from engram.routing.meaning import Meaning
+
+    meaning = Meaning.of(library)
     return meaning if meaning and meaning.understands(words.repaired_text) else None
 
 

@@ -9,8 +9,8 @@ import Stemmer
 
 from engram.routing.stopwords import KOREAN_ENDINGS, STOP_WORDS
 
-_PARTS = re.compile(r"\d+(?:\.\d+)+|[A-Z]+s?\d*(?![a-z])(?:\+\+|#)?|[A-Z]?[a-z]+\d*(?:\+\+|#)?|\d+[a-z]*")
-_TOKEN = re.compile(r"[\w+#]+(?:[-.'’][\w+#]+)*")
+_PARTS = r"\d+(?:\.\d+)+|(?:[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+)\d*(?:\+\+|#)?|\d+[a-z]*"
+_TOKEN = r"[\w+#]+(?:[-.'][\w+#]+)*"
 _LONGEST = 64
 
 
@@ -43,7 +43,7 @@ def _plain(spelling: str) -> list[Word]:
 def _ascii_words(token: str) -> list[Word]:
     if "'" in token:
         token = re.sub(r"(?i)\w+n't\b|'(?:s|re|ve|ll|d|m)\b", "", token)
-    parts = [part.lower() for part in _PARTS.findall(token)]
+    parts = [part.lower() for part in re.findall(_PARTS, token)]
     words = [word for part in parts for word in _plain(part)]
     if len(parts) > 1:
         words += [word._replace(is_compound=True) for word in _plain("".join(parts))]
@@ -73,7 +73,9 @@ def _unaccented(text: str) -> str:
 @lru_cache(maxsize=200_000)
 def _words_in(chunk: str) -> list[Word]:
     if chunk.isascii():
-        return [word for token in _TOKEN.findall(chunk) for word in _ascii_words(token)]
+        if chunk.isalpha() and chunk[1:] == chunk[1:].lower():
+            return _plain(chunk.lower())
+        return [word for token in re.findall(_TOKEN, chunk) for word in _ascii_words(token)]
     words: list[Word] = []
     for run in _scripts().finditer(_unaccented(chunk)):
         if run.lastgroup == "ascii":

@@ -27,15 +27,16 @@ _ROWS_AT_ONCE = 4096
 
 class Vector(NamedTuple):
     scale: float
-    values: "array[int]"
+    values: bytes
+    """Signed."""
 
     def similarity(self, other: "Vector") -> float:
-        return float(sum(map(mul, self.values, other.values))) * self.scale * other.scale
+        return float(sum(map(mul, array("b", self.values), array("b", other.values)))) * self.scale * other.scale
 
 
 def quantised(unit: "NDArray[float32]") -> Vector:
     scale = float(abs(unit).max()) / 127
-    return Vector(scale, array("b", (unit / scale).round().astype("int8").tobytes()))
+    return Vector(scale, (unit / scale).round().astype("int8").tobytes())
 
 
 def key_of(blob: str) -> bytes:
@@ -67,7 +68,7 @@ class VectorFile:
                     record = file.read(_HEAD.size + self.dimension)
                     key, scale = _HEAD.unpack_from(record)
                     if key == key_of(blob):
-                        found[blob] = Vector(scale, array("b", record[_HEAD.size :]))
+                        found[blob] = Vector(scale, record[_HEAD.size :])
         return found
 
     def _records(self) -> Any:
@@ -83,7 +84,7 @@ class VectorFile:
 
         if len(query.values) != self.dimension:
             return {}, 0
-        records, wanted = self._records(), numpy.array(query.values, "float32") * query.scale
+        records, wanted = self._records(), numpy.frombuffer(query.values, "int8").astype("float32") * query.scale
         parts = (records[start : start + _ROWS_AT_ONCE] for start in range(0, len(records), _ROWS_AT_ONCE))
         with numpy.errstate(all="ignore"):  # a damaged record may hold anything
             scores = numpy.concatenate(
@@ -112,6 +113,6 @@ class VectorFile:
             self._keys.write_bytes(b"")
             self.dimension = dimension
         with self.path.open("ab") as file:
-            file.writelines(_HEAD.pack(key_of(blob), one.scale) + one.values.tobytes() for blob, one in vectors.items())
+            file.writelines(_HEAD.pack(key_of(blob), one.scale) + one.values for blob, one in vectors.items())
         with self._keys.open("ab") as file:
             file.writelines(map(key_of, vectors))

@@ -1,11 +1,13 @@
 """A store is a folder in a git work tree, and its content is that folder's tree at HEAD."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engram.errors import EngramError
-from engram.files import parse_json_object, source_text
+from engram.files import parse_json_object, source_text, write_whole
 from engram.git import repo as git
+from engram.git.discovery import discover
 from engram.git.repo import Repo
 from engram.memory.model import TYPE_WORDS, is_memory_path
 
@@ -103,8 +105,19 @@ class Store(NamedTuple):
         if not self.config_blob:
             return {}
         name = self.prefix + CONFIG_FILE
-        data = self.repo.run("cat-file", "blob", self.config_blob).encode("utf-8", "surrogateescape")
-        return parse_json_object(source_text(data, name), name)
+        return parse_json_object(source_text(_blob_data(self.repo, self.config_blob, self.cache_dir), name), name)
+
+
+def _blob_data(repo: Repo, blob: str, cache_dir: Path) -> bytes:
+    """The settings are needed on every prompt, so their text is kept under its id to spare a git call."""
+    cache = cache_dir / "shared-settings"
+    with suppress(OSError):
+        if (kept := cache.read_bytes()).startswith(blob.encode()) and kept.endswith(blob.encode()):
+            return kept[len(blob) : -len(blob)]
+    text = repo.run("cat-file", "blob", blob)
+    with suppress(OSError):
+        write_whole(cache, f"{blob}{text}{blob}")
+    return text.encode("utf-8", "surrogateescape")
 
 
 def _revisions(prefix: str) -> tuple[str, ...]:
@@ -113,7 +126,7 @@ def _revisions(prefix: str) -> tuple[str, ...]:
 
 def project_store(folder: Path) -> Store | None:
     """The tracked store of the repository around a folder, whether or not anything is committed to it yet."""
-    found = git.discover(folder, *_revisions(WORKSPACE_PREFIX), is_project=True)
+    found = discover(folder, *_revisions(WORKSPACE_PREFIX), is_project=True)
     return Store("workspace", found[0], WORKSPACE_PREFIX, *found[1]) if found else None
 
 
@@ -122,7 +135,7 @@ def own_store(scope: str, root: Path) -> Store:
     absent = Store(scope, Repo(root, root / ".git", root / ".git"))
     if not (root / ".git").is_file() and not absent.exists:
         return absent
-    found = git.discover(root, *_revisions(""))
+    found = discover(root, *_revisions(""))
     if not found or not found[0].work_tree.samefile(root):
         raise EngramError(f"the repository of the {scope} store at {root} is damaged. Run `git fsck` there.")
     return Store(scope, found[0], "", *found[1])

@@ -1,0 +1,69 @@
+"""Finding the repository around a folder, and what HEAD holds."""
+
+import os
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from engram.git.repo import GitError, Repo, environment_for, run_git
+
+_WATCH_SECONDS = 60
+_watchers: list[dict[tuple[Path, tuple[str, ...]], "_Watcher"]] = []
+
+
+class _Watcher:
+    """A `git cat-file` that stays open. It reads refs afresh for each question, in a tenth of the time of a new git."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._lock = threading.Lock()
+        self._started = time.monotonic()
+        command = ["git", "-C", str(repo.work_tree), "cat-file", "--batch-check=%(objectname)"]
+        pipe, environment = subprocess.PIPE, environment_for(repo.is_project)
+        self._git = subprocess.Popen(
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment
+        )
+        self._identity = repo.git_dir.stat().st_ino
+
+    def __del__(self) -> None:
+        with self._git:
+            pass
+
+    def ids(self, revisions: tuple[str, ...]) -> list[str] | None:
+        """None when the repository must be found again: it may have moved, or been made anew."""
+        assert self._git.stdin and self._git.stdout
+        with self._lock, suppress(OSError):
+            if time.monotonic() - self._started < _WATCH_SECONDS and self.repo.git_dir.stat().st_ino == self._identity:
+                self._git.stdin.write("".join(f"{revision}\n" for revision in revisions).encode())
+                answers = b""
+                while answers.count(b"\n") < len(revisions) and (more := self._git.stdout.read(4096)):
+                    answers += more
+                return list(takewhile(str.isalnum, answers.decode().split("\n"))) or None
+        return None
+
+
+def stay_warm() -> None:
+    """For a long-lived reader: from now on `discover` keeps a git process open for each repository."""
+    _watchers[:] = [{}]
+
+
+def discover(folder: Path, *revisions: str, is_project: bool = False) -> tuple[Repo, list[str]] | None:
+    """The repository around a folder and, in the same git call, the ids of revisions up to the first missing one."""
+    key = (folder, revisions)
+    if _watchers and (watcher := _watchers[0].get(key)) and (ids := watcher.ids(revisions)) is not None:
+        return watcher.repo, ids
+    places = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+    try:
+        output = run_git(folder, "rev-parse", *places, "--revs-only", *revisions, inherit=is_project)
+    except GitError as error:
+        if "not a git repository" in error.detail or "must be run in a work tree" in error.detail:
+            return None
+        raise
+    work_tree, git_dir, common_dir, object_format, *ids = os.fsdecode(output).removesuffix("\n").split("\n")
+    repo = Repo(Path(work_tree), Path(git_dir), Path(common_dir), is_project, object_format == "sha256")
+    if _watchers:
+        _watchers[0][key] = _Watcher(repo)
+    return repo, ids
