@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-clients demo bench
+.PHONY: test test-install test-clients demo bench docs
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -16,11 +16,17 @@ test: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
 
+test-install: $(VENV)/installed
+	$(BIN)/pytest -m install
+
 test-clients: $(VENV)/installed
 	$(BIN)/pytest -m clients
 
 demo: $(VENV)/installed
 	PATH="$(abspath $(BIN)):$$PATH" sh docs/demo.sh
+
+docs: $(VENV)/installed
+	$(BIN)/python docs/generate.py
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks.speed

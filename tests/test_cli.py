@@ -3,6 +3,7 @@ import json
 import click
 import pytest
 
+from docs.generate import PAGE, reference
 from engram.cli.catalog import COMMANDS
 from engram.cli.root import root
 
@@ -36,3 +37,7 @@ def test_long_work_shows_progress_at_a_terminal(project):
     project.commit_memories({f"rules/r{number}.md": f"Rule {number}\n" for number in range(400)})
     assert "400/400" in project.at_terminal("rebuild-index", typed="")[1]
     assert project.engram("rebuild-index", "--no-model").stderr == ""
+
+
+def test_the_reference_page_is_current():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "run `make docs`"

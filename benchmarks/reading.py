@@ -1,0 +1,50 @@
+"""Reads from the command line, the index from nothing, and the prompt hook with the model on."""
+
+import json
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.stores import ROUTING, make_store, read_jsonl
+from benchmarks.timing import Timing, in_starts, run, time_command
+
+TASK = "implement a partial refund for one line of an order that had a discount"
+
+
+def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
+    yield "Word index and graph from nothing", time_command(["engram", "rebuild-index", "--no-model"], store, runs=1)
+    yield "`load`, when words decide", time_command(["engram", "load", TASK], store)
+    yield "`search`, when words decide", time_command(["engram", "search", "stripe webhooks"], store)
+    yield "`verify`", time_command(["engram", "verify"], store, runs=1)
+    profile = make_store(store.with_name(f"profile-{size}"), size, prefix="", seed=2)
+    run(["engram", "profile", "create", f"p{size}", "--global-path", str(profile)], store)
+    both = ["engram", "--profile", f"p{size}"]
+    yield "`load` over a workspace and a profile of this size each", time_command([*both, "load", TASK], store)
+    remote = store.with_name(f"remote-{size}")
+    run(["git", "clone", "--bare", str(profile), str(remote)], store)
+    run([*both, "config", "set", "global_git.remote_url", str(remote)], store)
+    yield "`sync` with nothing to do", time_command([*both, "sync"], store)
+
+
+def rows_with_model(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
+    """The store's vectors must be there already."""
+    prompts = [case["query"] for case in read_jsonl(ROUTING / "team/queries.jsonl")]
+
+    def hook(number: int) -> float:
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": f"mean-{number}", "cwd": str(store)}
+        seconds.append(
+            run(["engram", "agent-hook", "--host", "claude"], store, json.dumps(event | {"prompt": prompts[number]}))
+        )
+        return seconds[-1]
+
+    seconds: list[float] = []
+    mean = in_starts(hook, len(prompts), statistics.fmean)
+    yield "Prompt hook, model on: mean over the team prompts", mean
+    yield "Prompt hook, model on: worst", Timing(max(seconds), mean.starts * max(seconds) / mean.seconds)
+    yield "`load`, model on, when words decide", time_command(["engram", "load", TASK], store)
+    yield "`load`, when the model is woken", time_command(["engram", "load", "the basket sum is a penny off"], store)
+    save = ["engram", "save", "-a", "rule"]
+    yield (
+        "Save and commit one memory, model on",
+        in_starts(lambda number: run([*save, f"Gadget{number} needs widget{number}."], store), 5),
+    )

@@ -1,0 +1,57 @@
+"""Times every interface at several sizes: `python -m benchmarks.speed [--sizes 100,1000] [--only reading,agents]`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks import agents, commands, intake, panel, peers, reading, writing
+from benchmarks.stores import make_store
+from benchmarks.timing import BARE, in_starts, run, sealed_home
+
+# In the order that they run: later parts add to the store.
+PARTS = {
+    "reading": reading.rows,
+    "agents": agents.rows,
+    "peers": peers.rows,
+    "panel": panel.rows,
+    "model": reading.rows_with_model,
+    "writing": writing.rows,
+    "large": writing.rows_in_a_large_repository,
+    "commands": commands.rows,
+    "intake": intake.rows,
+}
+# Embedding 100,000 memories takes a quarter of an hour, and these parts show nothing new at that size.
+_UP_TO_10_000 = ("model", "large", "commands")
+
+
+def measure(scratch: Path, size: int, parts: list[str], table: dict[str, dict[int, str]]) -> None:
+    store = make_store(scratch / f"store-{size}", size)
+    for part in parts:
+        if size > 10_000 and part in _UP_TO_10_000:
+            continue
+        run(["engram", "config", "set", "vector.enabled", str(part == "model")], store)
+        if part == "model":
+            run(["engram", "rebuild-index"], store)
+        for name, timing in PARTS[part](store, size):
+            table.setdefault(name, {})[size] = str(timing)
+            print(f"{size:>7,}  {name}: {timing}", file=sys.stderr)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", default="100,1000,10000,100000")
+    parser.add_argument("--only", default=",".join(part for part in PARTS if part != "commands"), help=", ".join(PARTS))
+    options = parser.parse_args()
+    sizes = [int(size) for size in options.sizes.split(",")]
+    table: dict[str, dict[int, str]] = {}
+    with sealed_home() as scratch:
+        print(f"F = {in_starts(lambda _: run(BARE, scratch), 21).seconds * 1000:.1f} ms\n")
+        for size in sizes:
+            measure(scratch, size, [part for part in PARTS if part in options.only.split(",")], table)
+    print(f"| Operation | {' | '.join(f'{size:,}' for size in sizes)} |\n|{'---|' * (len(sizes) + 1)}")
+    for name, cells in table.items():
+        print(f"| {name} | {' | '.join(cells.get(size, '') for size in sizes)} |")
+
+
+if __name__ == "__main__":
+    main()
