@@ -33,7 +33,8 @@ code is not 0. Previews and questions then go to standard error.
 
 | Command | `data` |
 |---|---|
-| `load` | `selected`, `total_related`, `omitted`, `entries: [{id, scope, type, file, summary, text, prerequisite, stale}]`, \
+| `load` | `selected`, `total_related`, `omitted`, \
+`entries: [{id, scope, type, file, summary, text, prerequisite, stale}]`, \
 and `see_also`, `titles`, `over_budget`, each `[{id, summary}]` |
 | `search` | `query`, `count`, `results: [{id, scope, type, file, summary, score}]`, best first |
 | Writing commands | `results: [{scope, status, commit, proposal, cause, rerun, items: [{action, id, type, file, diff, \
@@ -50,9 +51,9 @@ related, warnings}]}]`; `status` is `saved`, `unchanged`, `cancelled`, `queued`,
 _SETTINGS = """\
 ## Settings
 
-Later layers win: defaults, `user` (`config set --user`), `profile`, `shared` (the store's committed `engram.config.json`,
-`config set --shared`) and `clone` (where `config set` writes inside a workspace). A committed file cannot choose a path,
-remote, model or save target. `global_git.*` belongs to the profile in use.
+Later layers win: defaults, `user` (`config set --user`), `profile`, `shared` (the store's committed
+`engram.config.json`, `config set --shared`) and `clone` (where `config set` writes inside a workspace). A committed
+file cannot choose a path, remote, model or save target. `global_git.*` belongs to the profile in use.
 
 | Key | Default | Values | Layers | Meaning |
 |---|---|---|---|---|"""
