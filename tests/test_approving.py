@@ -295,3 +295,12 @@ def test_one_form_filled_in_for_another_subject_is_no_contradiction(project):
     project.save("The billing service listens on port 8080.")
     project.engram("save", "-a", "knowledge", "The search service listens on port 9200.")
     project.engram("save", "-a", "knowledge", "The billing service listens on port 9090.", code=3)
+
+
+def test_restoring_a_lost_update_keeps_what_was_approved_since(project):
+    name = project.save("Retry invoices.")
+    project.engram("ss", "-a", f"rule: Log each failure. | UPDATE: {name}")
+    project.git("reset", "--hard", "HEAD~1")
+    project.engram("ss", "-a", f"rule: Page the owner. | UPDATE: {name}")
+    project.engram("restore", "-a", name)
+    assert project.data("show", name)["text"].endswith("- Retry invoices.\n- Page the owner.\n- Log each failure.\n")

@@ -3,19 +3,22 @@
 import sqlite3
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from engram.app.approving import save
 from engram.approval.checks import text_faults
 from engram.approval.decision import approved_as
+from engram.approval.drafting import new_file
 from engram.approval.lines import candidate_line, parse_candidates
 from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
 from engram.memory.body import find_conflict_marker
-from engram.memory.header import set_fields
+from engram.memory.edit import update_statement
+from engram.memory.header import set_fields, split_header
 from engram.memory.naming import id_from
 from engram.memory.parse import parse_memory
+from engram.memory.render import render_body
 from engram.routing.library import Library
 from engram.routing.pack import Form, pack_for_ids
 from engram.stores.session import open_session
@@ -195,3 +198,55 @@ def test_f7_a_bad_cache_still_gives_the_right_answer(project, damage):
     project.commit({f"{STORE}/rules/scan.md": "Scan every image.\n"})
     assert set(project.loaded("image")) == {first, "scan"}
     holder.close()
+
+
+HEADER_LINES = [
+    "a: 1",
+    "tags: [x, y]",
+    "tags:",
+    "- z",
+    "  - w",
+    "# note",
+    "",
+    "b: |",
+    "  text",
+    "c: {d: e}",
+    "g: *.py",
+    "? k",
+    ": v",
+    "'q': \"r",
+    's"',
+    "\t",
+    "level: x # y",
+]
+VALUES = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=6).filter(
+    lambda text: text == text.strip("\n")
+)
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from(HEADER_LINES), max_size=6),
+    st.sampled_from(["tags", "level", "new"]),
+    st.lists(VALUES, max_size=2),
+)
+def test_a_field_edit_changes_that_field_alone(lines, name, value):
+    text = "---\n" + "".join(f"{line}\n" for line in lines) + "---\nBody\n"
+    try:
+        before = split_header(text).fields
+    except InvalidMemory:
+        return
+    after = split_header(set_fields(text, {name: value}))
+    assert after.fields == {key: kept for key, kept in (before | {name: value}).items() if kept}
+    assert after.body.endswith("Body\n")
+
+
+@settings(max_examples=500)
+@given(old=TEXTS, new=TEXTS, plain=st.booleans())
+def test_an_update_stores_its_text_and_keeps_what_it_does_not_reword(old, new, plain):
+    assume(not plain or not old.startswith("---"))
+    text = f"{old}\n" if plain else new_file(Candidate("knowledge", old, context="Why."), "x", "Title")
+    updated = parse_memory("knowledge/x.md", update_statement(text, new, lambda stored, statement: None, {}).encode())
+    served = render_body(updated, "balanced", for_agents=True)
+    assert new in served
+    assert plain or (old in served and served.endswith("## Origin\n\nWhy."))

@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from engram.app.scaffolding import scaffold_texts
 from engram.approval.checks import text_faults
 from engram.approval.hand_edits import hand_edits
 from engram.approval.requests import Change, Rewrite
-from engram.files import json_text, read_json, write_whole
+from engram.files import json_text, read_json, utf8_text, write_whole
 from engram.git.checkout import changed_paths, hash_work_files
 from engram.memory.archive import ARCHIVE
 from engram.memory.model import is_memory_path
@@ -79,68 +80,59 @@ def _hash_is_wrong(file: Path, recorded: object) -> bool:
     return recorded not in [hashlib.sha256(form).hexdigest() for form in (data, data.replace(b"\r\n", b"\n"))]
 
 
-def plan_adoption(store: Store) -> Adoption:
+def _adopted_memories(store: Store, notes: list[str]) -> list[Rewrite]:
     """Uncommitted memories come along when their recorded hash shows that they were approved there."""
     hashes = read_json(store.root / _HASHES)
-    on_disk = {
-        file.relative_to(store.root).as_posix(): file
-        for file in store.root.rglob("*.md")
-        if file.is_file() and not file.is_symlink()
-    }
-    doubtful = {
-        path for path, file in on_disk.items() if is_memory_path(path) and _hash_is_wrong(file, hashes.get(path))
-    }
+    files = {file.relative_to(store.root).as_posix(): file for file in store.root.rglob("*.md") if file.is_file()}
+    doubtful = {path for path, file in files.items() if is_memory_path(path) and _hash_is_wrong(file, hashes.get(path))}
     edits, invalid = hand_edits(store)
     waiting = {edit.changes[0].path for edit in edits}
-    notes = [
-        f"{store.label(path)} does not match its recorded hash, so it was changed without approval. "
-        + ("It waits in `engram review`." if path in waiting else "It is committed, so it loads now: read it.")
-        for path in sorted(doubtful)
-    ] + [f"Not adopted: {store.label(str(file))}" for file in invalid]
-    memories = [Rewrite("adopt", edit.subject, edit.changes) for edit in edits if edit.changes[0].path not in doubtful]
-
-    objects = store.objects()
-    tracked = {path: file.blob for path, file in objects.files(store.tree)}
-    dirty = {path.removeprefix(store.prefix) for path in changed_paths(store.repo, [store.prefix or "."], ignored=True)}
-    texts: dict[str, str | None] = {path: None for path in tracked if path.startswith((*_REBUILDABLE, *_LOCAL_ONLY))}
-    kept = {
-        path: (store.root / path).read_bytes()
-        for path in texts
-        if path.startswith(_LOCAL_ONLY) and (store.root / path).is_file()
-    }
-    archived = {
-        path: on_disk[path].read_text(encoding="utf-8", errors="replace")
-        for path in dirty
-        if path.startswith(ARCHIVE) and path in on_disk
-    }
-    texts |= {path: text for path, text in archived.items() if not text_faults(text.removeprefix("\ufeff"))}
-    old = {
-        name: (store.root / name).read_text(encoding="utf-8-sig")
-        for name in (".gitignore", ".gitattributes")
-        if (store.root / name).is_file()
-    }
-    texts |= scaffold_texts(old, _IGNORED)
-    if document := read_json(store.root / CONFIG_FILE):
-        chosen = _chosen_settings(document)
-        texts[CONFIG_FILE] = _document(
-            {key: value for key, value in chosen.items() if "shared" in SETTINGS[key].layers}
+    for path in sorted(doubtful):
+        fate = "It waits in `engram review`." if path in waiting else "It is committed, so it loads now: read it."
+        notes.append(
+            f"{store.label(path)} does not match its recorded hash, so it was changed without approval. {fate}"
         )
-        notes += [
-            f"A store's file cannot set {key}. To keep it: engram config set {key} {shlex.quote(str(value))}"
-            for key, value in chosen.items()
-            if "shared" not in SETTINGS[key].layers
-        ]
-    present = [path for path in texts if path in dirty and (store.root / path).is_file()]
+    notes += [f"Not adopted: {store.label(str(file))}" for file in invalid]
+    return [Rewrite("adopt", edit.subject, edit.changes) for edit in edits if edit.changes[0].path not in doubtful]
+
+
+def _shared_settings(store: Store, notes: list[str]) -> dict[str, str]:
+    document = read_json(store.root / CONFIG_FILE)
+    chosen = _chosen_settings(document) if document else {}
+    shared = {key: value for key, value in chosen.items() if "shared" in SETTINGS[key].layers}
+    notes += [
+        f"A store's file cannot set {key}. To keep it: engram config set {key} {shlex.quote(str(value))}"
+        for key, value in chosen.items()
+        if key not in shared
+    ]
+    return {CONFIG_FILE: _document(shared)} if document else {}
+
+
+def _on_disk(store: Store, paths: Iterable[str]) -> dict[str, bytes]:
+    files = {path: store.root / path for path in paths}
+    return {path: file.read_bytes() for path, file in files.items() if file.is_file() and not file.is_symlink()}
+
+
+def plan_adoption(store: Store) -> Adoption:
+    notes: list[str] = []
+    memories = _adopted_memories(store, notes)
+    tracked = [path for path, _ in store.objects().files(store.tree)]
+    dirty = {path.removeprefix(store.prefix) for path in changed_paths(store.repo, [store.prefix or "."], ignored=True)}
+
+    texts: dict[str, str | None] = {path: None for path in tracked if path.startswith((*_REBUILDABLE, *_LOCAL_ONLY))}
+    kept = _on_disk(store, (path for path in texts if path.startswith(_LOCAL_ONLY)))
+    for path, data in _on_disk(store, (path for path in dirty if path.startswith(ARCHIVE))).items():
+        if not text_faults(text := data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")):
+            texts[path] = text
+    lists = {name: utf8_text(data, name) for name, data in _on_disk(store, (".gitignore", ".gitattributes")).items()}
+    texts |= scaffold_texts(lists, _IGNORED) | _shared_settings(store, notes)
+
+    present = list(_on_disk(store, dirty.intersection(texts)))
     blobs = dict(
         zip(present, hash_work_files(store.repo, [store.prefix + path for path in present], write=True), strict=True)
     )
     changes = [
-        Change(
-            path,
-            objects.text(tracked[path]) if path in tracked else None,
-            text,
-            blobs.get(path, "") if path in dirty else None,
-        )
+        Change(path, store.committed_text(path), text, blobs.get(path, "") if path in dirty else None)
         for path, text in texts.items()
     ]
     return Adoption([*memories, Rewrite("adopt", "the store of the TypeScript engram", changes)], notes, kept)

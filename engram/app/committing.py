@@ -26,14 +26,14 @@ def verify_staged(session: Session, span: Span, files: list[ChangedFile]) -> Ver
     store = tracked_store(session)
     if not store or not any(file.path.startswith(store.prefix) for file in files):
         return Verdict([], [])
-    from engram.app.merging import after_merge_lines, settle_safe, staged_library
-    from engram.curation.verification import introduced_problems
+    from engram.app.merging import after_merge_lines, settle_safe
+    from engram.curation.verification import introduced_problems, library_after
 
     remarks = [f"merged and staged {file.path}" for file in settle_safe(store)[0]]
     problems = [str(problem) for problem in introduced_problems(session, store, span)]
     # No post-merge hook follows a merge that stopped at a conflict, so this is the moment to look.
     if not problems and (store.repo.git_dir / "MERGE_HEAD").exists() and len(span.parents) == 2:
-        remarks += after_merge_lines(staged_library(session, store, span), *span.parents)
+        remarks += after_merge_lines(library_after(session, store, span), *span.parents)
     return Verdict(problems, remarks)
 
 

@@ -2,7 +2,6 @@
 
 from engram.curation.verification import problem_at, tree_faults
 from engram.errors import CheckFailed
-from engram.git.changes import Span, changed_files
 from engram.memory.model import is_memory_path, reference_key
 from engram.routing.library import Library
 from engram.stores.session import Session
@@ -25,12 +24,6 @@ def settle_safe(store: Store, dry_run: bool = False) -> tuple[list[Unmerged], li
         except CheckFailed:
             left.append(file)
     return settled, left
-
-
-def staged_library(session: Session, store: Store, span: Span) -> Library:
-    files = changed_files(store.repo, span, span.parents[0])
-    blobs = {file.path.removeprefix(store.prefix): file.blob for file in files if file.path.startswith(store.prefix)}
-    return Library.around(session, store._replace(tree=store.objects().write_tree(store.tree, blobs)), keep=False)
 
 
 def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:

@@ -5,8 +5,9 @@ from difflib import unified_diff
 from typing import Any
 
 from engram.approval.gate import Outcome
+from engram.approval.items import Item
 from engram.approval.lines import candidate_line
-from engram.approval.plan import Item, Plan
+from engram.approval.plan import Plan
 from engram.approval.requests import Archival, Candidate, Change
 from engram.routing.relatedness import Relation
 

@@ -8,6 +8,7 @@ from engram.memory.model import fold, is_memory_path, reference_key
 from engram.memory.parse import parse_memory
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.sync.files import merge_file
 
 
 def archived_files(store: Store) -> dict[str, str]:
@@ -37,8 +38,12 @@ def _from_archive(store: Store, path: str, text: str) -> Rewrite:
 
 
 def _from_record(store: Store, lost: Stranded) -> Rewrite:
-    path, _, approved, _ = lost.change
-    return Rewrite("restore", memory_id_in(path, approved or ""), [Change(path, store.committed_text(path), approved)])
+    """What was approved since is kept beside it."""
+    path, before, approved, _ = lost.change
+    current = store.committed_text(path)
+    merged = merge_file(path, before, current, approved) if current else None
+    text = merged.text("both") if merged else approved
+    return Rewrite("restore", memory_id_in(path, approved or ""), [Change(path, current, text)])
 
 
 def restorations(session: Session, references: list[str], scope: str | None) -> dict[Store, list[Rewrite]]:

@@ -93,8 +93,10 @@ def _approve(
         if outcome:
             outcomes.append(outcome)
         else:
-            if queue_id:
-                enqueue(final.store, requests, _UNANSWERED, queue_id) if proposal_id else dequeue(final.store, queue_id)
+            if proposal_id:
+                enqueue(final.store, requests, _UNANSWERED, proposal_id)
+            elif queue_id:
+                dequeue(final.store, queue_id)
             again.append(make_plan(session, final.store.refreshed(), requests))
     return again
 

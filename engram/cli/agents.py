@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from engram.app import exporting
-from engram.cli.base import Reply, choice, command, counted, dry_run_option, flag, invocation
+from engram.cli.base import Reply, command, counted, invocation
+from engram.cli.options import choice, dry_run_option, flag
 from engram.files import json_text
 from engram.hosts.texts import GUIDE
 from engram.routing.library import Library

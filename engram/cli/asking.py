@@ -9,8 +9,9 @@ from engram.app.previews import hint_text, item_lines, outcome_data, rerun_lines
 from engram.approval import decision as decisions
 from engram.approval.decision import ANSWERS, Decider, Decision, parse_answer
 from engram.approval.gate import Outcome
+from engram.approval.items import Item
 from engram.approval.lines import candidate_line, parse_candidates
-from engram.approval.plan import Item, Plan
+from engram.approval.plan import Plan
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, counted, invocation
 from engram.errors import WAITING, UsageError

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import click
 
 from engram.app.versions import is_new_version
-from engram.errors import FAILED_CHECK, WAITING, CannotCommit, CheckFailed, EngramError, UsageError
+from engram.errors import FAILED_CHECK, WAITING, CannotCommit, CheckFailed, EngramError
 from engram.stores.session import Session, open_session
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _TEXT_MARK = "\0"  # no real argument can hold it
 
 
@@ -179,23 +178,6 @@ def command_group(name: str, summary: str, default: str, *commands: Command) -> 
     return group
 
 
-def flag(*names: str, help: str = "", hidden: bool = False) -> Decorator:
-    return click.option(*names, is_flag=True, help=help, hidden=hidden)
-
-
-def ignored_flag(*names: str) -> Decorator:
-    """A flag of the TypeScript engram that asks for what Engram does anyway."""
-    return click.option(*names, is_flag=True, hidden=True, expose_value=False)
-
-
-def choice(*values: str) -> click.Choice[str]:
-    return click.Choice(values, case_sensitive=False)
-
-
-def comma_list(values: Sequence[str]) -> list[str]:
-    return [item.strip() for value in values for item in value.split(",") if item.strip()]
-
-
 def counted(count: int, noun: str) -> str:
     plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
@@ -203,19 +185,3 @@ def counted(count: int, noun: str) -> str:
 
 def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def one_of(**given: object) -> str | None:
-    """The name of the one option that was given, out of several that exclude each other."""
-    names = [name for name, value in given.items() if value]
-    if len(names) > 1:
-        raise UsageError(f"give only one of {' and '.join('--' + name.replace('_', '-') for name in names)}.")
-    return names[0] if names else None
-
-
-dry_run_option = flag("--dry-run", help="Show what would happen, and write nothing.")
-accept_all_option = flag("--accept-all", "-a", help="Approve in advance.")
-force_option = flag("--accept-all", "-a", "--force", "-f", "accept_all", help="Approve in advance.")
-save_scope_option = click.option("--scope", type=choice("workspace", "global", "both"), help="Where to save.")
-scope_option = click.option("--scope", type=choice("workspace", "global", "both"), help="Look in this scope only.")
-scope_argument = click.argument("scope", type=choice("workspace", "global", "all"), required=False)

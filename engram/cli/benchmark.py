@@ -6,7 +6,8 @@ import click
 
 from engram.app import measuring
 from engram.app.warming import warm
-from engram.cli.base import Decorator, Reply, command
+from engram.cli.base import Reply, command
+from engram.cli.options import Decorator
 from engram.errors import FAILED_CHECK
 from engram.files import read_source
 from engram.routing.library import Library

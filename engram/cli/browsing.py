@@ -4,7 +4,8 @@ import click
 
 from engram.app.graphing import Graph, graph_data, graph_of, write_graph_file
 from engram.app.loading import edit_notices, entry_data, invalid_notices
-from engram.cli.base import Reply, accept_all_option, choice, command, counted, flag, scope_option
+from engram.cli.base import Reply, command, counted
+from engram.cli.options import accept_all_option, choice, flag, scope_option
 from engram.files import decode
 from engram.memory.model import TYPE_WORDS
 from engram.routing.library import Library

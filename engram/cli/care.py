@@ -4,7 +4,8 @@ import sys
 
 from engram.app.graphing import write_graph_file
 from engram.app.warming import prepare_model, warm
-from engram.cli.base import Reply, accept_all_option, command, counted, dry_run_option, flag, scope_argument
+from engram.cli.base import Reply, command, counted
+from engram.cli.options import accept_all_option, dry_run_option, flag, scope_argument
 from engram.routing.index import discard_index
 from engram.routing.library import Library
 from engram.stores.session import Session

@@ -11,7 +11,8 @@ from engram.app.merging import settle_safe
 from engram.app.resolving import conflicted_stores, finish_stopped_merge
 from engram.app.tidying import survey
 from engram.cli.asking import say
-from engram.cli.base import Reply, at_terminal, command, dry_run_option, flag
+from engram.cli.base import Reply, at_terminal, command
+from engram.cli.options import dry_run_option, flag
 from engram.cli.tidying import survey_reply
 from engram.errors import FAILED_CHECK, CheckFailed, UsageError
 from engram.memory.merge import Choice

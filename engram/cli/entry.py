@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import click
 
-from engram.cli.base import Reply, command, flag, invocation, print_envelope
+from engram.cli.base import Reply, command, invocation, print_envelope
+from engram.cli.options import flag
 from engram.routing.library import Library
 from engram.stores.session import Session
 

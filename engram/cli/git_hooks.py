@@ -1,7 +1,8 @@
 """install-hooks and uninstall-hooks."""
 
 from engram.app import hook_install
-from engram.cli.base import Reply, command, dry_run_option, flag
+from engram.cli.base import Reply, command
+from engram.cli.options import dry_run_option, flag
 from engram.stores.session import Session
 
 

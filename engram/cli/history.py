@@ -5,7 +5,8 @@ import click
 from engram.app import approving, history
 from engram.app.history import Approval
 from engram.cli.asking import decider, outcomes_reply
-from engram.cli.base import Reply, accept_all_option, command, dry_run_option, scope_option
+from engram.cli.base import Reply, command
+from engram.cli.options import accept_all_option, dry_run_option, scope_option
 from engram.routing.library import Library
 from engram.stores.session import Session
 

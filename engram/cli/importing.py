@@ -10,12 +10,14 @@ from engram.app import approving
 from engram.app.importing import Import, Reading, plan_import, with_sources
 from engram.approval.decision import Decider, approved_as
 from engram.approval.gate import Outcome
+from engram.approval.items import Item
 from engram.approval.lines import parse_candidates
-from engram.approval.plan import Item, Plan
+from engram.approval.plan import Plan
 from engram.approval.requests import Candidate, Request
 from engram.cli.asking import decider, outcomes_reply
-from engram.cli.base import Reply, command, counted, dry_run_option, flag, force_option, save_scope_option
+from engram.cli.base import Reply, command, counted
 from engram.cli.candidates import Input, read_lines_or_answer
+from engram.cli.options import dry_run_option, flag, force_option, save_scope_option
 from engram.intake.sources import Selection, find_sources
 from engram.routing.pack import estimate_tokens
 from engram.stores.session import Session

@@ -3,7 +3,8 @@
 import click
 
 from engram.app import linking
-from engram.cli.base import Reply, comma_list, command, dry_run_option, flag
+from engram.cli.base import Reply, command
+from engram.cli.options import comma_list, dry_run_option, flag
 from engram.errors import UsageError
 from engram.hosts.catalog import HOSTS
 from engram.hosts.links import Linked, host_links

@@ -8,8 +8,9 @@ import click
 
 from engram.app import approving
 from engram.cli.asking import decider, outcomes_reply
-from engram.cli.base import Reply, command, counted, dry_run_option, flag, force_option, save_scope_option
+from engram.cli.base import Reply, command, counted
 from engram.cli.candidates import read_text
+from engram.cli.options import dry_run_option, flag, force_option, save_scope_option
 from engram.errors import UsageError
 from engram.intake.notes import make_note, note_candidates, note_path, write_note
 from engram.stores.session import Session

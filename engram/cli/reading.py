@@ -3,7 +3,8 @@
 import click
 
 from engram.app import loading
-from engram.cli.base import Reply, comma_list, command, flag, ignored_flag, scope_option
+from engram.cli.base import Reply, command
+from engram.cli.options import comma_list, flag, ignored_flag, scope_option
 from engram.errors import UsageError
 from engram.routing.index import Entry
 from engram.routing.library import Library

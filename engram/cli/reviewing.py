@@ -7,7 +7,8 @@ from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
 from engram.approval.queue import Proposal, dequeue
 from engram.cli.asking import decider, outcomes_reply, say
-from engram.cli.base import Reply, accept_all_option, command, flag, scope_option
+from engram.cli.base import Reply, command
+from engram.cli.options import accept_all_option, flag, scope_option
 from engram.errors import FAILED_CHECK, EngramError, UsageError
 from engram.stores.session import Session
 

@@ -1,6 +1,5 @@
 """save and save-session."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import click
@@ -10,22 +9,14 @@ from engram.approval.decision import leave_queued
 from engram.approval.lines import parse_candidates, parse_one
 from engram.approval.requests import Candidate, Request
 from engram.cli.asking import decider, outcomes_reply
-from engram.cli.base import (
-    Decorator,
-    Reply,
-    comma_list,
-    command,
-    dry_run_option,
-    force_option,
-    ignored_flag,
-    save_scope_option,
-)
+from engram.cli.base import Reply, command
 from engram.cli.candidates import read_input, read_lines_or_answer
+from engram.cli.options import comma_list, dry_run_option, force_option, ignored_flag, save_scope_option, stacked
 from engram.errors import UsageError
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session
 
-_SHARED: list[Decorator] = [
+_saving_options = stacked(
     force_option,
     save_scope_option,
     dry_run_option,
@@ -34,13 +25,7 @@ _SHARED: list[Decorator] = [
     click.option("--task-type", hidden=True, expose_value=False),
     ignored_flag("--skip-task-type-prompt"),
     ignored_flag("--show-rule-variants"),
-]
-
-
-def _saving_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
-    for option in reversed(_SHARED):
-        function = option(function)
-    return function
+)
 
 
 def _with_roles(candidates: list[Candidate], roles: tuple[str, ...]) -> list[Request]:

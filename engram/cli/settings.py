@@ -1,23 +1,18 @@
 """config and the set-* commands."""
 
-from collections.abc import Callable
-
 import click
 
-from engram.cli.base import Command, Reply, comma_list, command, command_group, dry_run_option, flag, one_of
+from engram.cli.base import Command, Reply, command, command_group
+from engram.cli.options import comma_list, dry_run_option, flag, one_of, stacked
 from engram.errors import UsageError
 from engram.settings.schema import SETTINGS, Value, find_setting
 from engram.stores.session import Session
 
-
-def _layer_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
-    for option in (
-        dry_run_option,
-        flag("--shared", help="Commit it to the store, for the whole team."),
-        flag("--user", help="Set it for all of your projects."),
-    ):
-        function = option(function)
-    return function
+_layer_options = stacked(
+    flag("--user", help="Set it for all of your projects."),
+    flag("--shared", help="Commit it to the store, for the whole team."),
+    dry_run_option,
+)
 
 
 def _shown(value: Value | None) -> str:

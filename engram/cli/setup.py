@@ -9,7 +9,8 @@ from engram.app import setup
 from engram.app import status as statuses
 from engram.app.configuring import configure
 from engram.cli.asking import outcomes_reply
-from engram.cli.base import Reply, choice, command, counted, dry_run_option, flag, ignored_flag
+from engram.cli.base import Reply, command, counted
+from engram.cli.options import choice, dry_run_option, flag, ignored_flag
 from engram.errors import UsageError
 from engram.stores.session import Session
 

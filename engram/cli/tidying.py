@@ -10,18 +10,9 @@ from engram.approval.decision import Decider
 from engram.approval.lines import parse_candidates
 from engram.approval.requests import Request
 from engram.cli.asking import decider, outcomes_reply
-from engram.cli.base import (
-    Reply,
-    accept_all_option,
-    command,
-    counted,
-    dry_run_option,
-    flag,
-    force_option,
-    one_of,
-    scope_option,
-)
+from engram.cli.base import Reply, command, counted
 from engram.cli.candidates import read_lines_or_answer
+from engram.cli.options import accept_all_option, dry_run_option, flag, force_option, one_of, scope_option
 from engram.curation.quality import Flaw, find_flaws
 from engram.errors import FAILED_CHECK, UsageError
 from engram.stores.session import Session

@@ -5,7 +5,8 @@ import click
 from engram.app import upgrading
 from engram.app.doctor import diagnose
 from engram.cli.asking import outcomes_reply
-from engram.cli.base import Reply, command, flag, ignored_flag, scope_argument
+from engram.cli.base import Reply, command
+from engram.cli.options import flag, ignored_flag, scope_argument
 from engram.errors import FAILED_CHECK
 from engram.stores.session import Session
 

@@ -3,7 +3,8 @@
 import click
 
 from engram.app.committing import broken_rules, tracked_store
-from engram.cli.base import Reply, command, counted, flag, one_of, scope_argument
+from engram.cli.base import Reply, command, counted
+from engram.cli.options import flag, one_of, scope_argument
 from engram.curation.rules import enforced_rules, violations
 from engram.errors import FAILED_CHECK
 from engram.git.changes import Span, range_span, staged_span, uncommitted_lines

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engram.approval.checks import Fault, dependency_faults, memory_faults, text_faults
 from engram.files import decode
-from engram.git.changes import Span, changed_files
+from engram.git.changes import ChangedFile, Span, changed_files
 from engram.git.history import signature_states, store_log
 from engram.memory.archive import ARCHIVE
 from engram.memory.body import find_conflict_marker
@@ -75,48 +75,56 @@ def verify_store(session: Session, store: Store) -> list[Problem]:
     return [problem_at(store, *found) for found in [*faults, *((path, edited) for path in store.edited_paths())]]
 
 
+def _store_files(store: Store, span: Span, parent: str) -> dict[str, ChangedFile]:
+    files = changed_files(store.repo, span, parent)
+    return {file.path.removeprefix(store.prefix): file for file in files if file.path.startswith(store.prefix)}
+
+
+def library_after(session: Session, store: Store, span: Span) -> Library:
+    """The store as a change would leave it."""
+    objects = store.objects()
+    blobs = {
+        path: file.blob if file.is_regular else None
+        for path, file in _store_files(store, span, span.parents[0]).items()
+    }
+    tree = objects.write_tree(objects.subtree(span.parents[0], store.prefix), blobs)
+    return Library.around(session, store._replace(tree=tree), keep=False)
+
+
+def _unindexed_faults(store: Store, path: str, file: ChangedFile, in_merge: bool) -> list[Fault]:
+    """Of links, archived files and the store's other files."""
+    if not file.blob or (file.is_regular and is_memory_path(path)):
+        return []
+    if not file.is_regular:
+        return [Fault("invalid", 1, LINK_CAUSE)]
+    text = store.objects().text(file.blob)
+    if not path.startswith(ARCHIVE):
+        return [fault for fault in text_faults(text) if fault.kind == "credential"]
+    return [Fault("invalid", line, MARKER_CAUSE)] if in_merge and (line := find_conflict_marker(text)) else []
+
+
 def introduced_problems(session: Session, store: Store, span: Span) -> list[Problem]:
     """Faults that a change brings in. What any parent already had is not its doing, and never blocks it."""
-    objects = store.objects()
-    first, *others = (
-        {
-            file.path.removeprefix(store.prefix): file
-            for file in changed_files(store.repo, span, parent)
-            if file.path.startswith(store.prefix)
-        }
-        for parent in span.parents
-    )
-    paths = {path for path in first if all(path in other for other in others)}
-    if not paths:
+    first, *others = (_store_files(store, span, parent) for parent in span.parents)
+    files = {path: file for path, file in first.items() if all(path in other for other in others)}
+    if not files:
         return []
-    parents = [store._replace(tree=objects.subtree(parent, store.prefix)) for parent in span.parents]
-    tree = objects.write_tree(
-        parents[0].tree, {path: file.blob if file.is_regular else None for path, file in first.items()}
-    )
-    library = Library.around(session, store._replace(tree=tree), keep=False)
-    for entry in Library(session, parents[:1], keep=False).indexes[0].at_paths(paths):
-        paths.update(user.memory.path for user in library.dependants(entry))
-    old: Counter[tuple[str, str]] = Counter()
-    faults = tree_faults(library, paths)
-    for parent in parents if faults else ():
-        old |= Counter(
-            (path, fault.cause) for path, fault in tree_faults(Library.around(session, parent, keep=False), paths)
-        )
-    counts = Counter((path, fault.cause) for path, fault in faults)
+    library = library_after(session, store, span)
+    trees = (store.objects().subtree(parent, store.prefix) for parent in span.parents)
+    parents = [Library.around(session, store._replace(tree=tree), keep=False) for tree in trees]
+    users = (user for entry in parents[0].indexes[0].at_paths(files) for user in library.dependants(entry))
+    paths = {*files, *(user.memory.path for user in users)}
     # A dependency that a merge leaves dangling gets a queued fix afterwards.
-    new = [
-        (path, fault)
-        for path, fault in faults
-        if counts[path, fault.cause] > old[path, fault.cause] and not (others and fault.kind == "dependency")
+    faults = [
+        (path, fault) for path, fault in tree_faults(library, paths) if not (others and fault.kind == "dependency")
     ]
-    for path in sorted(paths.intersection(first)):
-        file = first[path]
-        if file.blob and not file.is_regular:
-            new.append((path, Fault("invalid", 1, LINK_CAUSE)))
-        elif file.blob and not is_memory_path(path) and not path.startswith(ARCHIVE):
-            new += [(path, fault) for fault in text_faults(objects.text(file.blob)) if fault.kind == "credential"]
-        elif file.blob and path.startswith(ARCHIVE) and (line := find_conflict_marker(objects.text(file.blob))):
-            new += [(path, Fault("invalid", line, MARKER_CAUSE))] if others else []
+    surplus = Counter((path, fault.cause) for path, fault in faults)
+    for parent in parents if faults else ():
+        surplus -= Counter((path, fault.cause) for path, fault in tree_faults(parent, paths))
+    new = [(path, fault) for path, fault in faults if surplus[path, fault.cause]]
+    new += [
+        (path, fault) for path, file in files.items() for fault in _unindexed_faults(store, path, file, bool(others))
+    ]
     return [problem_at(store, *found) for found in new]
 
 

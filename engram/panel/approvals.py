@@ -8,7 +8,8 @@ from engram.app.approving import propose
 from engram.app.previews import HINT_WORDS, item_lines
 from engram.approval.decision import Decision
 from engram.approval.gate import Outcome
-from engram.approval.plan import Item, Plan, make_plan
+from engram.approval.items import Item
+from engram.approval.plan import Plan, make_plan
 from engram.approval.requests import Archival, Request, Rewrite
 from engram.errors import CannotCommit, EngramError
 from engram.memory.model import is_memory_path

@@ -1,0 +1,52 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from engram.errors import UsageError
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def stacked(*options: Decorator) -> Decorator:
+    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+def flag(*names: str, help: str = "", hidden: bool = False) -> Decorator:
+    return click.option(*names, is_flag=True, help=help, hidden=hidden)
+
+
+def ignored_flag(*names: str) -> Decorator:
+    """A flag of the TypeScript engram that asks for what Engram does anyway."""
+    return click.option(*names, is_flag=True, hidden=True, expose_value=False)
+
+
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def comma_list(values: Sequence[str]) -> list[str]:
+    return [item.strip() for value in values for item in value.split(",") if item.strip()]
+
+
+def one_of(**given: object) -> str | None:
+    """The name of the one option that was given, out of several that exclude each other."""
+    names = [name for name, value in given.items() if value]
+    if len(names) > 1:
+        raise UsageError(f"give only one of {' and '.join('--' + name.replace('_', '-') for name in names)}.")
+    return names[0] if names else None
+
+
+dry_run_option = flag("--dry-run", help="Show what would happen, and write nothing.")
+accept_all_option = flag("--accept-all", "-a", help="Approve in advance.")
+force_option = flag("--accept-all", "-a", "--force", "-f", "accept_all", help="Approve in advance.")
+save_scope_option = click.option("--scope", type=choice("workspace", "global", "both"), help="Where to save.")
+scope_option = click.option("--scope", type=choice("workspace", "global", "both"), help="Look in this scope only.")
+scope_argument = click.argument("scope", type=choice("workspace", "global", "all"), required=False)
