@@ -145,3 +145,51 @@ def test_settings_merge_by_key():
     sides = ({"load": {"limit": 3}}, {"load": {"limit": 4}}, {"load": {"limit": 3}, "proof": "compact"})
     merged = merge_file("engram.config.json", *map(json.dumps, sides))
     assert json.loads(merged.text()) == {"load": {"limit": 4}, "proof": "compact"}
+
+
+def body(text):
+    return "# Title\n\n## Content\n\n" + text.replace(" / ", "\n") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "expected"),
+    [
+        (
+            "Staging: /  / - Restart. /  / Production: /  / - Page.",
+            "Staging: /  / - Restart. / - Back up. /  / Production: /  / - Page.",
+            "Staging: /  / - Restart. /  / Production: /  / - Page. / - Back up.",
+            "Staging: /  / - Restart. / - Back up. /  / Production: /  / - Page. / - Back up.",
+        ),
+        ("- A. / - B.", "- Same. / - A. / - B.", "- A. / - B. / - Same.", "- Same. / - A. / - B."),
+        (
+            "1. A. / 2. B.",
+            "1. Test. / 2. A. / 3. B.",
+            "1. A. / 2. B. / 3. Test.",
+            "1. Test. / 2. A. / 3. B. / 4. Test.",
+        ),
+        (
+            "X: /  / - S. / - A. /  / Y: /  / - S. / - B.",
+            "X: /  / - A. /  / Y: /  / - S. / - B.",
+            "X: /  / - S. / - A. /  / Y: /  / - B.",
+            "X: /  / - A. /  / Y: /  / - B.",
+        ),
+        (
+            "- Go /   - b /   - c",
+            "- Go /   - a /   - b /   - c",
+            "- Go /   - b /   - c /   - d",
+            "- Go /   - a /   - b /   - c /   - d",
+        ),
+        ("``` / a / b / c / ```", "``` / A / b / c / ```", "``` / a / b / C / ```", "``` / A / b / C / ```"),
+        ("``` / a / b / ```", "``` / A / b / ```", "``` / a / B / ```", None),
+        ("- Go /   - b /   - wipe", "- Go /   - b /   - erase", "- Go /   - b /     - wipe", None),
+    ],
+)
+def test_statements_are_known_by_their_place_and_shape(base, ours, theirs, expected):
+    merged = merge_memory(body(base), body(ours), body(theirs))
+    assert (None if merged.conflicts else merged.text()) == (expected and body(expected))
+
+
+def test_a_scope_that_the_merge_would_empty_goes_to_a_person():
+    assert merge_memory(
+        *(document(["A."], fields=f"applies_to: [{globs}]\n") for globs in ("a, b", "a", "b"))
+    ).conflicts

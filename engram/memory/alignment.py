@@ -1,13 +1,15 @@
-"""Three-way merge of a sequence whose parts have an identity: fields, sections, statements, sentences."""
+"""Three-way merge of a sequence whose parts have an identity: fields, sections, statements, lines."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
 from itertools import product
 from typing import NamedTuple
 
-Name = tuple[str, int]
-"""A part's key, and which of the parts with that key it is."""
+Name = Hashable
+"""The position of a part in the base or, for an added part, its key and its place."""
+Place = Callable[[str, str], bool]
+"""Whether a part belongs under an earlier one. The same text added in two places is two parts."""
 _MOST_PAIRS = 2500
 
 
@@ -19,64 +21,80 @@ class Versions(NamedTuple):
     theirs: str | None
 
 
-def _named(parts: Sequence[str], key: Callable[[str], str]) -> dict[Name, str]:
-    seen: Counter[str] = Counter()
-    named = {}
-    for part in parts:
-        named[key(part), seen[key(part)]] = part
-        seen[key(part)] += 1
-    return named
+def _kept(base: list[str], side: list[str]) -> dict[int, int]:
+    """For each part that a side kept, in place or moved, its position in the base."""
+    blocks = SequenceMatcher(None, base, side, autojunk=False).get_matching_blocks()
+    kept = {start + step: old + step for old, start, size in blocks for step in range(size)}
+    left: defaultdict[str, list[int]] = defaultdict(list)
+    for old in sorted(set(range(len(base))).difference(kept.values())):
+        left[base[old]].append(old)
+    return kept | {at: left[key].pop(0) for at, key in enumerate(side) if at not in kept and left[key]}
 
 
-def _rewordings(base: list[Name], side: list[Name]) -> dict[Name, Name]:
+def _reworded(base: list[str], side: list[str], kept: dict[int, int]) -> dict[int, int]:
     """Pairs each part that a side added with one that it removed in the same place, most alike first."""
-    kept = set(base) & set(side)
 
-    def by_place(names: list[Name]) -> dict[Name | None, list[Name]]:
-        places: dict[Name | None, list[Name]] = {}
+    def by_anchor(count: int, names: dict[int, int]) -> dict[int | None, list[int]]:
+        places: dict[int | None, list[int]] = {}
         anchor = None
-        for name in names:
-            if name in kept:
-                anchor = name
-            else:
-                places.setdefault(anchor, []).append(name)
+        for at in range(count):
+            anchor = names.get(at, anchor)
+            if at not in names:
+                places.setdefault(anchor, []).append(at)
         return places
 
-    added, pairs = by_place(side), {}
-    for anchor, removed in by_place(base).items():
+    def likeness(pair: tuple[int, int]) -> float:
+        return SequenceMatcher(None, side[pair[0]].split(), base[pair[1]].split()).quick_ratio()
+
+    added, pairs = by_anchor(len(side), kept), dict[int, int]()
+    for anchor, removed in by_anchor(len(base), {old: old for old in kept.values()}).items():
         new = added.get(anchor, [])
         options = list(zip(new, removed, strict=False))
         if len(new) * len(removed) <= _MOST_PAIRS:
-            options = sorted(product(new, removed), key=lambda pair: -_likeness(pair[0][0], pair[1][0]))
+            options = sorted(product(new, removed), key=likeness, reverse=True)
         taken = set()
-        for new_name, old_name in options:
-            if new_name not in pairs and old_name not in taken:
-                pairs[new_name] = old_name
-                taken.add(old_name)
+        for at, old in options:
+            if at not in pairs and old not in taken:
+                pairs[at] = old
+                taken.add(old)
     return pairs
 
 
-def _likeness(first: str, second: str) -> float:
-    return SequenceMatcher(None, first.split(), second.split()).quick_ratio()
+def _named(base: Sequence[str], side: Sequence[str], key: Callable[[str], str], place: Place | None) -> dict[Name, str]:
+    old_keys, keys = list(map(key, base)), list(map(key, side))
+    known = _kept(old_keys, keys)
+    known |= _reworded(old_keys, keys, known) if place else {}
+    names: list[Name] = []
+    seen: Counter[Name] = Counter()
+    for at, part in enumerate(side):
+        name: Name = known.get(at)
+        if name is None:
+            above = (names[before] for before in range(at - 1, -1, -1) if place and place(part, side[before]))
+            seen[identity := (keys[at], hash(next(above, None)))] += 1
+            name = (identity, seen[identity])
+        names.append(name)
+    return dict(zip(names, side, strict=True))
 
 
 def align(
-    base: Sequence[str], ours: Sequence[str], theirs: Sequence[str], key: Callable[[str], str], rewordable: bool
+    base: Sequence[str],
+    ours: Sequence[str],
+    theirs: Sequence[str],
+    key: Callable[[str], str],
+    place: Place | None = None,
 ) -> list[Versions] | None:
-    """Each part with its versions, in merged order. None when the two sides reordered the parts differently."""
-    old = _named(base, key)
-    sides = []
-    for parts in (ours, theirs):
-        named = _named(parts, key)
-        renamed = _rewordings(list(old), list(named)) if rewordable else {}
-        sides.append({renamed.get(name, name): part for name, part in named.items()})
-    mine, yours = sides
-    was, mine_order, your_order = (
-        [name for name in side if name in old and name in mine and name in yours] for side in (old, *sides)
+    """Each part with its versions, in merged order.
+
+    With `place`, order matters and parts can be reworded; the result is None when the sides reordered them differently.
+    """
+    old: dict[Name, str] = dict(enumerate(base))
+    mine, yours = _named(base, ours, key, place), _named(base, theirs, key, place)
+    was, my_order, your_order = (
+        [name for name in side if name in old and name in mine and name in yours] for side in (old, mine, yours)
     )
-    if rewordable and was != mine_order != your_order != was:
+    if place and was != my_order != your_order != was:
         return None
-    order = list(yours if mine_order == was != your_order else mine)
+    order = list(yours if my_order == was != your_order else mine)
     for side in (mine, yours):
         order = _woven(order, list(side), set(old))
     return [Versions(old.get(name), mine.get(name), yours.get(name)) for name in order]

@@ -93,6 +93,16 @@ def sentences_of(text: str) -> list[str]:
     return [sentence.strip() for statement in bare_statements(text) for sentence in split_sentences(statement)]
 
 
+def parts_of(text: str) -> list[str]:
+    """Whatever an edit could replace by itself: sentences, list items at any depth, table rows and blocks."""
+    parts: list[str] = []
+    for statement in bare_statements(text):
+        has_code = "```" in statement or "~~~" in statement
+        items = [statement] if has_code else re.split(r"\n\s*(?=[-*+] |\d+[.)] |\|)", statement)
+        parts += [part for item in items for part in (*sentences_of(item), bare(item))]
+    return [part for part in dict.fromkeys(parts) if part and not part.startswith("#")]
+
+
 def as_block(text: str, level: int = 2, bullet: bool = True) -> str:
     """Someone's text in a form that keeps every character and cannot be mistaken for the file's own structure."""
     scanned = list(scan_fences(text))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from engram.memory.body import Section, as_block, join_sections, sentences_of, split_sections
+from engram.memory.body import BULLET, Section, as_block, bare, join_sections, parts_of, sentences_of, split_sections
 from engram.memory.header import join_header, split_header
 from engram.memory.naming import title_from
 from engram.memory.wording import (
@@ -56,7 +56,7 @@ def _put_content(sections: list[Section], old: str, new: str, title: str) -> Non
         sections[position] = Section(sections[position].heading.rstrip("\n") + "\n", f"\n{new}\n\n")
     else:
         lead = title_line.rstrip("\n") + "\n\n" if title_line else opening[: len(opening) - len(opening.lstrip("\n"))]
-        sections[0] = Section("", f"{lead}{new}\n\n")
+        sections[0] = Section("", f"{lead}{new}\n\n" if new else lead)
 
 
 def _same_words(first: str, second: str) -> bool:
@@ -68,21 +68,58 @@ def _blocks(variants: Mapping[str, str]) -> dict[str, str]:
 
 
 def _appended(old: str, statement: str, level: int = 2) -> str:
-    block = as_block(statement, level)
-    joins_a_list = block.startswith("- ") and old.rpartition("\n")[2].startswith("- ")
-    return f"{old}\n{block}" if joins_a_list else f"{old}\n\n{block}".lstrip("\n")
+    last = old.rpartition("\n")[2].lstrip()
+    is_row = statement.startswith("|") and last.startswith("|")
+    block = as_block(statement, level, bullet=not is_row)
+    joins = is_row or (block.startswith("- ") and BULLET.match(last))
+    return f"{old}\n{block}" if joins else f"{old}\n\n{block}".lstrip("\n")
 
 
-def _reworded(old: str, statement: str, reworded_part: RewordedPart, level: int = 2) -> str:
-    if statement in old:
-        return old
-    part = reworded_part(old, statement)
-    if part is None:
-        return _appended(old, statement, level)
-    if as_block(statement, level) in (statement, f"- {statement}") and "\n" not in statement:
-        return old.replace(part, statement.removeprefix("- "), 1)
-    rest = re.sub(r"(?m)^[-*+] *(?:\n|\Z)", "", old.replace(part, "", 1)).strip("\n")
-    return _appended(rest, statement, level)
+def _swapped(old: str, part: str, statement: str, level: int) -> str:
+    """In place, where the new text has a shape that fits there."""
+    found = re.search(
+        rf"(?m)(?:^[ \t]*(?:(?:[-*+]|\d+[.)]) +)?|(?<=[.!?])\s+|(?<=[。！？]))({re.escape(part)})(?!\w)", old
+    )
+    start, end = found.span(1) if found else (old.index(part), old.index(part) + len(part))
+    head, tail = old[:start], old[end:]
+    if "\n" not in statement and as_block(statement, level) in (statement, f"- {statement}"):
+        return head + (bare(statement) or statement) + tail
+    if head[-1:] in ("", "\n") and tail[:1] in ("", "\n"):
+        return head + as_block(statement, level) + tail
+    return _appended(re.sub(r"(?m)^[-*+] *(?:\n|\Z)", "", head + tail).strip("\n"), statement, level)
+
+
+def _reworded(old: str, statement: str, reworded_part: RewordedPart, level: int = 2) -> tuple[str, list[str]]:
+    """The new text, and the parts that it no longer has."""
+    sentences = sentences_of(statement)
+    if statement in old and set(sentences) <= set(parts_of(old)):
+        return old, []
+    each = [reworded_part(old, sentence) for sentence in sentences] if "\n" not in statement else []
+    # Several sentences may each reword one of their own.
+    pairs = list(zip(each, sentences, strict=True)) if len(set(each) - {None}) == len(each) > 1 else None
+    replaced = []
+    for part, wording in pairs or [(reworded_part(old, bare(statement) or statement), statement)]:
+        if part is None or part not in old:
+            old = _appended(old, wording, level)
+        else:
+            old = _swapped(old, part, wording, level)
+            replaced.append(part)
+    return old, replaced
+
+
+def _updated_variants(
+    custom: dict[str, str], old: str, replaced: list[str], statement: str, reworded_part: RewordedPart
+) -> dict[str, str]:
+    """A wording of something that has been replaced, in words too unlike it to edit, gives way to the derived one."""
+    sentences = sentences_of(old)
+    gone = set(re.findall(r"\d+", " ".join(replaced))) - set(re.findall(r"\d+", statement))
+    is_reworded = bool(replaced and sentences) and any(sentences[0] in part for part in replaced)
+    updated = {}
+    for name, wording in custom.items():
+        text, swapped = _reworded(wording, statement, reworded_part, 3)
+        if not gone.intersection(re.findall(r"\d+", text)) and (not is_reworded or (swapped and len(sentences) > 1)):
+            updated[name] = text
+    return updated
 
 
 def replace_content(text: str, content: str, variants: Mapping[str, str], title: str = "") -> str:
@@ -105,17 +142,22 @@ def update_statement(
 
     def edit(sections: list[Section]) -> None:
         old, custom = content_and_variants(sections)
-        if not content_position(sections) and not reworded_part(old, statement):
-            for number, section in enumerate(sections[1:], 1):
-                if section.name != VARIANTS_SECTION and reworded_part(section.text, statement):
-                    sections[number] = section._replace(text=_reworded(section.text, statement, reworded_part))
-                    return
-        new = _reworded(old, statement, reworded_part)
-        if old not in new and len(sentences_of(old)) == 1:
-            custom = {}  # each was a wording of the one statement that has just been replaced
-        elif new != old:
-            custom = {name: _reworded(wording, statement, reworded_part, 3) for name, wording in custom.items()}
-        _put_content(sections, old, new, title)
+        # In plain Markdown the statement may stand under any heading.
+        others = range(1, len(sections)) if not content_position(sections) and not reworded_part(old, statement) else ()
+        holders = (
+            at
+            for at in others
+            if sections[at].name not in SIDE_SECTIONS and reworded_part(sections[at].text, statement)
+        )
+        if at := next(holders, 0):
+            text, replaced = _reworded(sections[at].text, statement, reworded_part)
+            sections[at], new = sections[at]._replace(text=text), old
+        else:
+            new, replaced = _reworded(old, statement, reworded_part)
+        if replaced or new != old:
+            custom = _updated_variants(custom, old, replaced, statement, reworded_part)
+        if new != old or title:
+            _put_content(sections, old, new, title)
         _put_variants(sections, custom | _blocks(variants))
 
     return _edit_sections(text, edit)

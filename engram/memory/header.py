@@ -50,15 +50,18 @@ class Header(NamedTuple):
         return {
             name: split_list(field.value) if name in _COMMA_LISTS and isinstance(field.value, str) else field.value
             for name, field in self.spans.items()
-            if field.value
+            if field.value and not (name in _COMMA_LISTS and field.value in ("null", "~"))
         }
+
+
+def without_brackets(text: str) -> str:
+    """`[a, b]` loses its brackets; `[ab]*.c, *.[ch]` does not."""
+    return text[1:-1] if re.fullmatch(r"\[(?:[^][]++|\[[^][]*+\])*+\]", text) else text
 
 
 def split_list(text: str) -> list[str]:
     """Comma-separated items, brackets optional. The comma in `*.{ts,tsx}` separates nothing."""
-    inner = text.strip()
-    if inner.startswith("[") and inner.endswith("]"):
-        inner = inner[1:-1]
+    inner = without_brackets(text.strip())
     items = (item.strip() for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", inner))
     return [item[1:-1] if len(item) > 1 and item[0] == item[-1] in "\"'" else item for item in items if item]
 

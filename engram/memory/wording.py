@@ -7,6 +7,7 @@ from engram.memory.body import (
     bare,
     section_text,
     split_sections,
+    split_sentences,
     split_statements,
 )
 from engram.memory.model import Memory
@@ -52,7 +53,7 @@ def content_and_variants(sections: list[Section]) -> tuple[str, dict[str, str]]:
     variants, is_stock = stored_variants(sections)
     if is_stock and _words(content) <= _words(whole := variants.pop("balanced", "")) and whole:
         content = whole
-    if position and not content.strip("-*+ \t\n"):
+    if position and all(line.strip() in ("", "-") for line in content.split("\n")):
         content = f"- {title.strip()[2:]}"
     return content.rstrip("\n"), variants
 
@@ -67,12 +68,14 @@ def content_of(memory: Memory) -> str:
 
 
 def word_rule(content: str, variants: dict[str, str], variant: str) -> str:
-    """A custom variant words the rule's first statement; later ones that it lacks follow, so no edit goes unserved."""
+    """A custom variant words the rule's first sentence; later ones that it lacks follow, so no edit goes unserved."""
     custom = variants.get(variant) or variants.get("balanced")
     text = content
     if custom:
         said = _words(custom)
-        later = [statement for statement in split_statements(content)[1:] if not _words(statement) <= said]
+        first, *others = split_statements(content) or [""]
+        rest = [f"- {sentence.strip()}\n" for sentence in split_sentences(bare(first))[1:]]
+        later = [statement for statement in (*rest, *others) if not _words(statement) <= said]
         text = f"{custom}\n{''.join(later)}".rstrip()
     return text if variant in variants or variant not in _LEADS else f"{_LEADS[variant]}\n\n{text}"
 

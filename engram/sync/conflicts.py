@@ -11,7 +11,8 @@ from engram.git.unmerged import add_paths, unmerged_stages
 from engram.memory.alignment import Versions
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.body import find_conflict_marker
-from engram.memory.merge import Choice, Conflict, Merged
+from engram.memory.merge import Merged
+from engram.memory.merge_parts import Choice, Conflict
 from engram.memory.model import is_memory_path
 from engram.memory.parse import memory_text, parse_memory
 from engram.stores.store import Store
