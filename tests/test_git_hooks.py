@@ -268,3 +268,38 @@ def test_the_pre_commit_framework_runs_our_hooks(repository, tmp_path):
     repository.write({FILE: "---\nopen"})
     repository.git("add", FILE)
     assert "not closed" in repository.run("git", "commit", "-m", "Broken", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '#!/bin/bash -e\nfor part in "$0".d/*; do [ -x "$part" ] || continue; "$part"; done\n',
+        '#!/bin/bash\n[ "$(basename "${BASH_SOURCE[0]}")" != pre-commit ]\n',
+        "#!/usr/bin/env python3\nimport pathlib, sys\nsys.exit(pathlib.Path(__file__).name == 'pre-commit')\n",
+    ],
+)
+def test_g1_a_hook_that_goes_by_its_own_name_keeps_refusing(repository, script):
+    executable(repository, ".git/hooks/pre-commit", script)
+    executable(repository, ".git/hooks/pre-commit.d/part", "#!/bin/sh\nexit 1\n")
+    repository.engram("init", "--no-model")
+    repository.git("commit", "--allow-empty", "-m", "Refused", code=1)
+
+
+def test_lines_added_to_our_hook_run_and_are_kept(ours):
+    hook = ours.path / ".git/hooks/pre-commit"
+    hook.write_text(hook.read_text() + "exit 1\n")
+    for command in ("install-hooks", "uninstall-hooks"):
+        ours.engram(command)
+        ours.git("commit", "--allow-empty", "-m", "Refused", code=1)
+
+
+def test_an_edit_carried_into_the_archive_by_a_cherry_pick_or_a_squash_is_pointed_out(ours):
+    name = ours.save("Deploys wait for a green build on main, and go out one region at a time, smallest first.")
+    ours.git("checkout", "-b", "side")
+    ours.engram("ss", "-a", f"rule: Announce it first. | UPDATE: {name}")
+    ours.git("checkout", "main")
+    ours.engram("archive", "-a", "--reason", "Old.", name)
+    assert f"engram restore {name}" in ours.git("cherry-pick", "side")
+    ours.git("reset", "--hard", "HEAD~1")
+    ours.git("merge", "--squash", "side")
+    assert "a fix waits" in ours.run("git", "commit", "-m", "Squash").stderr

@@ -31,8 +31,9 @@ def verify_staged(session: Session, span: Span, files: list[ChangedFile]) -> Ver
 
     remarks = [f"merged and staged {file.path}" for file in settle_safe(store)[0]]
     problems = [str(problem) for problem in introduced_problems(session, store, span)]
-    # No post-merge hook follows a merge that stopped at a conflict, so this is the moment to look.
-    if not problems and (store.repo.git_dir / "MERGE_HEAD").exists() and len(span.parents) == 2:
+    # No post-merge hook follows a squash, or a merge that stopped at a conflict, so this is the moment to look.
+    is_last_chance = any((store.repo.git_dir / name).exists() for name in ("MERGE_HEAD", "SQUASH_MSG"))
+    if not problems and is_last_chance and len(span.parents) == 2:
         remarks += after_merge_lines(library_after(session, store, span), *span.parents)
     return Verdict(problems, remarks)
 

@@ -50,12 +50,14 @@ def _hooks(session: Session) -> Iterator[Finding]:
                 f"{hook.name} does not run Engram",
                 f"add to {hook.path}: {hook_install.line_to_add(hook.name)}",
             )
+        elif hook.state == "called" and not hook.runs:
+            yield Finding("warning", "hooks", f"{hook.name} is not executable", f"chmod +x {hook.path}")
     if any(hook.state == "framework" for hook in states):
         yield Finding(
             "warning", "hooks", "pre-commit owns a hook and does not run Engram", "engram install-hooks --pre-commit"
         )
     if missing := [hook.name for hook in states if hook.is_installable and not hook.runs]:
-        yield Finding("warning", "hooks", f"not installed: {', '.join(missing)}", "engram install-hooks")
+        yield Finding("warning", "hooks", f"not running: {', '.join(missing)}", "engram install-hooks")
     if all(hook.runs for hook in states):
         yield Finding("ok", "hooks", "all five git hooks run Engram")
     tracked = next((store for store in session.workspaces if store.prefix and store.tree), None)

@@ -35,13 +35,19 @@ def _refusal(event: Event, profile: str) -> str:
     from engram.stores.session import open_session
 
     session = open_session(Path(event.folder), profile)
+    # A worktree or a submodule inside the project has rules of its own.
+    folders = Path(event.folder, edits[0].path).resolve().parents
+    if nested := next((one for one in folders if session.root in one.parents and (one / ".git").exists()), None):
+        session = open_session(nested, profile)
     lines = (
         AddedLine(path, number, text)
         for edit in edits
         if (path := inside(session.root, event.folder, edit.path))
         for number, text in added_lines(edit, event.folder)
     )
-    if not (found := violations(Library(session), lines)):
+    found = violations(Library(session), lines)
+    ignored = {path for path in {one.path for one in found} if session.project and session.project.is_ignored(path)}
+    if not (found := [one for one in found if one.path not in ignored]):
         return ""
     more = [f"… and {len(found) - _MOST_VIOLATIONS} more."] if len(found) > _MOST_VIOLATIONS else []
     heading = "Engram refused this edit, because it breaks an approved rule. The file is unchanged."

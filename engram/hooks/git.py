@@ -66,6 +66,7 @@ def _after_move(session: Session, name: str, arguments: list[str]) -> int:
 
 def _merge_driver(base: str, ours: str, theirs: str, path: str) -> int:
     from engram.files import write_whole
+    from engram.memory.archive import ARCHIVE, split_archived
     from engram.sync.files import merge_file
 
     old, mine, yours = (Path(name).read_bytes().decode("utf-8", "surrogateescape") for name in (base, ours, theirs))
@@ -74,6 +75,13 @@ def _merge_driver(base: str, ours: str, theirs: str, path: str) -> int:
     write_whole(Path(ours), merged.text())
     if merged.conflicts:
         print(f"engram: the two sides disagree in {path}; run `engram resolve-conflicts`")
+    elif (
+        f"/{ARCHIVE}" in f"/{path}"
+        and not split_archived(old)[0]
+        and not all(split_archived(side)[0] for side in (mine, yours))
+    ):
+        # No hook follows a cherry-pick or a stash, so this may be the only word of it.
+        print(f"engram: an edit has gone into the archived {path}; `engram restore {Path(path).stem}` brings it back")
     return FAILED_CHECK if merged.conflicts else 0
 
 
