@@ -273,3 +273,39 @@ def test_observe_dry_run_and_propose(repository):
 )
 def test_spellings(said, meant):
     assert respell(said.split()) == meant.split()
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("## Never\n", ""),
+        ("## Don't\n", ""),
+        ("<never>", "</never>"),
+        ("<bad-example>", "</bad-example>"),
+        ("NEVER DO THE FOLLOWING", ""),
+    ],
+)
+def test_a_prohibition_stays_with_its_points(opening, closing):
+    text = f"{opening}\n- Run migrations against production\n- Use the root account for deploys\n{closing}\n"
+    texts = [candidate.text for candidate in extract("AGENTS.md", text)]
+    assert "root account" in "".join(texts)
+    assert all(re.match(r"(?i)never|don't|bad example", one) for one in texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("## Never force-push to main\n", "Never force-push to main"),
+        ("## Owners\n\n- @jane.doe\n", "@jane.doe"),
+        ("<!-- open\n\n## Tests\n\nRun them all.\n", "Run them all."),
+        ("## Pages\n\nWrap them:\n\n<Layout>\ntext\n</Layout>\n", "</Layout>"),
+    ],
+)
+def test_text_that_only_looks_like_decoration_is_kept(text, kept):
+    assert kept in "".join(candidate.text for candidate in extract("AGENTS.md", text))
+
+
+def test_the_same_guidance_in_two_folders_rules_both(project):
+    project.commit({f"{folder}/AGENTS.md": "Never log a request body.\n" for folder in ("api", "[slug]")})
+    project.engram("take-control", "-a")
+    assert [len(project.loaded(f"tidy {folder}/page.go")) for folder in ("api", "[slug]", "s")] == [1, 1, 0]

@@ -1,5 +1,7 @@
 """Relatedness, quality-check and metacognize."""
 
+import re
+
 import pytest
 
 from benchmarks.intake import verdicts
@@ -105,3 +107,12 @@ def test_metacognize_pages_its_pack_and_takes_lines_to_the_right_store(repositor
         ("global", "update"),
         ("workspace", "add"),
     ]
+
+
+def test_a_fix_keeps_the_memory_that_is_enforced_or_newer(project):
+    project.save(r"Never call eval in handlers. | TITLE: Enforced | FORBID: eval\(")
+    project.save("Never call eval in any of the handlers. | TITLE: Plain")
+    project.save("Retry failed uploads 5 times. | TITLE: zz old")
+    project.save("Retry failed uploads 7 times. | TITLE: aa new")
+    fixes = re.findall(r"engram archive .* (\S+)", project.engram("quality-check").stdout)
+    assert sorted(fixes) == ["plain", "zz-old"]

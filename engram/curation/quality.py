@@ -9,6 +9,7 @@ from engram.approval.lines import candidate_line
 from engram.approval.requests import Candidate
 from engram.curation.pairs import Pair, related_pairs
 from engram.curation.repairs import Repair, split_rule
+from engram.git.moves import last_changes
 from engram.memory.model import reference_key
 from engram.memory.wording import content_of
 from engram.routing.graph import cycles
@@ -16,6 +17,7 @@ from engram.routing.index import Entry
 from engram.routing.library import Library
 from engram.routing.relatedness import compare, statements_of
 from engram.routing.staleness import stale_citations
+from engram.stores.store import Store
 
 
 class Flaw(NamedTuple):
@@ -65,15 +67,27 @@ def _is_intended(pair: Pair) -> bool:
     return is_layered or is_declared or any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in limits)
 
 
-def _pair_flaw(library: Library, pair: Pair) -> Flaw:
+def _ages(pairs: list[Pair]) -> dict[tuple[Store, str], int]:
+    """For memories in dispute, 0 for the one that changed last and more for each before it."""
+    entries = [entry for pair in pairs if pair.kind == "contradiction" for entry in (pair.first, pair.second)]
+    ages: dict[tuple[Store, str], int] = {}
+    for store in {entry.store for entry in entries}:
+        files = {store.prefix + entry.memory.path for entry in entries if entry.store == store}
+        newest_first = last_changes(store.repo, store.head or "HEAD", store.prefix, files)
+        ages |= {(store, file.removeprefix(store.prefix)): age for age, file in enumerate(newest_first)}
+    return ages
+
+
+def _pair_flaw(library: Library, pair: Pair, ages: dict[tuple[Store, str], int]) -> Flaw:
     """The fix changes the memory that says less, or the older of two in dispute; a workspace's before a global."""
 
     def worth(entry: Entry) -> tuple[object, ...]:
         memory, is_global = entry.memory, entry.store.scope == "global"
         if pair.kind == "contradiction":
-            return is_global, memory.text("created")
+            return is_global, memory.text("created"), -ages.get((entry.store, memory.path), 0)
         is_narrow = bool(memory.items("role") or memory.items("applies_to"))
-        return is_global, memory.always, not is_narrow, len(content_of(memory))
+        is_relied_on = bool(memory.items("forbid")), bool(library.dependants(entry))
+        return is_global, *is_relied_on, memory.always, not is_narrow, len(content_of(memory))
 
     changed, kept = sorted((pair.first, pair.second), key=worth)
     ours, theirs = content_of(changed.memory), content_of(kept.memory)
@@ -147,7 +161,8 @@ def find_flaws(library: Library) -> list[Flaw]:
     # A workspace memory hides a global one with its id on purpose.
     live = list({one.memory.key: one for one in reversed(everything) if not one.memory.retired}.values())[::-1]
     pairs = sorted((pair for pair in related_pairs(live) if not _is_intended(pair)), key=lambda pair: pair.kind)
-    flaws = list(_one_archive_each(_pair_flaw(library, pair) for pair in pairs))
+    ages = _ages(pairs)
+    flaws = list(_one_archive_each(_pair_flaw(library, pair, ages) for pair in pairs))
     flaws += _stale_flaws(library, live)
     for index in library.indexes:
         own = [entry for entry in everything if entry.store == index.store]

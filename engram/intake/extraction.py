@@ -42,7 +42,7 @@ def _scope(fields: dict[str, str | list[str]], path: PurePosixPath) -> tuple[lis
     switch = str(fields.get("alwaysapply") or fields.get("always") or fields.get("trigger")).lower()
     always = "true" if switch in ("true", "always_on") else ""
     if not globs and (folder := _ruled_folder(path)):
-        return [f"{folder}/**"], ""
+        return [re.sub(r"[][*?!#]", r"\\\g<0>", folder) + "/**"], ""
     return globs, always
 
 

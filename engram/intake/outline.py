@@ -11,8 +11,12 @@ from markdown_it.token import Token
 
 from engram.memory.body import scan_fences
 
-_IMPORT_LINE = re.compile(r"(?:[-*] +)?@(\S+\.\w+)\s*$")
-_WRAPPER_TAG = re.compile(r" {0,3}</?(?!t(?:able|head|body|[rdh])\b)[A-Za-z][\w-]*(?:\s[^<>]*)?>\s*$")
+_IMPORT_LINE = re.compile(r"(?:[-*] +)?@(\S*/\S+\.\w+|\S+\.(?:mdc?|txt|json|toml|ya?ml))\s*$")
+_WRAPPER_TAG = re.compile(r" {0,3}</?(?!t(?:able|head|body|[rdh])\b)([a-z][\w-]*|[A-Z_-]+)(?:\s[^<>]*)?>\s*$")
+NEGATION = re.compile(
+    r"(?i)(?<![a-z])(?:never|no|not|don['’]?ts?|avoid\w*|forbid\w*|prohibit\w*|banned|disallow\w*|bad|wrong|incorrect"
+    r"|anti.?patterns?|deprecated)(?![a-z])|금지|하지 ?(?:말|마|않)|禁止|不要"
+)
 _IMAGE = r"!\[[^\[\]]*\](?:\([^()]*\)|\[[^\[\]]*\])"
 _DECORATION = re.compile(
     rf"(?:\[{_IMAGE}\](?:\([^()]*\)|\[[^\[\]]*\])|{_IMAGE}|\[[^\[\]]*\]\(#[^()]*\)|\d+[.)] |[-*+|•·\s])*+"
@@ -53,15 +57,20 @@ def _parser() -> MarkdownIt:
 def _content_lines(text: str) -> Iterator[str]:
     """Leaves out comments, wrapper tags, `@file` imports and the block that `engram link` writes."""
     closing, has_block = "", "engram:end -->" in text
+    left = text.rfind("-->")  # a comment that is never closed is text
     for line, fence, _ in scan_fences(text):
-        if not closing and not fence and line.lstrip().startswith("<!--"):
+        is_closed, left = left >= 0, left - len(line)
+        if not closing and not fence and is_closed and line.lstrip().startswith("<!--"):
             closing = "engram:end -->" if "engram:start" in line and has_block else "-->"
         if closing:
             _, closed, rest = line.partition(closing)
             closing = "" if closed else closing
             if rest.strip():
                 yield rest.lstrip()
-        elif fence or not (_WRAPPER_TAG.match(line) or _IMPORT_LINE.match(line)):
+        elif not fence and (tag := _WRAPPER_TAG.match(line)):
+            if NEGATION.search(tag[1]):  # it reverses what it wraps, so it stays, as a lead-in
+                yield from ["\n"] if "</" in line else ["\n", f"{re.sub('[-_]', ' ', tag[1]).capitalize()}:\n", "\n"]
+        elif fence or not _IMPORT_LINE.match(line):
             yield line
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from engram.approval.lines import guess_type
-from engram.intake.outline import Block, Heading, joined, plain
+from engram.intake.outline import NEGATION, Block, Heading, joined, plain
 from engram.memory.body import bare
 from engram.memory.naming import title_from
 from engram.routing.terms import terms_of
@@ -48,7 +48,8 @@ class Piece(NamedTuple):
 
 
 def names_a_subject(title: str) -> bool:
-    return not _NO_SUBJECT.issuperset(terms_of(title))
+    """A heading such as "Never" counts, since its points say the opposite without it."""
+    return bool(NEGATION.search(title)) or not _NO_SUBJECT.issuperset(terms_of(title))
 
 
 def is_demand(statement: str) -> bool:
@@ -73,13 +74,19 @@ def _opening_words(text: str) -> str:
     return clause[1] if clause else title
 
 
+def _introduces(before: Block, block: Block) -> bool:
+    lead = before.text.rstrip("* \n")
+    is_label = "\n" not in lead and (lead[-1:].isalnum() or re.search(r"(?i)\b(?:following|these|below)\b", lead))
+    return lead.endswith((":", "：")) or (block.kind == "item" and before.kind == "prose" and bool(is_label))
+
+
 def _thoughts(blocks: list[Block]) -> list[list[Block]]:
     """Runs of blocks that cannot be parted: a lead-in with its list, steps, code or a table with the text before."""
     runs: list[list[Block]] = []
     is_introduced = False
     for before, block in zip([None, *blocks], blocks, strict=False):
         if before and before.kind not in ("item", "step"):
-            is_introduced = before.text.rstrip("* \n").endswith((":", "："))
+            is_introduced = _introduces(before, block)
         elif block.kind not in ("item", "step"):
             is_introduced = False
         leans = block.kind in ("code", "table", "step") or _LEANS_BACK.match(block.text[:100])
@@ -132,8 +139,14 @@ def _own_pieces(heading: Heading, trail: list[str]) -> Iterator[Piece]:
         # Under no heading, or one like "Rules", neighbouring points have nothing to do with each other.
         yield from (Piece(_opening_words(text), text) for point in _points(runs) for text in _parts(point))
     else:
+        # "Never" alone is no title, and in the title alone it would not reach whatever quotes the text.
+        lead = (
+            f"{heading.title.rstrip(':')}:\n\n"
+            if NEGATION.search(heading.title) and not terms_of(heading.title)
+            else ""
+        )
         for number, text in enumerate(_parts(heading.blocks)):
-            yield Piece(f"{title}: {_opening_words(text)}" if number else title, text)
+            yield Piece(f"{title}: {_opening_words(text)}" if number or lead else title, lead + text)
 
 
 def _stays_whole(heading: Heading, trail: list[str]) -> bool:
@@ -147,13 +160,20 @@ def _stays_whole(heading: Heading, trail: list[str]) -> bool:
     return _fits(text, _LARGE if has_slight_parts else _SMALL)
 
 
+def _is_statement(title: str) -> bool:
+    """A rule may be written as a heading with nothing below it."""
+    return len(title.split()) > 4 or (len(title.split()) > 1 and is_demand(title))
+
+
 def _has_text(heading: Heading) -> bool:
-    return bool(heading.blocks) or any(map(_has_text, heading.children))
+    return bool(heading.blocks) or any(_has_text(child) or _is_statement(child.title) for child in heading.children)
 
 
 def pieces_of(heading: Heading, trail: list[str]) -> Iterator[Piece]:
     """`trail` is the titles down to this heading and its own."""
-    heading = replace(heading, children=list(filter(_has_text, heading.children)))
+    statements = [child.title for child in heading.children if not _has_text(child) and _is_statement(child.title)]
+    blocks = [*heading.blocks, *(Block("item", f"\n- {title}\n") for title in statements)]
+    heading = replace(heading, blocks=blocks, children=list(filter(_has_text, heading.children)))
     if _stays_whole(heading, trail):
         yield Piece(_titled(trail), heading.text())
         return

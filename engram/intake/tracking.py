@@ -103,11 +103,14 @@ class Imported:
         self._by_file: defaultdict[str, list[Memory]] = defaultdict(list)
         self._by_text: dict[str, Memory] = {}
         self._proposed: set[str] = set()
+        self._reaches: set[tuple[str, ...]] = set()
+        """Each text with the files that it applies to: the same words in another folder's guidance are another rule."""
         for memory in [*(entry.memory for entry in index.with_facet("source_files")), *_archived(index)]:
             for file in memory.items("source_files"):
                 self._by_file[file].append(memory)
             if marks := _recorded_marks(memory):
                 self._by_text.setdefault(marks[0], memory)
+                self._reaches.add((marks[0], *memory.items("applies_to")))
 
     def stamped(self, candidate: Candidate, source: Source, *marks: str) -> Candidate:
         return replace(candidate, source=SOURCE, source_files=[self._name(source)], source_hashes=[source.hash, *marks])
@@ -139,7 +142,7 @@ class Imported:
             candidate = self.stamped(section, source, *marks)
             memory = pairs.get(number) or self._moved(marks[0])
             if not memory:
-                if may_add and marks[0] not in self._by_text and marks[0] not in self._proposed:
+                if may_add and self._reaches.isdisjoint({(marks[0],), (marks[0], *section.applies_to)}):
                     changes.requests.append(candidate)
             elif not _is_retired(memory) and (marks != _recorded_marks(memory) or number not in pairs):
                 if overwrite or _present_marks(memory) in (_recorded_marks(memory), marks):
@@ -147,6 +150,7 @@ class Imported:
                 elif marks != _recorded_marks(memory):
                     changes.edited.append(memory.id)
             self._proposed.add(marks[0])
+            self._reaches.add((marks[0], *section.applies_to))
         kept = {memory.path for memory in pairs.values()}
         changes.dropped = [memory.id for memory in memories if memory.path not in kept and not _is_retired(memory)]
         return changes
