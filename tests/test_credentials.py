@@ -5,6 +5,7 @@ import string
 import pytest
 
 from engram.approval.checks import text_faults
+from engram.approval.credentials import mask_credentials
 from engram.intake.masking import mask
 from tests.support import made_up
 
@@ -123,3 +124,29 @@ def test_personal_data_is_masked(value):
 def test_technical_text_is_not_personal_data():
     text = "git@example.com:a/b.git logo@2x.png react@18.2.0 2027-01-01 12:30:45 127.0.0.1 1798781105194 v1.2.3.4"
     assert mask(text) == text
+
+
+def test_passwords_on_command_lines():
+    password = f"7{made_up(9)}"
+    for line in (f"curl -s -u admin:{password} host", f"mysql -h db -p{password}", f"login --password {password}"):
+        assert password not in mask_credentials(line)
+    for line in ("curl -u user:$TOKEN host", "mysql -p database_name", "login --password followed by the value"):
+        assert mask_credentials(line) == line
+
+
+def test_passwords_in_other_dress():
+    password = f"7{made_up(15)}"
+    for line in (
+        f"DB_PASS={password}",
+        f"**Password:** {password}",
+        f"pg://app:a/{password}@db/x",
+        f"pg://app:$k{password}@db/x",
+    ):
+        assert password not in mask_credentials(line)
+    for line in (
+        "The password is 8-character minimum",
+        "password: min_length=12",
+        "http://host:80/a@b",
+        "pg://app:$DB_PASS@db",
+    ):
+        assert mask_credentials(line) == line

@@ -47,15 +47,21 @@ _FORMATS = {
     "Terraform token": rf"{_B}{_ALNUM}{{14}}\.atlasv1\.{_KEY}{{40,}}",
     "JSON Web Token": rf"(?<!{_KEY})eyJ{_KEY}{{8,}}\.eyJ{_KEY}{{5,}}\.{_KEY}{{10,}}",
 }
-_URL_PASSWORD = r"://([^\s:/@]{0,100}):([^\s/]{1,200})@[\w\[]"
+_URL_PASSWORD = r"://([^\s:/@]{0,100}):(?!\d+/)([^\s/]{1,200}|[^\s@]{1,200})@[\w\[]"
 _ASSIGNED = (
-    r"(?i)(passw(?:or)?d|passphrase|pwd|secret|token|api[_ -]?key"
+    r"(?i)(passw(?:or)?d|passphrase|(?<=_)pass(?![a-z])|pwd|secret|token|api[_ -]?key"
     r"|(?:access|private|secret|auth|signing|encryption)[_ -]?key"
-    r"|비밀번호)(?:_\w{1,20})?[\"'`]?(?:[ \t]{0,9}(?::=|=>|[:=])[ \t]{0,9}| is |는 )([\"'`]?)([^\s\"'`,;]{8,400})"
+    r"|비밀번호)(?:_\w{1,20})?[\"'`*]{0,2}(?:[ \t]{0,9}(?::=|=>|[:=])(?:\*\*)?[ \t]{0,9}| is |는 )"
+    r"([\"'`]?)([^\s\"'`,;]{8,400})"
+)
+_ON_A_COMMAND_LINE = (
+    r"(?:\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:|\b(?:mysql\w*|mariadb)\b[^\n]{0,200}? -p"
+    r"|\bsshpass -p ?|--password )([\"']?)([^\s\"'`,;]{6,400})"
 )
 _AUTHORIZATION = r"\b(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{16,}=*)"
 _PLACEHOLDER = (
-    r"(?i)^[$%<{\[(*]|[<{]\w+[>}]|\$[{(]|x{5}|\*{3}|\.{3}|…|your[_-]|change[_-]?me|placeholder|redacted|^example|^dummy"
+    r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+)(?!\w)|(?i:^[%<{\[(*]|^\$env:"
+    r"|[<{]\w+[>}]|\$[{(]|x{5}|\*{3}|\.{3}|…|your[_-]|change[_-]?me|placeholder|redacted|^example|^dummy)"
 )
 _STAND_IN_PASSWORDS = frozenset(("password", "pass", "passwd", "pwd", "pw", "secret", "token", "test", "x-oauth-basic"))
 
@@ -87,7 +93,9 @@ def _is_secret_value(name: str, quote: str, value: str) -> bool:
     if not name.lower().startswith(("pass", "pwd", "비밀")):
         return _looks_random(value)
     is_name = re.fullmatch(
-        r"[A-Za-z]\w*(?:[./]\w+)+|[A-Z]+(?:_[A-Z0-9]+)+|(?i:argon2|sha|pbkdf2|base64|utf|bcrypt).*", value.rstrip(".")
+        r"[A-Za-z]\w*(?:[./]\w+)+|[A-Z]+(?:_[A-Z0-9]+)+|(?i:argon2|sha|pbkdf2|base64|utf|bcrypt).*"
+        r"|\d+(?:-[a-z]+)+|[a-z_]+=\w+",
+        value.rstrip("."),
     )
     mixed = re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*]", value.rstrip("!"))
     return not is_name and bool(
@@ -110,6 +118,9 @@ def find_credentials(text: str) -> list[Credential]:
     for match in _compiled(_ASSIGNED).finditer(text):
         if _is_secret_value(*match.groups()):
             found.append(Credential("password or key", *match.span(3)))
+    for match in _compiled(_ON_A_COMMAND_LINE).finditer(text):
+        if _is_secret_value("password", *match.groups()):
+            found.append(Credential("password on a command line", *match.span(2)))
     for match in _compiled(_AUTHORIZATION).finditer(text):
         if _looks_random(match[1]):
             found.append(Credential("authorization header", *match.span(1)))

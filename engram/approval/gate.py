@@ -27,6 +27,7 @@ class Outcome:
     commit: str | None = None
     cause: str = ""
     proposal_id: str | None = None
+    was_previewed: bool = False
 
     @property
     def is_waiting(self) -> bool:
@@ -128,7 +129,7 @@ def _commit(
                 )
             except HeadMoved:
                 continue
-            return Outcome("saved", plan, commit)
+            return Outcome("saved", plan, commit, was_previewed=not decision.in_advance)
     raise CannotCommit("the branch kept moving")
 
 

@@ -31,7 +31,7 @@ def _checked_id(store: Store, path: str) -> str:
 
 def hand_edits(store: Store) -> HandEdits:
     """A file becomes a git object only after it passes the checks, so a credential never does."""
-    paths = store.edited_paths()
+    paths = store.changed_paths()
     if not paths:
         return HandEdits([], [])
     ids, invalid = {}, []

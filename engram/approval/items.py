@@ -15,7 +15,7 @@ from engram.memory.naming import fingerprint, id_from, title_from
 from engram.memory.wording import content_of
 from engram.routing.index import Entry
 from engram.routing.library import today
-from engram.routing.relatedness import Relation, neighbours, paraphrased, relations
+from engram.routing.relatedness import Relation, compare, neighbours, paraphrased, relations
 
 _REACH = ("role", "applies_to")
 
@@ -33,7 +33,13 @@ class Item:
 
 
 def _normal(text: str) -> str:
-    return " ".join(bare(text).casefold().split()).rstrip(".。")
+    """Case and indentation can be the whole point, except for the capital that starts a sentence."""
+    plain = bare(text).rstrip(".。")
+    return plain[:1].lower() + plain[1:]
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
 def _check_variants(candidate: Candidate, memory_type: str) -> None:
@@ -42,9 +48,11 @@ def _check_variants(candidate: Candidate, memory_type: str) -> None:
 
 
 class Itemiser:
-    def __init__(self, overlay: Overlay, by_meaning: bool) -> None:
+    def __init__(self, overlay: Overlay, is_small: bool) -> None:
+        """A small batch can afford the model, and comparing its candidates with each other."""
         self._overlay = overlay
-        self._by_meaning = by_meaning
+        self._is_small = is_small
+        self._earlier: dict[str, str] = {}
         self._added: dict[tuple[str, ...], str] = {}
 
     def item(self, request: Request) -> Item:
@@ -65,10 +73,12 @@ class Itemiser:
         _check_variants(candidate, memory.type)
         before = self._overlay.text(memory.path) or ""
         after = edited_file(candidate, memory, before)
-        if after.split() == before.split():
+        if _filled_lines(after) == _filled_lines(before):
             return Item(candidate, "skip", memory.id, memory.type)
         action = "update" if candidate.update else "replace"
-        return Item(candidate, action, memory.id, changes=[Change(memory.path, before, after)])
+        kept = memory.items("forbid") if candidate.replace and not candidate.forbid else []
+        warnings = [f"it still forbids {', '.join(kept)}; edit its file to lift that"] if kept else []
+        return Item(candidate, action, memory.id, changes=[Change(memory.path, before, after)], warnings=warnings)
 
     def _addition(self, candidate: Candidate) -> Item:
         _check_variants(candidate, candidate.type)
@@ -88,7 +98,20 @@ class Itemiser:
         self._added[said] = name
         change = Change(f"{FOLDERS[candidate.type]}/{name}.md", None, new_file(candidate, name, title))
         warnings = [f"the id {wanted} is taken, so this one is {name}"] if attempt else []
+        warnings += self._disputes_elsewhere(candidate, near)
+        self._earlier[name] = candidate.text
         return Item(candidate, "add", name, "", [change], self._hints(candidate, near), warnings)
+
+    def _disputes_elsewhere(self, candidate: Candidate, near: list[Entry]) -> list[str]:
+        """With another store, or within the batch. No UPDATE could answer these, so they warn and do not pause."""
+        texts = {
+            f"the {one.store.scope} memory {one.memory.id}": content_of(one.memory)
+            for one in near
+            if one.store != self._overlay.store and not one.memory.retired
+        }
+        texts |= {f"{name}, in this batch": text for name, text in self._earlier.items()} if self._is_small else {}
+        verdicts = ((name, compare(candidate.text, text)) for name, text in texts.items())
+        return [f"it may contradict {name}" for name, verdict in verdicts if verdict and verdict[0] == "contradiction"]
 
     def _stored_as(self, candidate: Candidate, entries: list[Entry]) -> str | None:
         """The memory that says this already, unless it is for other roles or files."""
@@ -99,7 +122,7 @@ class Itemiser:
                 not memory.items(name) or set(getattr(candidate, name)) <= set(memory.items(name)) for name in _REACH
             ):
                 content = content_of(memory)
-                is_inside = any(text in _normal(content) for text in wanted)
+                is_inside = any(text[1:] in content for text in wanted)
                 if is_inside and wanted.intersection(map(_normal, [content, *sentences_of(content)])):
                     return memory.id
         return None
@@ -112,7 +135,7 @@ class Itemiser:
             return [entry for entry in entries if self._overlay.stands(entry) and entry.memory.key not in answered]
 
         hints = relations(candidate.text, unanswered(near))
-        if self._by_meaning:
+        if self._is_small:
             hinted = [hint.entry for hint in hints]
             alike = unanswered(paraphrased(self._overlay.library, candidate.text))
             hints += [Relation("duplicate", one, bare(content_of(one.memory))) for one in alike if one not in hinted]

@@ -10,7 +10,7 @@ from typing import Any
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
 from engram.memory.body import as_block, scan_fences
-from engram.memory.header import split_list
+from engram.memory.header import split_list, without_brackets
 from engram.memory.model import TYPE_WORDS
 
 BATCH_LIMIT = 2000
@@ -54,7 +54,10 @@ def _is_field(name: str, upper_only: bool) -> bool:
     """Whether `| name:` is meant as a field, rightly spelt or not."""
     if upper_only and not name.isupper():
         return False
-    return bool(_canonical(name) or name.isupper() or get_close_matches(name.lower(), _OWN_NAMES, 1, 0.85))
+    is_jumbled = any(sorted(name.lower()) == sorted(own) for own in _OWN_NAMES if own[0] == name[0].lower())
+    return bool(
+        _canonical(name) or name.isupper() or is_jumbled or get_close_matches(name.lower(), _OWN_NAMES, 1, 0.85)
+    )
 
 
 def _opens(line: str) -> re.Match[str] | None:
@@ -66,7 +69,11 @@ def _opens(line: str) -> re.Match[str] | None:
     names_a_type = _canonical(name) == "type" and re.split(r"[\s|]", rest)[0].lower() in TYPE_WORDS
     has_fields = re.search(r"(?i)\s\|\s+(?:text|type) ?:", rest) and _is_field(name, False)
     is_own_field = name.isupper() and _canonical(name) in _OWN_NAMES and name not in ("ID", "NOTE", "SOURCE")
-    return opening if names_a_type or has_fields or is_own_field or name.lower() in TYPE_WORDS else None
+    # `rule: text`, but not a YAML key or a numbered step inside some other candidate's text.
+    is_short_form = (
+        name.lower() in TYPE_WORDS and rest.strip()[:1] not in ("", "|") and re.match(r"\\*(?:[-*] +)?[^\W\d]", line)
+    )
+    return opening if names_a_type or has_fields or is_own_field or is_short_form else None
 
 
 def _split_line(line: str, upper_only: bool) -> Iterator[tuple[str | None, str]]:
@@ -125,7 +132,7 @@ class _Draft:
 
 
 def _unbracketed(value: str) -> str:
-    return re.sub(r"^\[(.*)\]$", r"\1", value.strip().replace("\n", ","))
+    return without_brackets(value.strip().replace("\n", ","))
 
 
 def _unwrapped(text: str) -> str:
@@ -143,6 +150,10 @@ def parse_candidates(text: str) -> list[Candidate]:
     drafts = [_Draft(1)]
     in_code = ""
     for number, line in enumerate(_unwrapped(text.replace("\r\n", "\n")).split("\n"), 1):
+        if in_code and re.match(rf"\s*{in_code}+\s+\|\s+[A-Z_]+:", line):  # fields after the closing fence
+            fence, _, fields = line.partition("|")
+            drafts[-1].add(None, fence)
+            line, in_code = f" |{fields}", ""  # noqa: PLW2901
         opening = None if in_code else _opens(line)
         if opening and not opening[1]:
             name, line = opening[2], line[opening.end() :]  # noqa: PLW2901
@@ -160,7 +171,10 @@ def parse_candidates(text: str) -> list[Candidate]:
             in_code = next(scan_fences(value or "\n", in_code))[2]
         if len(drafts) > BATCH_LIMIT + 1:
             raise EngramError(f"a batch holds at most {BATCH_LIMIT:,} candidates. Split it and try again.")
-    return [draft.finish() for draft in drafts if draft.values]
+    candidates = [draft.finish() for draft in drafts if draft.values]
+    if in_code and candidates and re.search(r"(?m)^TYPE: \w+ \| TEXT:", candidates[-1].text):
+        raise UsageError(f"line {drafts[-1].line}: a code fence is not closed, and hides later candidates. Close it.")
+    return candidates
 
 
 def parse_one(memory_type: str, text: str) -> Candidate:

@@ -9,14 +9,14 @@ from engram.approval.overlay import Overlay
 from engram.approval.patterns import count_existing
 from engram.approval.requests import Candidate, Change, Request, Rewrite, request_to_json
 from engram.errors import CheckFailed, EngramError, InvalidMemory
+from engram.memory.body import find_conflict_marker
 from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path
 from engram.memory.parse import parse_memory
 from engram.progress import track
 from engram.stores.session import Session
 from engram.stores.store import Store
 
-_MOST_BY_MEANING = 20
-"""Larger batches are compared by words alone, to keep approval quick."""
+_SMALL_BATCH = 20
 
 
 @dataclass
@@ -41,7 +41,7 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
     if sum(isinstance(request, Candidate) for request in requests) > BATCH_LIMIT:
         raise EngramError(f"a batch holds at most {BATCH_LIMIT:,} candidates. Split it and try again.")
     overlay = Overlay(session, store)
-    itemiser = Itemiser(overlay, by_meaning=len(requests) <= _MOST_BY_MEANING)
+    itemiser = Itemiser(overlay, is_small=len(requests) <= _SMALL_BATCH)
     items = []
     for number, request in enumerate(track(requests, "Checking"), 1):
         _check_input(request, number)
@@ -75,8 +75,11 @@ def _check_input(request: Request, number: int) -> None:
         text = value if isinstance(value, str) else "\n".join(value)
         if len(text) > SIZE_LIMIT:
             raise EngramError(f"candidate {number} is over the limit of 256 KiB. Split it into several memories.")
+        where = f"candidate {number}, {name.upper()}"
         if name not in ("kind", "type"):
-            _refuse_any(f"candidate {number}, {name.upper()}", text_faults(text))
+            _refuse_any(where, text_faults(text))
+        if "\n" in text and (line := find_conflict_marker(text)):
+            _refuse_any(where, [Fault("invalid", line, "it would read as git's conflict marker; indent that line")])
 
 
 def _checked_memory(session: Session, change: Change, where: str) -> Memory | None:

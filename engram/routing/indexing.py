@@ -1,6 +1,7 @@
 """Bringing an index up to date by applying the diff between its tree and the store's."""
 
 import json
+import re
 import sqlite3
 import zlib
 from array import array
@@ -110,6 +111,8 @@ def _facets(memory: Memory, text: str) -> set[tuple[str, str]]:
     }
     if patterns := memory.items("applies_to"):
         globs = compile_globs(patterns)
+        fixed_parts = (re.sub(r"[^/]*[*?[{].*", "", glob).removeprefix("./").strip("/") for glob in patterns)
+        facets |= {("cites", path) for path in fixed_parts if path and not path.startswith("!")}
         facets |= {("globs", json.dumps(globs)), *(("glob_literal", literal) for literal, _, _ in globs)}
     return facets
 

@@ -98,7 +98,10 @@ class Library:
     def require(self, reference: str) -> Entry:
         entry = self.find(reference)
         if not entry:
-            raise EngramError(f"there is no memory {reference!r}. `engram list` and `engram search` show their ids.")
+            raise EngramError(
+                f"there is no memory {reference!r}. "
+                f"`engram list` shows the ids; if it was archived, see `engram log {reference}`."
+            )
         return entry
 
     def dependants(self, entry: Entry) -> list[Entry]:

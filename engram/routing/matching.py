@@ -64,6 +64,7 @@ class WordMatch:
         self.clues = sorted(clues.values(), key=lambda clue: clue.holders)
         self._mass = sum(clue.weight for clue in self.clues)
         self.repaired_text = head_and_tail(text)
+        self.is_one_word = len(self.repaired_text.split(maxsplit=1)) == 1
         for typed, fix in fixes.items():
             self.repaired_text = self.repaired_text.replace(typed, fix)
 

@@ -27,7 +27,7 @@ _GRAPH_WEIGHT = 0.6
 # together say whether there is an answer; a little less is worth a pointer.
 _WORD_WEIGHT, _AFFINITY_WEIGHT, _ENOUGH_TOGETHER, _ENOUGH_TO_POINT, _SHARE_TOGETHER = 0.28, 3, 1.34, 1.08, 0.55
 _POINTERS, _POINTER_WORD_WEIGHT = 3, 0.05
-_SEARCH_COSINE = 0.2
+_SOME_MEANING = 0.2
 
 
 class Match(NamedTuple):
@@ -71,6 +71,9 @@ def _words_decide(words: WordMatch, matches: list[Match], margin: float) -> bool
     if not matches:
         return False
     background = matches[7].score if len(matches) > 7 else 0
+    # One word out of a sentence may be there by chance, however rare it is.
+    if len({clue.spelling for clue in words.shared(matches[0].handle)}) < 2 and not words.is_one_word:
+        return False
     return words.covered_by(matches[0].handle) or matches[0].score >= max(_DECISIVE, margin * background)
 
 
@@ -122,7 +125,8 @@ def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -
     """Meaning alone loads nothing: what shares no word with the task can only be pointed to."""
     anchored = [match for match in matches if match.evidence]
     related = []
-    if anchored and anchored[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TOGETHER:
+    is_asked_for = anchored and words.covered_by(anchored[0].handle) and (anchored[0].cosine or 0) >= _SOME_MEANING
+    if is_asked_for or (anchored and anchored[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TOGETHER):
         related = [match for match in anchored if match.score >= _SHARE_TOGETHER * anchored[0].score]
     loaded = {match.handle for match in related}
     is_near = bool(matches) and matches[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TO_POINT
@@ -183,5 +187,5 @@ def search(library: Library, query: str, limit: int) -> list[Match]:
     meaning = _meaning_for(library, words)
     is_open = meaning and not _words_decide(words, matches, _MARGIN_FOR_SEARCH)
     if meaning and is_open and (together := _with_meaning(library, meaning, words, matches)):
-        return [match for match in together[0] if match.evidence or (match.cosine or 0) >= _SEARCH_COSINE][:limit]
+        return [match for match in together[0] if match.evidence or (match.cosine or 0) >= _SOME_MEANING][:limit]
     return _lifted_by_graph(library, meaning, matches)[:limit] if matches else []

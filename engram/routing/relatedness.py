@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from engram.memory.body import bare, bare_statements, sentences_of
+from engram.memory.body import bare, parts_of, sentences_of
 from engram.memory.wording import content_of
 from engram.routing.claims import Claim, claim_of
 from engram.routing.index import Entry
@@ -21,6 +21,7 @@ _SAME_POINT = 0.6
 _SAME_POINT_IN_LONG_TEXTS = 0.8
 """Two long texts give many more chances to match by accident."""
 _SHORT = 3
+_CHOOSES = frozenset(("use", "uses", "prefer", "is", "are"))
 _SAME_MEANING = 0.82
 
 
@@ -39,7 +40,8 @@ class Statement(NamedTuple):
 
 @lru_cache(maxsize=20_000)
 def statements_of(text: str) -> list[Statement]:
-    sentences = [sentence for sentence in sentences_of(text) if not re.match(r"#+ ", sentence)][:_MOST_SENTENCES]
+    """Headings and bare links assert nothing."""
+    sentences = [one for one in sentences_of(text) if not re.match(r"#+ |\[[^][]*\]\(\S*\)$", one)][:_MOST_SENTENCES]
     return [Statement(sentence, claim_of(sentence[:_LONGEST_SENTENCE])) for sentence in sentences]
 
 
@@ -72,21 +74,50 @@ def _terms(statements: list[Statement]) -> frozenset[str]:
     return frozenset().union(*[statement.claim.terms for statement in statements])
 
 
+def _plain_words(sentence: str) -> list[str]:
+    return [word.strip(".,:;") for word in sentence.casefold().split()]
+
+
+def _name_different_things(one: str, other: str) -> bool:
+    first, second = claim_of(one), claim_of(other)
+    return bool(first.terms and second.terms) and first.terms != second.terms and not (first.values or second.values)
+
+
 def _are_parallel(first: str, second: str) -> bool:
-    """One form filled in twice, as in "api listens on 80" and "admin listens on 81": another subject and number."""
-    ours, theirs = first.casefold().split(), second.casefold().split()
+    """One form filled in for two subjects: "unit tests" and "integration tests", "api on 80" and "admin on 81"."""
+    ours, theirs = _plain_words(first), _plain_words(second)
     changed = [at for at, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other]
-    numbers = [at for at in changed if ours[at][0].isdigit() and theirs[at][0].isdigit()]
+    numbers = [at for at in changed if ours[at][:1].isdigit() and theirs[at][:1].isdigit()]
+    # The word after a number is its unit, and the word after "use" a choice.
     subjects = [
         at
         for at in changed
-        if at not in numbers
-        and at - 1 not in numbers  # the word after a number is its unit
-        and (one := claim_of(ours[at]).terms)
-        and (other := claim_of(theirs[at]).terms)
-        and one != other
+        if at - 1 not in numbers
+        and not (at and ours[at - 1] in _CHOOSES)
+        and _name_different_things(ours[at], theirs[at])
     ]
-    return len(ours) == len(theirs) and bool(numbers and subjects) and 2 * len(changed) <= len(ours)
+    if not subjects or len(ours) != len(theirs) or 2 * len(changed) > len(ours):
+        return False
+    at = subjects[0]
+    opens_it = at == changed[0] <= 2 and at + 1 < len(ours) and at + 1 not in changed and claim_of(ours[at + 1]).terms
+    return bool(numbers or (opens_it and len(changed) == 1))
+
+
+def _are_alternatives(first: str, second: str) -> bool:
+    """The same sentence with another choice in it: "use tabs for indentation" and "use spaces for indentation"."""
+    ours, theirs = _plain_words(first), _plain_words(second)
+    changed = [at for at, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other]
+    if len(ours) != len(theirs) or len(changed) != 1 or len(claim_of(first).terms) < 2 or claim_of(first).denied:
+        return False
+    (at,) = changed
+    return at > 0 and ours[at - 1] in _CHOOSES and _name_different_things(ours[at], theirs[at])
+
+
+def _fit_together(one: Statement, other: Statement) -> bool:
+    """Besides parallel sentences: "never on Friday" goes with "on Thursday"."""
+    ours, theirs = ({value for value in side.claim.values if value[0] == "weekday"} for side in (one, other))
+    differ_in_day = bool(ours and theirs and ours.isdisjoint(theirs) and (one.claim.denied or other.claim.denied))
+    return differ_in_day or _are_parallel(one.sentence, other.sentence)
 
 
 def compare(new: str, stored: str) -> tuple[str, str] | None:
@@ -94,8 +125,14 @@ def compare(new: str, stored: str) -> tuple[str, str] | None:
     ours, theirs = statements_of(new), statements_of(stored)
     share = _SAME_POINT if min(len(ours), len(theirs)) <= _SHORT else _SAME_POINT_IN_LONG_TEXTS
     pairs = [(one, other) for one in ours for other in theirs if same_point(one.claim.terms, other.claim.terms, share)]
-    if pairs and all(_are_parallel(one.sentence, other.sentence) for one, other in pairs):
+    if min(len(ours), len(theirs)) <= _SHORT:
+        near = ((one, other) for one in ours for other in theirs if len(one.claim.terms ^ other.claim.terms) == 2)
+        if rival := next((other for one, other in near if _are_alternatives(one.sentence, other.sentence)), None):
+            return "contradiction", rival.sentence
+    apart = [pair for pair in pairs if _fit_together(*pair)]
+    if apart and len(apart) == len(pairs):
         return None
+    pairs = [pair for pair in pairs if pair not in apart]
     pairs.sort(key=lambda pair: -_overlap(pair[0].claim.terms, pair[1].claim.terms))
     # A sentence that the other text also holds is not in dispute with that text's other sentences.
     agreed = {one.claim for one in ours} & {other.claim for other in theirs}
@@ -142,14 +179,14 @@ def paraphrased(library: Library, text: str) -> list[Entry]:
 
 
 def reworded_part(stored: str, statement: str) -> str | None:
-    """The sentence, or the whole statement, that a new statement is another wording of."""
+    """The sentence, list item, table row or block that a new statement is another wording of."""
     from rapidfuzz import fuzz
 
     new = claim_of(statement).terms
-    parts = dict.fromkeys([*sentences_of(stored), *bare_statements(stored)])
     scored = [
         (overlap + fuzz.ratio(statement, part) / 100, part)
-        for part in parts
-        if not part.startswith("#") and (overlap := _overlap(new, claim_of(part).terms)) >= 0.6
+        for part in parts_of(stored)
+        if (overlap := _overlap(new, claim_of(part).terms)) >= _SAME_POINT or _are_alternatives(statement, part)
+        if not _are_parallel(statement, part)
     ]
     return max(scored)[1] if scored else None
