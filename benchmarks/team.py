@@ -85,7 +85,9 @@ class Team:
             trial = _try_git(
                 clone, *options, "merge-tree", "--write-tree", "--name-only", "--no-messages", "HEAD", "origin/main"
             )
-            self.counts[f"conflicted files, {name}"] += len(trial.stdout.split()) - 1
+            self.counts[f"conflicted files, {name}"] += sum(
+                line.startswith(WORKSPACE_PREFIX) for line in trial.stdout.split("\n")
+            )
         base = git(clone, "merge-base", "HEAD", "origin/main").strip()
         sides = [self._touched(clone, f"{base}..{tip}") for tip in ("HEAD", "origin/main")]
         done = _try_git(clone, how, "origin/main")

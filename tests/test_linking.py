@@ -152,7 +152,7 @@ def test_what_the_user_adds_after_linking_survives(repository, session):
     [
         'mcp_servers = { other = { command = "x" } }\n',
         'mcp_servers.other.command = "x"\nmodel = "m"\n',
-        '[mcp_servers.engram]\ncommand = "npx"\nargs = ["engram-mcp"]\nenv = { A = "b" }\n[mcp_servers.other]\nc = 1\n',
+        '[mcp_servers.engram]\ncommand = "npx"\nargs = ["engram-mcp"]\n[mcp_servers.other]\nc = 1\n',
     ],
 )
 def test_codex_servers_written_in_any_style(repository, session, config):
@@ -292,3 +292,11 @@ def test_export(project):
     assert text.startswith("Mine\n") and text.count("배포는") == 1 and "`ops/**`" in text
     assert text.count("\n<!-- exported-engram:end") == 1 and not re.search("diary|Fridays|unapproved", text)
     assert "--force" in project.engram("export", "--format", "json", "--out", "README.md", code=1).stderr
+
+
+def test_an_mcp_entry_that_someone_has_customised_is_theirs(repository, session):
+    own = json.dumps({"mcpServers": {"engram": {"command": "/opt/engram-mcp", "env": {"ENGRAM_PROFILE": "work"}}}})
+    repository.commit({".mcp.json": own})
+    for step in (linking.link, linking.unlink):
+        step(session, ["claude"])
+        assert (repository.path / ".mcp.json").read_text() == own

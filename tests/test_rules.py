@@ -1,5 +1,7 @@
 """Rules that hold, and memories that notice when the code moves."""
 
+import json
+
 import pytest
 
 from tests.support import memory_file
@@ -100,3 +102,20 @@ def test_cited_paths_are_followed_through_git(repository, store):
         "gone.txt": None,
     }
     assert "src/tax.py is now src/duty.py" in entry["text"]
+
+
+def test_a_renamed_folder_is_followed_in_applies_to(guarded):
+    guarded.git("mv", "src", "app")
+    assert "src is now app" in guarded.run("git", "commit", "-m", "Move").stderr
+    guarded.engram("quality-check", "--fix", "-a")
+    guarded.write({"app/new.js": "console.log(1)\n"})
+    guarded.engram("check", code=4)
+
+
+def test_an_agents_edit_is_judged_as_its_commit_would_be(guarded):
+    guarded.commit({".gitignore": "src/scratch/\n.trees/\n"})
+    guarded.git("worktree", "add", ".trees/side")
+    for path, is_refused in {".trees/side/src/a.js": True, "src/scratch/a.js": False}.items():
+        edit = {"file_path": str(guarded.path / path), "content": "console.log(1)\n"}
+        event = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": edit})
+        assert ("deny" in guarded.engram("agent-hook", "--host", "claude", stdin=event).stdout) == is_refused

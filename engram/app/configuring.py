@@ -42,7 +42,7 @@ def configure(
     """Sets each key, or unsets it for None. With no layer: this clone's inside a workspace, else the user's."""
     settings = [(find_setting(key), value) for key, value in given.items()]
     values = {setting.key: None if value is None else setting.validate(value) for setting, value in settings}
-    for key in ("global_path", "vector.model"):
+    for key in ("global_path", "vector.model", "global_git.remote_url"):
         folder = Path(str(values.get(key) or "")).expanduser()
         if values.get(key) and (key == "global_path" or folder.is_dir()):
             values[key] = str(folder.absolute())

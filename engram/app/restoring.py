@@ -1,6 +1,6 @@
 """Bringing back archived memories, and approvals that no branch holds."""
 
-from engram.approval.record import Stranded, stranded
+from engram.approval.record import Stranded, append, entry_for, stranded
 from engram.approval.requests import Change, Rewrite
 from engram.errors import EngramError, InvalidMemory
 from engram.memory.archive import ARCHIVE, original_path, split_archived
@@ -44,6 +44,18 @@ def _from_record(store: Store, lost: Stranded) -> Rewrite:
     merged = merge_file(path, before, current, approved) if current else None
     text = merged.text("both") if merged else approved
     return Rewrite("restore", memory_id_in(path, approved or ""), [Change(path, current, text)])
+
+
+def forget_stranded(session: Session, references: list[str], scope: str | None, dry_run: bool) -> list[str]:
+    """The ids that `status` will no longer list. Their text stays in the record."""
+    wanted, forgotten = set(map(reference_key, references)), []
+    for store in session.stores_in(scope):
+        for commit, change in stranded(store):
+            if not wanted or reference_key(change.path) in wanted:
+                forgotten.append(reference_key(change.path))
+                if not dry_run and (entry := entry_for(commit, [change._replace(after=None)])):
+                    append(store, entry)
+    return forgotten
 
 
 def restorations(session: Session, references: list[str], scope: str | None) -> dict[Store, list[Rewrite]]:

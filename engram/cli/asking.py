@@ -33,28 +33,36 @@ def _remarks(item: Item) -> list[str]:
     return [click.style(f"    ! {text}", fg="yellow") for text in (*map(hint_text, item.hints), *item.warnings)]
 
 
+def _headline(number: int, item: Item) -> str:
+    action = "already stored:" if item.action == "skip" else item.action
+    return click.style(f"[{number}] " + " ".join(filter(None, (action, item.type, item.id))), bold=True)
+
+
 def preview_text(plan: Plan) -> str:
     lines = []
     for number, item in enumerate(plan.items, 1):
-        action = "already stored:" if item.action == "skip" else item.action
         place = f" ({plan.store.scope}: {item.changes[0].path})" if item.changes else ""
-        lines.append(
-            click.style(f"[{number}] " + " ".join(filter(None, (action, item.type, item.id))), bold=True) + place
-        )
+        lines.append(_headline(number, item) + place)
         lines += [*(f"    {line}" for line in coloured_diff(item_lines(item))), *_remarks(item)]
     return "\n".join(lines)
 
 
 def _revised(requests: list[Request]) -> list[Request] | None:
     if all(isinstance(request, Candidate) for request in requests):
-        text = click.edit("".join(f"{candidate_line(one)}\n" for one in requests if isinstance(one, Candidate)))
-        return None if text is None else list(parse_candidates(text))
+        text = "".join(f"{candidate_line(one)}\n" for one in requests if isinstance(one, Candidate))
+        while (edited := click.edit(text)) is not None and edited != text:
+            try:
+                return list(parse_candidates(text := edited))
+            except UsageError as error:
+                say(f"{error} Press Enter to go back to the editor; leave the text as it is to give up.")
+                sys.stdin.readline()
+        return None
     (request, *others) = requests
     if others or not isinstance(request, Rewrite) or request.changes[-1].after is None:
         raise UsageError("there is no one text to edit here. Answer `B <note>` to add a note.")
-    text = click.edit(request.changes[-1].after, extension=".md")
-    changes = [*request.changes[:-1], request.changes[-1]._replace(after=text)]
-    return None if text is None else [replace(request, changes=changes)]
+    edited = click.edit(request.changes[-1].after, extension=".md")
+    changes = [*request.changes[:-1], request.changes[-1]._replace(after=edited)]
+    return None if edited is None else [replace(request, changes=changes)]
 
 
 def _ask_at_terminal(plan: Plan) -> Decision:
@@ -80,6 +88,18 @@ def decider(accept_all: bool = False, dry_run: bool = False, answer: str | None 
 
     def ask(plans: list[Plan]) -> Decision:
         say("\n".join(map(preview_text, plans)))
+        if len(plans[0].items) > 2:  # the first ones have scrolled away by now
+            say(
+                "\n".join(
+                    [
+                        "",
+                        *(
+                            _headline(number, item) + " !" * bool(item.hints)
+                            for number, item in enumerate(plans[0].items, 1)
+                        ),
+                    ]
+                )
+            )
         if at_terminal():
             return _ask_at_terminal(plans[0])
         line = given.pop() if given else next((line for line in sys.stdin or () if line.strip()), "")
@@ -96,6 +116,13 @@ def decider(accept_all: bool = False, dry_run: bool = False, answer: str | None 
 def _done(item: Item) -> str:
     verb = _DONE.get(item.action) or f"{item.action.capitalize().removesuffix('e')}ed"
     return " ".join(filter(None, (click.style(verb, fg="green"), item.type, item.id)))
+
+
+def _reported(item: Item, was_previewed: bool) -> list[str]:
+    """A change to an existing memory is always shown, if not before then after."""
+    diff = item_lines(item) if item.action in ("update", "replace") and not was_previewed else []
+    changed = [f"    {line}" for line in coloured_diff([line for line in diff if line.startswith(("+", "-"))])]
+    return [_done(item), *changed, *_remarks(replace(item, hints=[]))]
 
 
 def _paused_text(plan: Plan) -> list[str]:
@@ -126,7 +153,7 @@ def outcome_text(outcome: Outcome) -> str:
         state = f"Queued as {outcome.proposal_id}" if outcome.proposal_id else "Still waiting"
         return click.style(f"{state}: {outcome.cause}. Decide with `engram review`.", fg="yellow")
     shown = [item for number, item in enumerate(plan.items) if number < _MOST_LISTED or item.warnings]
-    lines = [line for item in shown for line in (_done(item), *_remarks(replace(item, hints=[])))]
+    lines = [line for item in shown for line in _reported(item, outcome.was_previewed)]
     if len(shown) < len(plan.items):
         lines.append(f"… and {len(plan.items) - len(shown):,} more")
     if outcome.commit:

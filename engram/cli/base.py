@@ -6,15 +6,17 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from engram.app.versions import is_new_version
-from engram.errors import FAILED_CHECK, WAITING, CannotCommit, CheckFailed, EngramError
+from engram.errors import FAILED_CHECK, WAITING, CannotCommit, CheckFailed, EngramError, UsageError
 from engram.stores.session import Session, open_session
 
+_APPROVES = ("-a", "-f", "--force", "--accept-all")
 _TEXT_MARK = "\0"  # no real argument can hold it
 
 
@@ -127,6 +129,16 @@ class Command(click.Command):
             # Beside other words, an unknown long option is more likely a slip than part of the query.
             return self.name in ("load", "search") and (len(unknown) == 1 or not word.startswith("--"))
 
+        takes_value = {name for one in self.get_params(ctx) if not getattr(one, "is_flag", True) for name in one.opts}
+        loose = [
+            word in unknown and " " not in word and before not in takes_value
+            for before, word in pairwise(["", *args[:end]])
+        ]
+        for at, word in enumerate(args[:end]):
+            if word in _APPROVES and word in known and sum(loose[:at]) > 1 and any(loose[at + 1 :]):
+                raise UsageError(
+                    f"{word} stands in the middle of the text, and would approve it. Put the text in quotes."
+                )
         return [_TEXT_MARK + word if is_text(word) else word for word in args[:end]] + args[end:]
 
     def invoke(self, ctx: click.Context) -> int:

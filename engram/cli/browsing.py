@@ -5,7 +5,7 @@ import click
 from engram.app.graphing import Graph, graph_data, graph_of, write_graph_file
 from engram.app.loading import edit_notices, entry_data, invalid_notices
 from engram.cli.base import Reply, command, counted
-from engram.cli.options import accept_all_option, choice, flag, scope_option
+from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
 from engram.files import decode
 from engram.memory.model import TYPE_WORDS
 from engram.routing.library import Library
@@ -112,16 +112,19 @@ def _mermaid(graph: Graph) -> str:
 @flag("--rebuild", help="Offer pending hand edits, then write the layers to an untracked graph file.")
 @click.option("--format", "style", type=choice("text", "mermaid"), default="text", help="How to draw it.")
 @accept_all_option
-def graph(session: Session, topic: tuple[str, ...], rebuild: bool, style: str, accept_all: bool) -> Reply:
+@dry_run_option
+def graph(
+    session: Session, topic: tuple[str, ...], rebuild: bool, style: str, accept_all: bool, dry_run: bool
+) -> Reply:
     """Show the dependency layers, of everything or of a topic."""
     before = Reply({}, "")
     if rebuild:
         from engram.cli.care import settle_hand_edits
 
-        before = settle_hand_edits(session, None, accept_all, dry_run=False)
+        before = settle_hand_edits(session, None, accept_all, dry_run)
     library = Library(session.refreshed() if rebuild else session)
     found = graph_of(library, " ".join(topic))
-    file = write_graph_file(library) if rebuild else None
+    file = write_graph_file(library) if rebuild and not dry_run else None
     drawn = _mermaid(found) if style == "mermaid" else _layers_text(found, whole=not topic)
     text = "\n".join(filter(None, [before.text, drawn, f"Wrote {file}" if file else ""]))
     return Reply(before.data | graph_data(found) | {"file": file}, text)

@@ -74,3 +74,8 @@ REPLACED = {
     ("route", "rt"): "use `engram load --dry-run`",
     ("update-global-folder", "ugf"): "move the folder, then use `engram config set global_path <folder>`",
 }
+REPLACED_OPTIONS = {
+    ("--parent", "--children"): "give the child `DEPENDS_ON: <parent>` with `engram save-session`",
+    ("--baseline", "--fail-on"): "use --min-recall, --min-precision and --min-silence",
+    ("--write-report",): "redirect the output of --json",
+}

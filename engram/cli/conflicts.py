@@ -15,7 +15,7 @@ from engram.cli.base import Reply, at_terminal, command
 from engram.cli.options import dry_run_option, flag
 from engram.cli.tidying import survey_reply
 from engram.errors import FAILED_CHECK, CheckFailed, UsageError
-from engram.memory.merge import Choice
+from engram.memory.merge_parts import Choice
 from engram.stores.session import Session
 from engram.sync import pending
 from engram.sync.conflicts import Unmerged, settle

@@ -6,7 +6,7 @@ from engram.app import approving, history
 from engram.app.history import Approval
 from engram.cli.asking import decider, outcomes_reply
 from engram.cli.base import Reply, command
-from engram.cli.options import accept_all_option, dry_run_option, scope_option
+from engram.cli.options import dry_run_option, force_option, scope_option
 from engram.routing.library import Library
 from engram.stores.session import Session
 
@@ -51,7 +51,7 @@ def why(session: Session, reference: str, scope: str | None) -> Reply:
 
 @command("undo", "engram undo", "engram undo use-pnpm", "engram undo 3fa85f64")
 @click.argument("target", required=False, metavar="[ID_OR_COMMIT]")
-@accept_all_option
+@force_option
 @scope_option
 @dry_run_option
 def undo(session: Session, target: str | None, accept_all: bool, scope: str | None, dry_run: bool) -> Reply:

@@ -26,6 +26,7 @@ from engram.stores.targets import save_targets
 @click.argument("words", nargs=-1, metavar="[TEXT]")
 @click.option("--file", metavar="PATH", help="Read the note from a file, or - for standard input.")
 @flag("--propose", help="Also propose the note as memories.")
+@click.option("--session", hidden=True, expose_value=False)
 @force_option
 @save_scope_option
 @dry_run_option

@@ -143,10 +143,12 @@ def workspace_list(session: Session) -> Reply:
 
 @command("forget", "engram workspace forget ~/old-project")
 @click.argument("folder", type=click.Path(path_type=Path))
-def workspace_forget(session: Session, folder: Path) -> Reply:
+@dry_run_option
+def workspace_forget(session: Session, folder: Path, dry_run: bool) -> Reply:
     """Take a workspace off the list. Its memories are not touched."""
-    registry.forget_workspace(folder.resolve())
-    return Reply({"forgotten": folder.resolve()}, f"Forgot {folder.resolve()}.")
+    if not dry_run:
+        registry.forget_workspace(folder.resolve())
+    return Reply({"forgotten": folder.resolve()}, f"{'Would forget' if dry_run else 'Forgot'} {folder.resolve()}.")
 
 
 workspace = command_group("workspace", "List the workspaces of this machine.", "list", workspace_list, workspace_forget)

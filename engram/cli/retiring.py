@@ -3,10 +3,10 @@
 import click
 
 from engram.app import approving
-from engram.app.restoring import restorations
+from engram.app.restoring import forget_stranded, restorations
 from engram.cli.asking import decider, outcomes_reply
 from engram.cli.base import Reply, command
-from engram.cli.options import accept_all_option, dry_run_option, scope_option
+from engram.cli.options import dry_run_option, flag, force_option, scope_option
 from engram.errors import UsageError
 from engram.stores.session import Session
 
@@ -14,7 +14,7 @@ from engram.stores.session import Session
 @command("archive", 'engram archive --reason "We moved to npm." use-pnpm')
 @click.argument("references", nargs=-1, required=True, metavar="ID_OR_FILE...")
 @click.option("--reason", required=True, help="Why it no longer holds.")
-@accept_all_option
+@force_option
 @scope_option
 @dry_run_option
 def archive(
@@ -29,14 +29,22 @@ def archive(
 
 @command("restore", "engram restore use-pnpm", "engram restore")
 @click.argument("references", nargs=-1, metavar="[ID]...")
-@accept_all_option
+@flag("--forget", help="Stop listing them as lost, and restore nothing.")
+@force_option
 @scope_option
 @dry_run_option
-def restore(session: Session, references: tuple[str, ...], accept_all: bool, scope: str | None, dry_run: bool) -> Reply:
+def restore(
+    session: Session, references: tuple[str, ...], forget: bool, accept_all: bool, scope: str | None, dry_run: bool
+) -> Reply:
     """Bring back an archived or lost memory.
 
     With no id, it offers every approval made in this clone that no branch holds, as after a reset.
     """
+    if forget:
+        names = forget_stranded(session, list(references), scope, dry_run)
+        return Reply(
+            {"forgotten": names}, f"{'Would forget' if dry_run else 'Forgot'} {', '.join(names) or 'nothing'}."
+        )
     decide = decider(accept_all, dry_run)
     outcomes = [
         outcome

@@ -8,7 +8,7 @@ from engram.approval.gate import Outcome
 from engram.approval.queue import Proposal, dequeue
 from engram.cli.asking import decider, outcomes_reply, say
 from engram.cli.base import Reply, command
-from engram.cli.options import accept_all_option, flag, scope_option
+from engram.cli.options import flag, force_option, scope_option
 from engram.errors import FAILED_CHECK, EngramError, UsageError
 from engram.stores.session import Session
 
@@ -37,7 +37,7 @@ def _chosen(session: Session, ids: tuple[str, ...], scope: str | None) -> list[P
 @click.argument("ids", nargs=-1)
 @flag("--list", "--dry-run", "dry_run", help="Only show what waits.")
 @flag("--reject", help="Drop the named proposals without a preview.")
-@accept_all_option
+@force_option
 @scope_option
 def review(
     session: Session, ids: tuple[str, ...], dry_run: bool, reject: bool, accept_all: bool, scope: str | None

@@ -10,7 +10,7 @@ import click
 
 from engram import __version__, progress
 from engram.cli.base import Invocation, common_options, print_envelope
-from engram.cli.catalog import COMMANDS, GROUPS, REPLACED
+from engram.cli.catalog import COMMANDS, GROUPS, REPLACED, REPLACED_OPTIONS
 from engram.cli.spellings import respell
 from engram.errors import EngramError, UsageError, explain
 
@@ -30,7 +30,7 @@ class Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in ("help", "h"):
-            if len(args) == 1:
+            if len(args) == 1 or args[1].startswith("-"):
                 click.echo(ctx.get_help())
                 ctx.exit()
             args = [*args[1:], "--help"]
@@ -100,7 +100,10 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(invocation: Invocation, error: Exception) -> int:
-    if isinstance(error, click.UsageError):
+    option = error.option_name if isinstance(error, click.NoSuchOption) else None
+    if instead := next((text for names, text in REPLACED_OPTIONS.items() if option in names), None):
+        error = UsageError(f"there is no {option}: {instead}.")
+    elif isinstance(error, click.UsageError):
         error = UsageError(
             f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'engram'} --help`."
         )

@@ -23,6 +23,7 @@ _saving_options = stacked(
     click.option("--role", "roles", multiple=True, metavar="A,B", help="Serve it to these roles only."),
     click.option("--file", metavar="PATH", help="Read from a file, or - for standard input."),
     click.option("--task-type", hidden=True, expose_value=False),
+    ignored_flag("--inbox"),
     ignored_flag("--skip-task-type-prompt"),
     ignored_flag("--show-rule-variants"),
 )

@@ -70,7 +70,7 @@ def status(session: Session) -> Reply:
 
 
 @command("completion", 'eval "$(engram completion bash)"', needs_session=False)
-@click.argument("shell", type=choice("bash", "zsh", "fish"), default="bash")
+@click.argument("shell", type=choice("bash", "zsh", "fish", "powershell"), default="bash")
 def completion(shell: str) -> Reply:
     """Print the script that completes commands in your shell."""
     completer = get_completion_class(shell)

@@ -13,6 +13,7 @@ _COMMANDS = {
     r"move global folder|set global path": "update-global-folder",
     r"settings show": "config view",
     r"settings change": "config set",
+    r"(?:ws|workspaces?|repos|projects) info": "status",
     r"repos|projects|workspaces": "workspace",
 }
 _ACCEPT_ALL = {r"(?:and )?accept[ -]all|force": "--accept-all"}

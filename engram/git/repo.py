@@ -135,6 +135,10 @@ class Repo(NamedTuple):
             return next((_UNFINISHED[ref] for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if self.resolve(ref)), None)
         return None
 
+    def is_ignored(self, path: str) -> bool:
+        """Whether no commit would take a path: it is untracked, and matches an ignore rule."""
+        return self.ask("check-ignore", "--quiet", "--", f"./{path}") is not None
+
     def ignore_rule(self, path: str) -> str | None:
         """The rule that makes git ignore a path, as `file:line:pattern`."""
         rule = (self.ask("check-ignore", "--verbose", "--no-index", "--", path) or "").partition("\t")[0]

@@ -23,7 +23,12 @@ def value_at(data: Any, keys: Keys) -> Any:
 def is_our_server(entry: object) -> bool:
     """Whether an MCP entry starts `engram-mcp` or `engram mcp`, by any path or launcher."""
     started = json.dumps([value_at(entry, (key,)) for key in ("command", "args")], default=str)
-    return bool(re.search(r'engram-mcp|engram(?:\.exe)?", \[?"mcp"', started))
+    return bool(re.search(r'(?<![\w-])(?:engram-mcp|engram(?:\.exe)?", \[?"mcp")', started))
+
+
+def is_managed(entry: Any, ours: dict[str, Any]) -> bool:
+    """An entry that someone has given a path or keys of their own is theirs, and neither link nor unlink touches it."""
+    return is_our_server(entry) and ("npx" in str(entry) or entry.items() <= ours.items())
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class JsonPart(Part):
 
 @dataclass(frozen=True)
 class Server(JsonPart):
-    """The MCP entry. Keys that the user added to it, such as `env`, stay."""
+    """The MCP entry."""
 
     entry: dict[str, Any]
 
@@ -98,10 +103,14 @@ class Server(JsonPart):
         old = old[self.keys[-1]]
         if not is_our_server(old):
             raise Unusable(self.path, None, "another MCP server is named engram here. Rename it first.")
-        return text if old | self.entry == old else jsonc.replace(text, self.keys, old | self.entry)
+        return (
+            text
+            if old == self.entry or not is_managed(old, self.entry)
+            else jsonc.replace(text, self.keys, old | self.entry)
+        )
 
     def _ours(self, data: Any, notes: Notes) -> Iterator[Keys]:
-        if is_our_server(value_at(data, self.keys)):
+        if is_managed(value_at(data, self.keys), self.entry):
             yield self.keys
 
 

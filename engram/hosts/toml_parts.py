@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from engram.hosts.json_parts import is_our_server, value_at
+from engram.hosts.json_parts import is_managed, is_our_server, value_at
 from engram.hosts.parts import Notes, Part, Unusable, in_style, with_paragraph, without_paragraph
 
 _SERVER = ("mcp_servers", "engram")
@@ -66,10 +66,11 @@ class CodexServer(TomlPart):
             raise Unusable(self.path, None, "mcp_servers must be a table. Correct it first.")
         if old is not None and not is_our_server(old):
             raise Unusable(self.path, None, "another MCP server is named engram here. Rename it first.")
-        return text if old and old | _ENTRY == old else self._edited(text, _ENTRY, lambda: with_paragraph(text, _TABLE))
+        is_settled = old and (old == _ENTRY or not is_managed(old, _ENTRY))
+        return text if is_settled else self._edited(text, _ENTRY, lambda: with_paragraph(text, _TABLE))
 
     def removed(self, text: str | None, notes: Notes) -> str | None:
-        if not text or not is_our_server(value_at(self._parse(text), _SERVER)):
+        if not text or not is_managed(value_at(self._parse(text), _SERVER), _ENTRY):
             return text
         table = re.search(re.escape(_TABLE).replace("\\\n", r"\r?\n"), text)
         return self._edited(text, None, lambda: without_paragraph(text, *table.span()) if table else text)

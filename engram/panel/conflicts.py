@@ -3,7 +3,7 @@
 from engram.app.resolving import conflicted_stores, finish_stopped_merge
 from engram.approval.drafting import in_style_of
 from engram.errors import EngramError, explain
-from engram.memory.merge import Choice
+from engram.memory.merge_parts import Choice
 from engram.panel.calls import Answer, Form
 from engram.panel.rendering import render
 from engram.panel.waiting import Waiting, conflicts, inbox

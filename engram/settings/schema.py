@@ -16,7 +16,11 @@ class Setting(NamedTuple):
     # A committed file must not choose a path, remote, model or save target for whoever clones it.
     layers: tuple[str, ...] = ("user", "profile", "shared", "clone")
 
+    is_name: bool = False
+
     def describe_range(self) -> str:
+        if self.is_name:
+            return "a name of letters, digits, dots, dashes, underscores and slashes"
         if self.choices:
             return ", ".join(self.choices)
         if self.bounds:
@@ -35,6 +39,8 @@ class Setting(NamedTuple):
     def _convert(self, given: object) -> Value:
         if isinstance(self.default, list):
             items = given if isinstance(given, list) else str(given).split(",")
+            if not all(str(item).isprintable() for item in items):
+                raise ValueError
             return [str(item).strip() for item in items if str(item).strip()]
         text = str(given).strip()
         if isinstance(self.default, bool):
@@ -47,6 +53,8 @@ class Setting(NamedTuple):
         if self.choices:
             return self.choices[self.choices.index(text.lower())]
         if not isinstance(given, str) or not text.isprintable() or text.startswith("-"):
+            raise ValueError
+        if self.is_name and (".." in text or not all(letter.isalnum() or letter in "._-/" for letter in text)):
             raise ValueError
         return text
 
@@ -91,12 +99,24 @@ SETTINGS = {
         Setting("live_sync.enabled", True, "Whether approvals refresh the context file of hosts without hooks."),
         Setting("mcp.ask", False, "Whether MCP save tools ask through the client before queueing.", layers=_PERSONAL),
         Setting("commit.prefix", "docs(engram)", "What the subject of a memory commit starts with."),
-        Setting("default_profile", "", "The profile that this workspace is pinned to.", layers=("shared", "clone")),
+        Setting(
+            "default_profile",
+            "",
+            "The profile that this workspace is pinned to.",
+            layers=("shared", "clone"),
+            is_name=True,
+        ),
         Setting("global_path", "", "The folder of the default global store.", layers=("user",)),
         Setting("global_git.enabled", False, "Whether each global approval is synced at once.", layers=_PER_PROFILE),
-        Setting("global_git.remote", "origin", "The git remote that `sync` uses.", layers=_PER_PROFILE),
+        Setting("global_git.remote", "origin", "The git remote that `sync` uses.", layers=_PER_PROFILE, is_name=True),
         Setting("global_git.remote_url", "", "The address of that remote.", layers=_PER_PROFILE),
-        Setting("global_git.branch", "main", "The remote branch. A branch profile has its own.", layers=_PER_PROFILE),
+        Setting(
+            "global_git.branch",
+            "main",
+            "The remote branch. A branch profile has its own.",
+            layers=_PER_PROFILE,
+            is_name=True,
+        ),
     )
 }
 

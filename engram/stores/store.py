@@ -1,5 +1,6 @@
 """A store is a folder in a git work tree, and its content is that folder's tree at HEAD."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +10,7 @@ from engram.files import parse_json_object, source_text, write_whole
 from engram.git import repo as git
 from engram.git.discovery import discover
 from engram.git.repo import Repo
-from engram.memory.model import TYPE_WORDS, is_memory_path
+from engram.memory.model import SIZE_LIMIT, TYPE_WORDS, is_memory_path
 
 if TYPE_CHECKING:
     from engram.git.objects import Objects
@@ -93,8 +94,23 @@ class Store(NamedTuple):
         blob = self.blob(path)
         return self.objects().text(blob) if blob else None
 
+    def _is_only_resaved(self, path: str) -> bool:
+        file = self.root / path
+        if (
+            file.is_symlink()
+            or not file.is_file()
+            or file.stat().st_size > 2 * SIZE_LIMIT
+            or not (blob := self.blob(path))
+        ):
+            return False
+        sides = (file.read_bytes(), self.objects().read(blob))
+        return len({data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") for data in sides}) == 1
+
     def edited_paths(self) -> list[str]:
-        """Memory files in the work tree that differ from their approved text."""
+        """Memory files whose text differs from the approved one. Line endings and a byte order mark are no edit."""
+        return [path for path in self.changed_paths() if not self._is_only_resaved(path)]
+
+    def changed_paths(self) -> list[str]:
         from engram.git.checkout import changed_paths
 
         # Where git ignores the folder and nothing is committed, its files are not meant for this repository.
