@@ -103,13 +103,18 @@ def parts_of(text: str) -> list[str]:
     return [part for part in dict.fromkeys(parts) if part and not part.startswith("#")]
 
 
+def is_hollow(text: str) -> bool:
+    """Nothing but empty bullets, which is what the TypeScript engram made of Korean text."""
+    return all(line.strip() in ("", "-") for line in text.split("\n"))
+
+
 def as_block(text: str, level: int = 2, bullet: bool = True) -> str:
     """Someone's text in a form that keeps every character and cannot be mistaken for the file's own structure."""
     scanned = list(scan_fences(text))
     if len(scanned) == 1 and not scanned[0][2] and bullet:
         return text if BULLET.match(text) and bare(text) else f"- {text}"
     has_heading = any(not fence and re.match(rf"#{{1,{level}}} ", line) for line, fence, _ in scanned)
-    if not has_heading and not (scanned and scanned[-1][2]):
+    if not has_heading and not (text and is_hollow(text)) and not (scanned and scanned[-1][2]):
         return text
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
     return f"{fence}markdown\n{text}\n{fence}"

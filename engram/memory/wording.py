@@ -5,6 +5,7 @@ import re
 from engram.memory.body import (
     Section,
     bare,
+    is_hollow,
     section_text,
     split_sections,
     split_sentences,
@@ -53,7 +54,7 @@ def content_and_variants(sections: list[Section]) -> tuple[str, dict[str, str]]:
     variants, is_stock = stored_variants(sections)
     if is_stock and _words(content) <= _words(whole := variants.pop("balanced", "")) and whole:
         content = whole
-    if position and all(line.strip() in ("", "-") for line in content.split("\n")):
+    if position and is_hollow(content):
         content = f"- {title.strip()[2:]}"
     return content.rstrip("\n"), variants
 
