@@ -97,7 +97,7 @@ def _stores(session: Session, scope: str | None, verify: bool) -> Iterator[Findi
         if store == session.workspace and not store.tree:
             yield Finding("warning", store.scope, "this project has no memory store yet", "engram init")
         elif not problems:
-            yield Finding("ok", store.scope, f"{state.memories} in {state.path}")
+            yield Finding("ok", store.scope, f"memories in {state.path}: {state.memories}")
 
 
 def _machine(session: Session) -> Iterator[Finding]:

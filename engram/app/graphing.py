@@ -58,10 +58,10 @@ def graph_data(graph: Graph) -> dict[str, Any]:
     }
 
 
-def write_graph_file(library: Library) -> Path | None:
-    store = next((index.store for index in library.indexes if index.store.exists), None)
-    if not store:
+def write_graph_file(library: Library, only_again: bool = False) -> Path | None:
+    """Routing does not read it. With `only_again` it is written only where someone has asked for it before."""
+    path = next((index.store.cache_dir / "graph.json" for index in library.indexes if index.store.exists), None)
+    if not path or (only_again and not path.exists()):
         return None
-    path = store.cache_dir / "graph.json"
     write_whole(path, json_text(graph_data(graph_of(library))))
     return path

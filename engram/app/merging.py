@@ -1,5 +1,6 @@
 """Settling what git left unmerged, and reporting on a merge or rebase that has finished."""
 
+from engram.app.graphing import write_graph_file
 from engram.curation.verification import problem_at, tree_faults
 from engram.errors import CheckFailed
 from engram.memory.model import is_memory_path, reference_key
@@ -41,6 +42,8 @@ def report_arrivals(session: Session, store: Store, before: str | None, other: s
         one for one in objects.diff(objects.subtree(before, store.prefix), store.tree) if is_memory_path(one.path)
     ]
     library = Library.around(session, store)
+    if deltas:
+        write_graph_file(library, only_again=True)
     groups: dict[str, list[str]] = {}
     for path, old, new in deltas:
         groups.setdefault("updated" if old and new else "new" if new else "removed", []).append(reference_key(path))

@@ -75,6 +75,7 @@ REPLACED = {
     ("update-global-folder", "ugf"): "move the folder, then use `engram config set global_path <folder>`",
 }
 REPLACED_OPTIONS = {
+    ("--submodule", "--submodule-remote"): "use `engram init --private`; a store that is a submodule already is read",
     ("--parent", "--children"): "give the child `DEPENDS_ON: <parent>` with `engram save-session`",
     ("--baseline", "--fail-on"): "use --min-recall, --min-precision and --min-silence",
     ("--write-report",): "redirect the output of --json",

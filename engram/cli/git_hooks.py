@@ -30,7 +30,7 @@ def install_hooks(session: Session, framework: bool, dry_run: bool) -> Reply:
 @command("uninstall-hooks", "engram uninstall-hooks")
 @dry_run_option
 def uninstall_hooks(session: Session, dry_run: bool) -> Reply:
-    """Remove them, and put earlier hooks back."""
+    """Remove the hooks and driver, and put earlier hooks back."""
     project = session.require_project()
     removed = hook_install.uninstall(project, dry_run)
     lines = [f"{'Would remove' if dry_run else 'Removed'} {', '.join(removed)}." if removed else "None were installed."]

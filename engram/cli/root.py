@@ -52,7 +52,7 @@ class Root(click.Group):
             commands = [self.get_command(ctx, name) for name, listing in COMMANDS.items() if listing.group == group]
             if commands:
                 with formatter.section(group):
-                    formatter.write_dl([(f"{one.name:16}", one.get_short_help_str(60)) for one in commands if one])
+                    formatter.write_dl([(f"{one.name:17}", one.get_short_help_str(60)) for one in commands if one])
 
 
 @click.group(

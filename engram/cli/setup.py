@@ -5,13 +5,12 @@ from dataclasses import asdict
 import click
 from click.shell_completion import get_completion_class
 
-from engram.app import setup
+from engram.app import linking, setup
 from engram.app import status as statuses
 from engram.app.configuring import configure
 from engram.cli.asking import outcomes_reply
 from engram.cli.base import Reply, command, counted
-from engram.cli.options import choice, dry_run_option, flag, ignored_flag
-from engram.errors import UsageError
+from engram.cli.options import choice, comma_list, dry_run_option, flag, ignored_flag
 from engram.stores.session import Session
 
 
@@ -24,8 +23,7 @@ from engram.stores.session import Session
 @click.option("--global-remote", metavar="URL", help="The remote that `sync` uses.")
 @click.option("--global-branch", metavar="NAME", hidden=True)
 @click.option("--scope", type=choice("workspace", "global", "both"), hidden=True)
-@click.option("--skillset", "--submodule-remote", "elsewhere", hidden=True)
-@flag("--submodule", hidden=True)
+@click.option("--skillset", metavar="HOST", hidden=True)
 @ignored_flag("--force", "--no-global", "--no-skillset")
 @dry_run_option
 def init(
@@ -34,8 +32,7 @@ def init(
     no_hooks: bool,
     no_model: bool,
     global_only: bool,
-    elsewhere: str | None,
-    submodule: bool,
+    skillset: str | None,
     dry_run: bool,
     **settings: str | None,
 ) -> Reply:
@@ -44,8 +41,6 @@ def init(
     It commits a small store, installs the git hooks and the merge driver, and fetches the embedding model once. A store
     of the TypeScript engram is adopted. Running it again is harmless.
     """
-    if elsewhere or submodule:
-        raise UsageError("use `engram link <host>` for agent files, and `engram init --private` for a store apart.")
     keys = {"global_remote": "global_git.remote_url", "global_branch": "global_git.branch"}
     for name, value in settings.items():
         if value:
@@ -54,6 +49,9 @@ def init(
     done = setup.init(
         session, private=private, hooks=not no_hooks, model=not no_model, global_only=global_only, dry_run=dry_run
     )
+    if skillset:
+        hosts = linking.link(session.refreshed(), comma_list([skillset]), dry_run=dry_run)
+        done.notes += [f"{change.action} {change.path}" for change in hosts.changes] + hosts.steps
     reply = outcomes_reply([outcome for outcome in done.outcomes if outcome.status != "unchanged"], "")
     ready = f"Engram is ready in {done.store.root} with {counted(done.memories, 'memory')}."
     following = 'Next: `engram save rule "…"` adds a memory, and `engram link <host>` serves them to your agent.'
