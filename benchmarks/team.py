@@ -99,6 +99,7 @@ class Team:
                 # A rebase replays one commit at a time, and may stop at two of its own that met in an earlier merge.
                 if Path(file.path).stem not in (sides[0] & sides[1] if how == "merge" else sides[0]):
                     self.faults.append(f"{file.path} conflicted, though only one side changed it")
+                self.counts["new memories that git took for a removed one"] += bool(file.bystander)
                 settle(file, file.text("both"))
             done = _try_git(clone, how, "--continue")
         git(clone, "push", "--quiet", "origin", "HEAD:main")

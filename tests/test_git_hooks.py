@@ -303,3 +303,16 @@ def test_an_edit_carried_into_the_archive_by_a_cherry_pick_or_a_squash_is_pointe
     ours.git("reset", "--hard", "HEAD~1")
     ours.git("merge", "--squash", "side")
     assert "a fix waits" in ours.run("git", "commit", "-m", "Squash").stderr
+
+
+def test_a_new_memory_that_git_takes_for_an_archived_one_is_left_as_it_was(ours, theirs):
+    old = ours.save("Use A.")
+    theirs.git("pull")
+    ours.engram("ss", "-a", f"rule: Log it. | UPDATE: {old}")
+    theirs.engram("archive", "-a", "--reason", "It no longer holds, for a number of reasons. " * 4, old)
+    new = theirs.save("Pin B.")
+    pull(ours, code=1)
+    assert f"rules/{old}.md" in ours.engram("resolve-conflicts", stdin="ours\n").stdout
+    ours.git("commit", "--no-edit")
+    assert (ours.data("show", new)["text"], ours.is_clean()) == (theirs.data("show", new)["text"], True)
+    assert ours.data("show", old)["text"].endswith("- Use A.\n- Log it.\n")

@@ -36,6 +36,17 @@ def whole_file_conflict(base: str | None, ours: str | None, theirs: str | None) 
     return Merged([Conflict(old, mine, yours, None if mine and yours else mine or yours), "\n"])
 
 
+def is_another_memory(base: str | None, side: str | None) -> bool:
+    """Git finds renames by likeness, and short memories are mostly alike: it can take a new one for a removed one."""
+    try:
+        old, new = (split_header(split_archived(text or "")[1].removeprefix("\ufeff")) for text in (base, side))
+    except InvalidMemory:
+        return False
+    said = [{line for line in header.body.splitlines() if line.strip() and line[0] != "#"} for header in (old, new)]
+    ids = [header.fields.get("id") for header in (old, new)]
+    return all(ids) and ids[0] != ids[1] and said[0].isdisjoint(said[1])
+
+
 def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda ours, theirs: False) -> Merged:
     """`base` is None when both sides added the file."""
     if base in (ours, theirs) or ours == theirs:
@@ -45,8 +56,7 @@ def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda
         headers = [split_header(text) for _, text in sides]
     except InvalidMemory:
         return whole_file_conflict(base, ours, theirs)
-    # Git pairs files by likeness, so a removed memory and a new one can reach us as two versions of one.
-    if len({str(header.fields["id"]) for header in headers if "id" in header.fields}) > 1:
+    if is_another_memory(base, ours) or is_another_memory(base, theirs):
         return whole_file_conflict(base, ours, theirs)
     notes = merge_sets(*(comments.strip("\n").split("\n") for comments, _ in sides))
     pieces: Pieces = ["\n".join(filter(None, notes)) + "\n\n"] if any(notes) else []

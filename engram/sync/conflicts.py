@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from engram.approval.checks import text_faults
@@ -11,9 +12,9 @@ from engram.git.unmerged import add_paths, unmerged_stages
 from engram.memory.alignment import Versions
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.body import find_conflict_marker
-from engram.memory.merge import Merged
+from engram.memory.merge import Merged, is_another_memory
 from engram.memory.merge_parts import Choice, Conflict
-from engram.memory.model import is_memory_path
+from engram.memory.model import FOLDERS, is_memory_path
 from engram.memory.parse import memory_text, parse_memory
 from engram.stores.store import Store
 from engram.sync import pending
@@ -27,6 +28,8 @@ class Unmerged(NamedTuple):
     """None when the result is no file."""
     sides: Versions | None = None
     """None when someone has already worked on the file, and `merged` is their text."""
+    bystander: tuple[str, str] | None = None
+    """The path and text of an unrelated new memory that git took for this one, renamed."""
     in_git: bool = True
     """False for a conflict of `sync` or `profile merge`, which leave the work tree alone."""
 
@@ -78,8 +81,24 @@ def unmerged_files(store: Store) -> list[Unmerged]:
         if working is not None and (is_new or not (has_markers or _lines(working) in (_lines(ours), _lines(theirs)))):
             found.append(Unmerged(store, path, Merged([working])))
         else:
-            found.append(Unmerged(store, path, merged, Versions(base, ours, theirs)))
+            found.append(_rightly_paired(Unmerged(store, path, merged, Versions(base, ours, theirs))))
     return found
+
+
+def _rightly_paired(file: Unmerged) -> Unmerged:
+    """Where git paired two different memories, the real conflict is between one's edit and its removal."""
+    assert file.sides
+    base, ours, theirs = file.sides
+    is_ours, is_theirs = is_another_memory(base, ours), is_another_memory(base, theirs)
+    if is_ours == is_theirs or not base or not ours or not theirs or not is_memory_path(file.path):
+        return file
+    with suppress(InvalidMemory):
+        old = parse_memory(file.path, base.encode("utf-8", "surrogateescape"))
+        path = f"{FOLDERS[old.type]}/{old.id}.md"
+        sides = Versions(base, None, theirs) if is_ours else Versions(base, ours, None)
+        if not os.path.lexists(file.store.root / path):
+            return Unmerged(file.store, path, merge_file(path, *sides), sides, (file.path, ours if is_ours else theirs))
+    return file
 
 
 def _archived_twin(store: Store, path: str) -> str | None:
@@ -104,7 +123,7 @@ def settle(file: Unmerged, text: str | None) -> None:
     if not file.in_git:
         pending.decide(store, path, text)
         return
-    outcome = {path: text}
+    outcome = {path: text} | dict([file.bystander] if file.bystander else [])
     if (
         file.sides
         and file.removed_by
