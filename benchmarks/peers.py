@@ -62,7 +62,8 @@ def _memory_server(store: Path, program: str) -> Iterator[tuple[str, Timing]]:
 
 
 def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
-    memories = store / WORKSPACE_PREFIX
+    # A copy, since these tools pass over hidden folders.
+    memories = shutil.copytree(store / WORKSPACE_PREFIX, store.with_name(f"{store.name}-plain"))
     if shutil.which("rg"):
         yield "Peer: `rg`, one phrase, unranked", time_command(["rg", "-il", _QUERY, "."], memories, codes=(0, 1))
     if shutil.which("qmd"):
@@ -71,6 +72,8 @@ def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
             "Peer: qmd, index from nothing",
             in_starts(lambda _: run([*qmd, "collection", "add", ".", "--name", "m"], memories), 1),
         )
+        if ".md" not in subprocess.check_output([*qmd, "search", _QUERY], cwd=memories, text=True):
+            raise RuntimeError("qmd found nothing")
         yield "Peer: `qmd search`", time_command([*qmd, "search", _QUERY], memories, runs=5)
     if program := shutil.which("mcp-server-memory"):
         yield from _memory_server(store, program)

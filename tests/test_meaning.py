@@ -125,3 +125,9 @@ def test_benchmark_guards_routing(project, tmp_path):
     (tmp_path / "cases.jsonl").write_text("\ufeff" + "\r\n".join(map(json.dumps, cases)))
     figures = project.data("benchmark", tmp_path / "cases.jsonl", "--min-recall=0.6", code=4)
     assert (figures["recall"], figures["precision"], figures["silence"]) == (0.5, 0.5, 1)
+
+
+def test_one_form_with_other_names_is_no_paraphrase(with_model):
+    with_model.save("Gadget1 needs widget1.")
+    wait_for_vectors(with_model)
+    with_model.engram("save", "-a", "rule", "Gadget2 needs widget2.")

@@ -7,7 +7,7 @@ from engram.errors import EngramError
 from engram.routing.library import Library
 from engram.routing.meaning import start_embedding
 from engram.routing.model import fetch_model, installed_model
-from engram.routing.staleness import stale_citations
+from engram.routing.staleness import learn_citations, learn_new_citations
 from engram.stores.session import Session
 
 
@@ -23,11 +23,10 @@ def prepare_model(session: Session) -> list[str]:
 
 
 def warm(session: Session, wait_below: int = 0) -> None:
-    """A library smaller than `wait_below` gets its vectors now; otherwise they follow in the background."""
+    """With `wait_below`, a person is waiting on set-up: a library smaller than that gets its vectors now too."""
     library = Library(session)
     refresh_live_context(session)
-    if wait_below:
-        stale_citations(library, [entry for index in library.indexes for entry in index.with_facet("cites")])
+    (learn_citations if wait_below else learn_new_citations)(library)
     if library.size < wait_below and installed_model(session.settings):
         from engram.routing.embedding import fill_vectors
 

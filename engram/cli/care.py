@@ -33,7 +33,7 @@ def _reindex(session: Session, scope: str | None, accept_all: bool, dry_run: boo
     if not dry_run:
         write_graph_file(library)
         session.notices.extend(prepare_model(session) if vectors else [])
-        warm(session.refreshed(), wait_below=sys.maxsize if vectors else 0)
+        warm(session.refreshed(), wait_below=sys.maxsize if vectors else 1)
     invalid = [
         {"scope": index.store.scope, "file": index.store.label(file.path), "line": file.line, "cause": file.cause}
         for index in library.indexes

@@ -74,6 +74,7 @@ class Index:
         """With `keep` off the file is left as it is, for looking at a tree other than HEAD's."""
         self.store = store
         self._ignore = ignore
+        self.newly_indexed = 0
         self._database = _connect(":memory:")
         try:
             if store.tree:
@@ -94,7 +95,7 @@ class Index:
     def _catch_up(self) -> None:
         from engram.routing.indexing import catch_up  # brings in pygit2 and YAML
 
-        catch_up(self._database, self.store, self._ignore)
+        self.newly_indexed = catch_up(self._database, self.store, self._ignore)
 
     def _open_file(self, keep: bool) -> None:
         self.store.cache_dir.mkdir(exist_ok=True)

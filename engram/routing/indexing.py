@@ -48,7 +48,8 @@ def read_memory(objects: Objects, path: str, file: File) -> Memory:
     return parse_memory(path, objects.read(file.blob))
 
 
-def catch_up(database: sqlite3.Connection, store: Store, ignore: str) -> None:
+def catch_up(database: sqlite3.Connection, store: Store, ignore: str) -> int:
+    """How many files it read."""
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = NORMAL")
     database.execute("PRAGMA cache_size = -65536")
@@ -81,6 +82,7 @@ def catch_up(database: sqlite3.Connection, store: Store, ignore: str) -> None:
         "INSERT INTO state VALUES (?, ?, ?, ?, ?)", (store.tree, ignore, update.size, update.length, files)
     )
     database.commit()
+    return len(added)
 
 
 def _number(path: str, file: File) -> int:

@@ -12,6 +12,7 @@ from engram.stores.profiles import config_dir
 if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
+    from tokenizers import CompiledTokenizer
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -77,27 +78,41 @@ def fetch_model(settings: Settings, show_progress: bool) -> None:
         raise EngramError(f"could not fetch the model {name} ({str(error).splitlines()[0][:160]})") from None
 
 
+def _load_tokenizer(path: Path) -> "CompiledTokenizer":
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(path).compile()
+
+
+def _load_weights(path: Path) -> Any:
+    # Both are read on import: onnxruntime reports usage unless told not to, and OpenBLAS starts a thread per core.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # Optimising the graph and packing the weights take longer than they save on one short text.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.disable_prepacking", "1")
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
 class Embedder:
     def __init__(self, model: Model) -> None:
-        # Both are read on import: onnxruntime reports usage unless told not to, and OpenBLAS starts a thread per core.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        from concurrent.futures import ThreadPoolExecutor
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        # Optimising the graph takes longer than it saves on one short text.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        from tokenizers import Truncation
+
         try:
-            self._tokenizer = Tokenizer.from_file(model.tokenizer).compile()
-            self._session = onnxruntime.InferenceSession(model.weights, options, providers=["CPUExecutionProvider"])
+            with ThreadPoolExecutor(1) as beside:  # the tokenizer loads without holding the interpreter's lock
+                tokenizer = beside.submit(_load_tokenizer, model.tokenizer)
+                self._session = _load_weights(model.weights)
+            self._tokenizer = tokenizer.result()
         except Exception as error:  # neither library's failures share a base class
-            folder = model.tokenizer.parent
-            raise EngramError(
-                f"the model in {folder} is damaged ({error}). Delete it, then run `engram init`."
-            ) from None
+            advice = "Delete it, then run `engram init`."
+            raise EngramError(f"the model in {model.tokenizer.parent} is damaged ({error}). {advice}") from None
         self._truncation = Truncation(_MOST_TOKENS)
         self._inputs = [one.name for one in self._session.get_inputs()]
 

@@ -9,7 +9,7 @@ from engram.routing.graph import Dependencies
 from engram.routing.index import Entry
 from engram.routing.library import Library
 from engram.routing.ranking import Ranking, pointers, rank
-from engram.routing.staleness import StaleCitation, stale_citations
+from engram.routing.staleness import StaleCitation, learn_new_citations, stale_citations
 
 _SPARE = 4
 """Matches beyond the limit, to stand in for those whose prerequisites do not fit."""
@@ -78,6 +78,7 @@ def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, form: Fo
 
 
 def _marked_if_stale(library: Library, served: list[Served]) -> list[Served]:
+    learn_new_citations(library)
     stale = stale_citations(library, [one.entry for one in served])
     return [
         one._replace(text=f"{one.text}\n\n> May be stale: {'; '.join(map(str, moved))}.", stale=moved)

@@ -169,13 +169,21 @@ def relations(text: str, entries: list[Entry]) -> list[Relation]:
     return found
 
 
+def _share_only_a_form(first: str, second: str) -> bool:
+    """To the model, sentences look alike when only their names and numbers differ. A paraphrase differs in words."""
+    ours, theirs = _plain_words(first), _plain_words(second)
+    names = [{word for word in side if re.search(r"[\d_/`]|\w\.\w", word)} for side in (ours, theirs)]
+    in_place = sum(one == other for one, other in zip(ours, theirs, strict=False))
+    return bool(names[0] - names[1] and names[1] - names[0]) or (len(ours) == len(theirs) and 2 * in_place >= len(ours))
+
+
 def paraphrased(library: Library, text: str) -> list[Entry]:
     """Stored memories that say the same in other words. It wakes the model, and finds none without one."""
     meaning = Meaning.of(library)
     vector = meaning.embed(text) if meaning and meaning.has_vectors and meaning.understands(text) else None
     cosines = meaning.nearest(vector, _NEIGHBOURS).cosines if meaning and vector else {}
     near = library.fetch([handle for handle, cosine in cosines.items() if cosine >= _SAME_MEANING])
-    return [entry for entry in near if not _are_parallel(text, bare(content_of(entry.memory)))]
+    return [entry for entry in near if not _share_only_a_form(text, bare(content_of(entry.memory)))]
 
 
 def reworded_part(stored: str, statement: str) -> str | None:

@@ -12,6 +12,7 @@ from engram.routing.index import Entry
 from engram.routing.keyvalue import KeyValueCache
 from engram.routing.library import Library
 
+_MANY, _SHORT_HISTORY = 50, 500
 _NEVER_THERE, _GONE = "/never", "/gone"
 
 
@@ -57,6 +58,19 @@ def stale_citations(library: Library, entries: Sequence[Entry]) -> dict[str, lis
         if (fate := fates.get(key, _NEVER_THERE)) != _NEVER_THERE:
             stale.setdefault(entry.memory.id, []).append(StaleCitation(path, None if fate == _GONE else fate))
     return stale
+
+
+def learn_citations(library: Library) -> None:
+    """Asks git about all citations at once, so that later prompts need not ask about a few each."""
+    stale_citations(library, [entry for index in library.indexes for entry in index.with_facet("cites")])
+
+
+def learn_new_citations(library: Library) -> None:
+    """After many memories have been indexed, and where the history is short enough for that to be quick."""
+    project = library.session.project
+    is_due = library.is_of_head and any(index.newly_indexed > _MANY for index in library.indexes)
+    if project and is_due and not project.resolve(f"HEAD~{_SHORT_HISTORY}"):
+        learn_citations(library)
 
 
 def _ask_git(library: Library, citations: dict[str, tuple[Entry, str]]) -> dict[str, str]:
