@@ -70,7 +70,7 @@ def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
         qmd = ["qmd", "--index", f"bench-{size}"]
         yield (
             "Peer: qmd, index from nothing",
-            in_starts(lambda _: run([*qmd, "collection", "add", ".", "--name", "m"], memories), 1),
+            in_starts(lambda _: run([*qmd, "collection", "add", str(memories), "--name", "m"], memories), 1),
         )
         if ".md" not in subprocess.check_output([*qmd, "search", _QUERY], cwd=memories, text=True):
             raise RuntimeError("qmd found nothing")
