@@ -61,7 +61,7 @@ def _mining(store: Path, megabytes: int = 200) -> Timing:
 
 
 def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
-    yield "quality-check", time_command(["engram", "quality-check"], store, runs=3)
+    yield "quality-check", time_command(["engram", "quality-check"], store, runs=1)
     yield from _importing(store)
     yield "save-session --query-level, a 200 MB transcript", _mining(store)
 

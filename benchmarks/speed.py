@@ -29,7 +29,7 @@ def measure(scratch: Path, size: int, parts: list[str], table: dict[str, dict[in
     for part in parts:
         if size > 10_000 and part in _UP_TO_10_000:
             continue
-        run(["engram", "config", "set", "vector.enabled", str(part == "model")], store)
+        run(["engram", "config", "set", "--user", "vector.enabled", str(part == "model")], store)
         if part == "model":
             run(["engram", "rebuild-index"], store)
         for name, timing in PARTS[part](store, size):

@@ -7,7 +7,6 @@ from pathlib import Path
 import filelock
 
 from engram.errors import EngramError
-from engram.files import write_whole
 from engram.memory.body import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
@@ -50,7 +49,7 @@ def _fill(index: Index, model: Model, wait: bool) -> None:
             if len(batch) == _BATCH or done == len(missing):
                 file.append(batch)
                 batch = {}
-        write_whole(progress_marker(index.store, model), f"done {index.store.tree}")
+        progress_marker(index.store, model).write_bytes(f"done {index.store.tree}".encode())
 
 
 def fill_vectors(library: Library, wait: bool = True) -> None:
