@@ -1,11 +1,10 @@
 """What happens as a commit is made. Most commits touch no memory, and for them this must cost next to nothing."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from engram.curation.rules import Violation, violations
+from engram.curation.rules import violations
 from engram.git import moves
-from engram.git.changes import AddedLine, ChangedFile, Span, added_lines
+from engram.git.changes import ChangedFile, Span, added_lines
 from engram.git.repo import Repo
 from engram.routing.library import Library
 from engram.routing.staleness import StaleCitation
@@ -38,13 +37,6 @@ def verify_staged(session: Session, span: Span, files: list[ChangedFile]) -> Ver
     return Verdict(problems, remarks)
 
 
-def broken_rules(library: Library, project: Repo, span: Span) -> list[Violation]:
-    def lines() -> Iterator[AddedLine]:
-        yield from added_lines(project, span)
-
-    return violations(library, lines())
-
-
 def moved_citations(library: Library, project: Repo, span: Span, files: list[ChangedFile]) -> list[str]:
     """Memories that cite a path which this change removes or renames."""
     removed = {file.path for file in files if file.status == "D"}
@@ -73,5 +65,5 @@ def check_staged(session: Session, span: Span, files: list[ChangedFile]) -> Verd
     if not project or not files:
         return Verdict([], [])
     library = Library(session)
-    blocking = [str(violation) for violation in broken_rules(library, project, span)]
+    blocking = [str(violation) for violation in violations(library, added_lines(project, span))]
     return Verdict(blocking, moved_citations(library, project, span, files))

@@ -12,7 +12,8 @@ from engram.routing.library import Library
 from engram.stores.session import Session
 from engram.stores.store import Store
 
-_EMBEDDED_IN_SECONDS = 500
+_MOST_EMBEDDED_AT_ONCE = 500
+"""More memories than this get their vectors in the background."""
 
 
 @dataclass
@@ -42,7 +43,7 @@ def init(
     done = Upgraded()
     store = session.store("global") if global_only else workspace_for_setup(session, private, dry_run, done)
     done.notes += adopt_user_settings(dry_run)
-    now = session.refreshed()._replace(notices=session.notices)
+    now = session.reopened()
     upgrade_store(now, store, "init", dry_run, done)
     if not global_only and now.global_store and is_foreign_store(now.global_store.root):
         upgrade_store(now, now.global_store, "init", dry_run, done)
@@ -60,5 +61,5 @@ def init(
     refresh_untracked(now)
     if model:
         done.notes += prepare_model(now)
-    warm(now, wait_below=_EMBEDDED_IN_SECONDS)
+    warm(now, wait_below=_MOST_EMBEDDED_AT_ONCE)
     return Setup(store, done.outcomes, Library(now, [store.refreshed()]).size, done.notes)

@@ -56,8 +56,7 @@ def _pull(session: Session, store: Store, theirs: str, done: Synced, dry_run: bo
     from engram.app.merging import report_arrivals
     from engram.sync.remote import merge_fetched
 
-    subject = f"{session.settings.text('commit.prefix').rstrip(': ')}: merge the remote store".lstrip(": ")
-    merged = merge_fetched(store, theirs, subject, dry_run)
+    merged = merge_fetched(store, theirs, session.settings.commit_subject("merge the remote store"), dry_run)
     if merged.head != store.head:
         done.remarks += report_arrivals(session, merged, store.head, theirs if merged.head != theirs else None)
     done.pulled = True

@@ -82,7 +82,7 @@ def outdated_notes(session: Session) -> list[str]:
 
 def upgrade(session: Session, dry_run: bool = False, latest: bool = False) -> Upgraded:
     done = Upgraded(notes=refresh_untracked(session, dry_run))
-    now = session.refreshed()._replace(notices=session.notices)
+    now = session.reopened()
     workspaces = list(now.workspaces)
     if adoption.is_foreign_store(now.root / WORKSPACE_PREFIX) and not any(store.tree for store in workspaces):
         workspaces = [workspace_for_setup(now, False, dry_run, done)]

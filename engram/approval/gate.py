@@ -141,8 +141,7 @@ def commit_message(session: Session, plan: Plan, how: str) -> str:
     if len(memories) <= 1:
         first = next((item for item in items if item.id in memories), items[0])
         subject = f"{first.action} {first.type} {first.id}"
-    prefix = session.settings.text("commit.prefix").rstrip(": ")
     trailers = [f"Engram-Approval: {how}", *([f"Engram-Digest: {digest(plan.changes)}"] if memories else [])]
     # Collapsing white space keeps an odd file name from starting a trailer of its own.
-    lines = [f"{prefix}: {subject}" if prefix else subject, "", *(f"Engram-Memory: {name}" for name in memories)]
+    lines = [session.settings.commit_subject(subject), "", *(f"Engram-Memory: {name}" for name in memories)]
     return "".join(" ".join(line.split()) + "\n" for line in [*lines, *trailers])

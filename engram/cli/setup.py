@@ -45,7 +45,7 @@ def init(
     for name, value in settings.items():
         if value:
             configure(session, {keys.get(name, name): value}, dry_run=dry_run)
-            session = session.refreshed()._replace(notices=session.notices)
+            session = session.reopened()
     done = setup.init(
         session, private=private, hooks=not no_hooks, model=not no_model, global_only=global_only, dry_run=dry_run
     )

@@ -2,12 +2,12 @@
 
 import click
 
-from engram.app.committing import broken_rules, tracked_store
+from engram.app.committing import tracked_store
 from engram.cli.base import Reply, command, counted
 from engram.cli.options import flag, one_of, scope_argument
 from engram.curation.rules import enforced_rules, violations
 from engram.errors import FAILED_CHECK
-from engram.git.changes import Span, range_span, staged_span, uncommitted_lines
+from engram.git.changes import Span, added_lines, range_span, staged_span, uncommitted_lines
 from engram.routing.library import Library
 from engram.stores.session import Session
 
@@ -61,7 +61,7 @@ def check(session: Session, staged: bool, revisions: str | None) -> Reply:
     span = _span(session, staged, revisions)
     rules = len(enforced_rules(library))
     if span:
-        found = broken_rules(library, project, span)
+        found = violations(library, added_lines(project, span))
     else:
         found = violations(library, uncommitted_lines(project, project.resolve("HEAD"))) if rules else []
     return Reply(

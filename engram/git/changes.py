@@ -100,11 +100,11 @@ def _added_in(patch: str) -> Iterator[AddedLine]:
             number += 1
 
 
-def added_lines(repo: Repo, span: Span) -> list[AddedLine]:
-    """Lines that are new to every parent. Moved and binary files add none."""
+def added_lines(repo: Repo, span: Span) -> Iterator[AddedLine]:
+    """Lines that are new to every parent. Moved and binary files add none. Git is not asked until they are read."""
     first, *others = ([*_added_in(repo.run(*span.diff(parent, *_PATCH)))] for parent in span.parents)
     new_to_all = set(first).intersection(*others)
-    return [line for line in first if line in new_to_all]
+    yield from (line for line in first if line in new_to_all)
 
 
 def uncommitted_lines(repo: Repo, head: str | None) -> list[AddedLine]:

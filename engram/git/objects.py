@@ -26,10 +26,6 @@ class Delta(NamedTuple):
     new: File | None
 
 
-def blob_id(data: bytes) -> str:
-    return str(pygit2.hash(data))
-
-
 def _file(object_id: pygit2.Oid, mode: int) -> File | None:
     return File(str(object_id), mode in (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)) if mode else None
 

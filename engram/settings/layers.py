@@ -62,6 +62,10 @@ class Settings:
     def items(self, key: str) -> list[str]:
         return cast(list[str], self.values[key])
 
+    def commit_subject(self, words: str) -> str:
+        prefix = self.text("commit.prefix").rstrip(": ")
+        return f"{prefix}: {words}" if prefix else words
+
     @property
     def variant(self) -> str:
         return self.text("rule_variants.active") if self.flag("rule_variants.enabled") else "balanced"

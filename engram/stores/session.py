@@ -42,6 +42,10 @@ class Session(NamedTuple):
     def refreshed(self) -> "Session":
         return open_session(self.folder, self.explicit_profile)
 
+    def reopened(self) -> "Session":
+        """Refreshed, for the rest of a command: its notices still reach the user."""
+        return self.refreshed()._replace(notices=self.notices)
+
     def require_project(self) -> Repo:
         if not self.project:
             raise UsageError("this folder is not in a git repository. Run this in your project.")
