@@ -1,5 +1,6 @@
-"""Driving real git and the installed `engram` from tests."""
+"""Driving real git and `engram` from tests."""
 
+import io
 import json
 import os
 import random
@@ -7,12 +8,19 @@ import select
 import shutil
 import string
 import subprocess
+import sys
+import threading
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from engram.cli import root
+
 ROOT = Path(__file__).parent.parent
 STORE = ".agents/.engram"
+OWN_PROCESS = ("agent-hook", "git-hook", "mcp")
 
 
 def shared(path):
@@ -30,6 +38,24 @@ def made_up(length, alphabet=string.ascii_letters + string.digits):
 
 def memory_file(memory_id, text, kind="rule", fields=""):
     return f"---\nid: {memory_id}\ntype: {kind}\n{fields}---\n\n# {memory_id}\n\n## Content\n\n- {text}\n"
+
+
+def run_here(arguments, stdin, env, cwd):
+    """Runs a command in the test's own process, which spares it most of its time: the imports."""
+    streams = {name: io.TextIOWrapper(io.BytesIO(), "utf-8", "replace") for name in ("stdout", "stderr")}
+    typed = io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8", "surrogateescape")
+    with chdir(cwd), mock.patch.dict(os.environ, env), mock.patch.multiple(sys, stdin=typed, **streams):
+        exit_code = root.run(arguments)
+    for stream in streams.values():
+        stream.seek(0)
+    return subprocess.CompletedProcess(["engram", *arguments], exit_code, *(one.read() for one in streams.values()))
+
+
+def checked(done, code):
+    """`code` is the exit code to insist on; None takes any."""
+    assert "Traceback" not in done.stderr, done.stderr
+    assert code in (None, done.returncode), f"{done.args} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
 
 
 class Project:
@@ -58,7 +84,6 @@ class Project:
         return Project(path)
 
     def run(self, *command, stdin="", code=0, env=None, cwd=None):
-        """`code` is the exit code to insist on; None takes any."""
         done = subprocess.run(
             [str(word) for word in command],
             cwd=cwd or self.path,
@@ -68,15 +93,19 @@ class Project:
             env=os.environ | (env or {}),
             timeout=180,
         )
-        assert "Traceback" not in done.stderr, done.stderr
-        assert code in (None, done.returncode), f"{command} exited {done.returncode}\n{done.stdout}{done.stderr}"
-        return done
+        return checked(done, code)
 
     def git(self, *arguments, **options):
         return self.run("git", "-c", "core.quotePath=false", *arguments, **options).stdout.strip()
 
-    def engram(self, *arguments, **options):
-        done = self.run("engram", *arguments, **options)
+    def engram(self, *arguments, stdin="", code=0, env=None, cwd=None, apart=False):
+        """Hooks, servers and racing threads get the installed program, and so does a test that asks for it `apart`."""
+        words = [str(word) for word in arguments]
+        is_racing = threading.current_thread() is not threading.main_thread()
+        if apart or is_racing or set(words[:1]) & set(OWN_PROCESS):
+            done = self.run("engram", *words, stdin=stdin, code=code, env=env, cwd=cwd)
+        else:
+            done = checked(run_here(words, stdin, env or {}, cwd or self.path), code)
         assert "This is a bug in Engram" not in done.stdout + done.stderr, done.stdout + done.stderr
         return done
 
