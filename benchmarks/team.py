@@ -81,11 +81,13 @@ class Team:
         elif action == "archive":
             archive(session, [memory.id], f"Reason {self._serial}", _APPROVED, None)
         elif action == "add":
-            save(session, [Candidate("", self._statement(), add_to=memory.id, tags=self._tags())], _APPROVED)
+            save(
+                session, [Candidate("", self._statement(), add_to=memory.id, fields={"tags": self._tags()})], _APPROVED
+            )
         else:
             old = self.chance.choice(bare_statements(content_of(memory)))
             part, attempts = _STATEMENT.search(old).groups()
-            candidate = Candidate("", self._statement(part), update=memory.id, was=old, tags=self._tags())
+            candidate = Candidate("", self._statement(part), update=memory.id, was=old, fields={"tags": self._tags()})
             save(session, [candidate], _APPROVED)
             self.approved.discard((part, attempts))
 

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 WAITING = 3
 FAILED_CHECK = 4
@@ -16,6 +16,14 @@ _IN_SANDBOX = (
 class EngramError(Exception):
     exit_code = 1
     code = "ENG_ERROR"
+    position: int | None = None
+    """Which request of a batch is refused, counting from 0."""
+    field: str = ""
+    """Which of its fields is at fault, if it is one."""
+
+    def about(self, field: str) -> Self:
+        self.field = field
+        return self
 
 
 class UsageError(EngramError):
@@ -36,10 +44,11 @@ class CheckFailed(EngramError):
 
 
 class InvalidMemory(CheckFailed):
-    def __init__(self, line: int, cause: str) -> None:
+    def __init__(self, line: int, cause: str, field: str = "") -> None:
         super().__init__(f"line {line}: {cause}")
         self.line = line
         self.cause = cause
+        self.field = field
 
 
 def explain(error: Exception) -> str:
@@ -91,6 +100,7 @@ class Problem(NamedTuple):
     cause: str
     file: str = ""
     scope: str = ""
+    field: str = ""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.cause}"

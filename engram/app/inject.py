@@ -8,8 +8,8 @@ from engram.app.stats import count_served
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import always_entries
+from engram.memory.fields import file_scope
 from engram.memory.passages import outline
-from engram.memory.scope import file_scope
 from engram.routing.budget import start_budget
 from engram.routing.graph import with_prerequisites
 from engram.routing.known import Known, OwnLines, Piece, no_own_lines

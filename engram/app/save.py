@@ -1,17 +1,17 @@
 """Reading memories from text, proposing them, and keeping what follows from an approval up to date."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from engram.app.publish.destination import destination, fitted_to, land
 from engram.app.reindex import refresh_derived
 from engram.app.sync.remote import remote_of, sync
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome, submit
+from engram.approval.line_syntax import field_called, opening_of
 from engram.approval.lines import parse_candidates, parse_one
 from engram.approval.requests import Candidate, Request
 from engram.errors import EngramError, UsageError
-from engram.memory.model import TYPE_WORDS
+from engram.memory.model import TYPE_WORDS, Fields
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.stores.targets import privacy_notices, save_targets
@@ -21,12 +21,12 @@ _SYNC_SECONDS = 15
 
 
 def read_one(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> list[Request]:
-    """One memory, stored exactly. Only a text that opens as a full candidate line is read as one."""
+    """One memory, stored exactly. A text that opens with a field is read as a candidate line."""
     text = normalised(text)
     if not text.strip():
         raise UsageError('give the text to save, as in `engram save rule "Run the tests before a release."`.')
-    opens_with_field = text.lstrip().startswith(("TYPE:", "TEXT:"))
-    if opens_with_field and (not memory_type or "| TEXT:" in text):
+    opening = opening_of(text.lstrip().partition("\n")[0])
+    if opening and opening.name.isupper() and field_called(opening.name):
         return read_batch(text, memory_type, roles)
     return _with_defaults([parse_one(memory_type, text)], memory_type, roles)
 
@@ -38,7 +38,7 @@ def read_batch(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> l
 
 def _candidates_in(text: str) -> list[Candidate]:
     if text.lstrip().startswith("---"):
-        from engram.intake.notes import note_candidates  # brings in the Markdown parser, a heavy library
+        from engram.intake.notes import note_candidates  # brings in the whole import
 
         from_note = note_candidates(text)
         if from_note is not None:
@@ -48,7 +48,8 @@ def _candidates_in(text: str) -> list[Candidate]:
 
 def _with_defaults(candidates: list[Candidate], memory_type: str, roles: Sequence[str]) -> list[Request]:
     default_type = TYPE_WORDS.get(memory_type.lower(), "")
-    return [replace(one, type=one.type or default_type, role=one.role or list(roles)) for one in candidates]
+    defaults: Fields = {"type": default_type, "role": list(roles)}
+    return [one.with_values(defaults | one.values) for one in candidates]
 
 
 def propose(

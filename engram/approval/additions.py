@@ -9,10 +9,10 @@ from engram.approval.overlay import Overlay
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
 from engram.memory.body import as_block, bare
+from engram.memory.fields import has_forbidding_heading
 from engram.memory.model import FOLDERS, Memory, fold
 from engram.memory.naming import fingerprint, headings_in, id_from, title_from
 from engram.memory.points import comparable, points_of
-from engram.memory.scope import has_forbidding_heading
 from engram.memory.wording import content_of
 from engram.related.claims import claim_of
 from engram.related.compare import Relation, compare, neighbours, paraphrased, relations
@@ -54,7 +54,7 @@ class Additions:
         """The id of the memory that says this already, in the store or earlier in the batch."""
         wordings = {comparable(candidate.text), comparable(as_block(candidate.text))}
         for entry in entries:
-            if not self._overlay.stands(entry) or entry.memory.id in candidate.distinct_from:
+            if not self._overlay.stands(entry) or entry.memory.id in candidate.items("distinct_from"):
                 continue
             if _heading_sets_apart(entry.memory, candidate):
                 continue
@@ -65,14 +65,14 @@ class Additions:
     def _repeat(self, candidate: Candidate, twin: str) -> Item:
         """Stored text is skipped. What else the candidate brings is offered as a change to the memory that has it."""
         skipped = Item(candidate, "skip", twin, candidate.type)
-        if candidate.source_files:  # an import's titles and tags are derived, and nobody asked for them
+        if candidate.items("source_files"):  # an import's titles and tags are derived, and nobody asked for them
             return skipped
         change = replace(candidate, update=twin, id="")
-        if not candidate.forbid:  # the twin reaches those files and roles already
-            change = replace(change, role=[], applies_to=[])
+        if not candidate.items("forbid"):  # the twin reaches those files and roles already
+            change = change.with_values({"role": [], "applies_to": []})
         item = edit_item(self._overlay, change)
         if item.action == "skip":
-            if change.role != candidate.role or change.applies_to != candidate.applies_to:
+            if change.fields != candidate.fields:
                 skipped.warnings.append(f"to limit it to these files or roles, add `| UPDATE: {twin} | NARROWS: true`")
             return skipped
         item.request = candidate
@@ -113,7 +113,7 @@ class Additions:
     def _unanswered(self, candidate: Candidate, entries: list[Entry]) -> list[Entry]:
         """The standing memories that the candidate does not name in DEPENDS_ON or DISTINCT_FROM."""
         answered = set()
-        for name in candidate.depends_on + candidate.distinct_from:
+        for name in candidate.items("depends_on") + candidate.items("distinct_from"):
             memory = self._overlay.find(name)
             if memory:
                 answered.add(memory.key)
@@ -122,12 +122,12 @@ class Additions:
 
 def _gist(candidate: Candidate) -> tuple[str, ...]:
     """Equal for candidates that say the same thing, under the same heading, for the same roles, files and patterns."""
-    limits = (*candidate.role, *candidate.applies_to, *candidate.patterns)
+    limits = (*candidate.items("role"), *candidate.items("applies_to"), *candidate.patterns)
     return (comparable(candidate.text), _imported_headings(candidate), *limits)
 
 
 def _imported_headings(candidate: Candidate) -> str:
-    if not candidate.source_files:
+    if not candidate.items("source_files"):
         return ""
     return headings_in(candidate.title)
 
@@ -145,11 +145,11 @@ def _heading_sets_apart(memory: Memory, candidate: Candidate) -> bool:
 
 def _reaches(memory: Memory, candidate: Candidate) -> bool:
     """False when the candidate is for roles or files that the memory leaves out, or has what only a rule can."""
-    if memory.type != "rule" and (candidate.variants or candidate.forbid or candidate.forbid_command):
+    if memory.type != "rule" and (candidate.variants or candidate.is_enforced):
         return False
     for name in ("role", "applies_to"):
         limits = set(memory.items(name))
-        wanted = getattr(candidate, name)
+        wanted = candidate.items(name)
         if limits and not (wanted and limits.issuperset(wanted)):
             return False
     return True

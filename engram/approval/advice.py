@@ -1,14 +1,13 @@
 """Warnings about a memory that may be saved, for the person who approves it."""
 
 from engram.approval.checks import rule_lines
-from engram.approval.following import VERBS
 from engram.git.objects import Objects
 from engram.git.repo import Repo
 from engram.index.globs import matcher
 from engram.index.patterns import line_counter
 from engram.memory.body import split_sections
+from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.model import Memory
-from engram.memory.scope import MATCHING_FIELDS
 from engram.memory.wording import content_of, lapsed_variants
 from engram.related.outdated import Outdated
 from engram.stores.session import Session
@@ -41,10 +40,10 @@ def left_behind(before: Memory, after: Memory) -> list[str]:
     warnings = []
     if after.title == before.title and outdated.is_in(after.title):
         warnings.append("its title holds something that the text no longer says")
-    for field in MATCHING_FIELDS:
-        for pattern in after.items(field):
-            if pattern in before.items(field) and outdated.is_in_pattern(pattern):
-                warnings.append(f"it still {VERBS[field].does} {pattern}, which was written for the old text")
+    for field in PATTERN_FIELDS:
+        for pattern in after.items(field.name):
+            if pattern in before.items(field.name) and outdated.is_in_pattern(pattern):
+                warnings.append(f"it still {field.verb.does} {pattern}, which was written for the old text")
     for name in lapsed_variants(split_sections(after.body)):
         warnings.append(f"its {name.capitalize()} wording was written for the old text, and will not be served")
     return warnings

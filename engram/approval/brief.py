@@ -7,29 +7,15 @@ from engram.approval.items import Item
 from engram.approval.preview import diff_lines
 from engram.approval.requests import Archival, Candidate, Change
 from engram.memory.body import Section, bare, lines_of, split_sections
+from engram.memory.fields import FIELDS
 from engram.memory.header import split_header
 from engram.memory.model import Fields, is_memory_path
 from engram.memory.naming import id_from, title_from
-from engram.memory.scope import MATCHING_FIELDS
 from engram.memory.stand_ins import without_marks
 from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title
 from engram.stores.store import Store
 from engram.text import normalised
 
-_LABELS = {
-    "description": "Applies when",
-    "applies_to": "Only for these files",
-    "role": "Only for these roles",
-    "on_command": "Sent before commands that match",
-    "on_error": "Sent after errors that match",
-    "forbid": "Refuses lines that match",
-    "forbid_command": "Refuses commands that match",
-    "valid_until": "Expires after",
-    "depends_on": "Depends on",
-    "distinct_from": "Not the same as",
-    "triggers": "Also found by",
-    "source_files": "Taken from",
-}
 _SECTION_LABELS = {"origin": "Origin", "human note": "Your note"}
 _NOT_TOLD = ("id", "type", "created", "source_hashes")
 _BOOKKEEPING = re.compile(
@@ -87,7 +73,7 @@ def brief_lines(item: Item) -> list[str]:
 
 
 def _memory_lines(item: Item) -> list[str]:
-    """Read back from the file, so that a field with no label here is shown too."""
+    """Read back from the file, so that no field can be left out."""
     assert isinstance(item.request, Candidate)
     header = split_header(item.changes[0].after or "")
     opening, content, *others = split_sections(header.body)
@@ -122,12 +108,13 @@ def _field_lines(fields: Fields) -> list[str]:
     for name, value in fields.items():
         if name in _NOT_TOLD or (name, value) == ("confidence", "high"):
             continue
-        label = _LABELS.get(name, name.capitalize())
+        field = FIELDS[name]
+        label = field.label
         if name == "always":
             lines.append("· Always sent, at the start of every chat")
         elif isinstance(value, str):
             lines += _labelled(label, value)
-        elif name in MATCHING_FIELDS:  # a pattern may hold a comma
+        elif field.kind == "patterns":  # a pattern may hold a comma
             for pattern in value:
                 lines += _labelled(label, pattern)
         else:

@@ -9,8 +9,8 @@ from engram.approval.credentials import find_credentials
 from engram.errors import Problem
 from engram.index.library import Library
 from engram.index.patterns import pattern_fault
+from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.model import Memory, reference_key
-from engram.memory.scope import MATCHING_FIELDS
 from engram.memory.wording import content_of
 from engram.routing.graph import cycles, reachable
 from engram.settings.layers import Settings
@@ -69,11 +69,11 @@ def is_overlong(memory: Memory, limit: int) -> bool:
 
 def memory_faults(memory: Memory, settings: Settings) -> list[Problem]:
     faults = []
-    for name in MATCHING_FIELDS:
-        for pattern in memory.items(name):
-            cause = pattern_fault(pattern, name)
+    for field in PATTERN_FIELDS:
+        for pattern in memory.items(field.name):
+            cause = pattern_fault(pattern, field.name)
             if cause:
-                faults.append(Problem("pattern", 1, cause))
+                faults.append(Problem("pattern", 1, cause, field=field.name))
     limit = settings.count("memory.rule_line_hard_limit")
     if is_overlong(memory, limit):
         cause = f"the rule has {rule_lines(memory)} lines, over the limit of {limit}; split it"
@@ -90,7 +90,7 @@ def dependency_faults(
         for name in memory.depends_on:
             if not find(name):
                 cause = f"it depends on {name!r}, which does not exist; correct or remove that"
-                faults.append((path, Problem("dependency", 1, cause)))
+                faults.append((path, Problem("dependency", 1, cause, field="depends_on")))
     return faults + _cycle_faults(memories, find)
 
 
@@ -109,7 +109,7 @@ def private_references(memory: Memory, is_private: Callable[[str], bool]) -> lis
                 f"its {field} names {name!r}, which is your own global or private memory and must not be committed "
                 "to the project; remove that, or save this with `--scope global`"
             )
-            faults.append(Problem("dependency", 1, cause))
+            faults.append(Problem("dependency", 1, cause, field=field))
     return faults
 
 
@@ -131,7 +131,7 @@ def _cycle_faults(memories: Mapping[str, Memory], find: Callable[[str], Memory |
         cause = f"its dependencies go in a circle ({' -> '.join(cycle)}); remove one"
         for key in cycle[1:]:
             if known[key].path in memories:
-                faults.append((known[key].path, Problem("dependency", 1, cause)))
+                faults.append((known[key].path, Problem("dependency", 1, cause, field="depends_on")))
     return faults
 
 

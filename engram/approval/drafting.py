@@ -2,15 +2,12 @@
 
 from engram.approval.requests import Candidate
 from engram.errors import UsageError
-from engram.index.library import today
 from engram.memory.edit import add_to_section, replace_content
+from engram.memory.fields import HEADER_FIELDS, Field
 from engram.memory.header import field_line, join_header, set_fields
-from engram.memory.model import Fields, Memory
-from engram.memory.scope import MATCHING_FIELDS
+from engram.memory.model import ALWAYS_TAGS, Fields, Memory, today
 from engram.text import in_style_of, normalised
 
-_GROWING_LISTS = ("tags", "depends_on", "distinct_from", "triggers", "role", "applies_to", *MATCHING_FIELDS)
-_COPIED_FIELDS = (*_GROWING_LISTS, "description", "level", "source", "source_files", "source_hashes")
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "": False}
 
 
@@ -34,41 +31,43 @@ def edited_file(candidate: Candidate, memory: Memory, original: str) -> str:
 def with_fields(text: str, candidate: Candidate, memory: Memory) -> str:
     """A stored memory's text with the candidate's fields. Lists grow, unless the candidate is a REPLACE."""
     fields = _given_fields(candidate)
-    if not candidate.replace:
-        for name in _GROWING_LISTS:
-            if name in fields:
-                fields[name] = list(dict.fromkeys([*memory.items(name), *fields[name]]))
-    for name in MATCHING_FIELDS:
+    for field in HEADER_FIELDS:
+        name = field.name
+        if field.is_list and name in fields and not candidate.replace:
+            fields[name] = list(dict.fromkeys([*memory.items(name), *fields[name]]))
         # A pattern that is lifted and also given moves to the field that gives it.
-        lifted = set(candidate.lift).intersection(memory.items(name)).difference(getattr(candidate, name))
-        if lifted:
+        lifted = set(candidate.lift).intersection(memory.items(name)).difference(candidate.items(name))
+        if lifted and field.verb.do:
             fields[name] = [pattern for pattern in fields.get(name, memory.items(name)) if pattern not in lifted]
+    if fields.get("always") == "" and memory.always:  # a tag can say it too
+        fields["tags"] = [tag for tag in fields.get("tags", memory.tags) if tag.lower() not in ALWAYS_TAGS]
     return _with_side_sections(set_fields(text, fields), candidate)
 
 
 def is_on(name: str, value: str) -> bool:
     if value.lower() not in _SWITCH:
-        raise UsageError(f"{name} is true or false, not {value!r}.")
+        raise UsageError(f"{name.upper()} is true or false, not {value!r}.").about(name)
     return _SWITCH[value.lower()]
 
 
 def _given_fields(candidate: Candidate) -> Fields:
-    fields: Fields = {}
-    for name in _COPIED_FIELDS:
-        value = getattr(candidate, name)
-        if value:
-            fields[name] = value
-    if candidate.confidence:
-        if candidate.confidence.lower() not in ("high", "medium", "low"):
-            raise UsageError(f"CONFIDENCE is high, medium or low, not {candidate.confidence!r}.")
-        fields["confidence"] = candidate.confidence.lower()
-    if candidate.always:
-        fields["always"] = "true" if is_on("ALWAYS", candidate.always) else ""
-    if candidate.valid_until.lower() == "always":
-        fields["valid_until"] = ""
-    elif candidate.valid_until:
-        fields["valid_until"] = candidate.valid_until
-    return fields
+    """As the header spells them. An empty value takes a field out."""
+    given = [field for field in HEADER_FIELDS if field.name in candidate.fields]
+    return {field.name: _stored_value(field, candidate.fields[field.name]) for field in given}
+
+
+def _stored_value(field: Field, value: str | list[str]) -> str | list[str]:
+    if isinstance(value, list):
+        return value
+    if field.kind == "switch":
+        return "true" if is_on(field.name, value) else ""
+    if field.kind == "date" and value.lower() == "always":
+        return ""
+    if not field.choices:
+        return value
+    if value.lower() not in field.choices:
+        raise UsageError(f"{field.name.upper()} is {field.help}, not {value!r}.").about(field.name)
+    return value.lower()
 
 
 def _with_side_sections(text: str, candidate: Candidate) -> str:

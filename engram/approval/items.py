@@ -8,13 +8,12 @@ from engram.approval.requests import Archival, Candidate, Change, Request, Rewri
 from engram.approval.revising import complete_answers, revised_file
 from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
-from engram.index.library import today
 from engram.memory.archive import ARCHIVE, archived_text
 from engram.memory.copies import without_checksum
 from engram.memory.edit import custom_wordings
-from engram.memory.model import Memory, local_path, reference_key
+from engram.memory.fields import CHECK_FIELDS, patterns_of
+from engram.memory.model import Memory, local_path, reference_key, today
 from engram.memory.naming import fingerprint
-from engram.memory.scope import patterns_of
 from engram.related.compare import Relation
 from engram.stores.subscriptions import is_record
 from engram.text import normalised
@@ -43,7 +42,9 @@ class Item:
 
 def check_variants(candidate: Candidate, memory_type: str) -> None:
     if candidate.variants and memory_type != "rule":
-        raise UsageError(f"LIGHT, BALANCED and STRICT are wordings of a rule, and this is {memory_type}.")
+        raise UsageError(f"LIGHT, BALANCED and STRICT are wordings of a rule, and this is {memory_type}.").about(
+            next(iter(candidate.variants))
+        )
 
 
 def edit_item(overlay: Overlay, candidate: Candidate) -> Item:
@@ -64,9 +65,10 @@ def edit_item(overlay: Overlay, candidate: Candidate) -> Item:
         item.warnings.append(
             f"it comes from the subscription {memory.subscription}; this makes a local copy, which wins from now on"
         )
-    patterns = [pattern for pattern in memory.items("forbid") if pattern not in candidate.lift]
-    if candidate.replace and patterns and not candidate.forbid:
-        item.warnings.append(f"it still forbids {', '.join(patterns)}; `LIFT: <pattern>` ends that")
+    for check in CHECK_FIELDS:
+        kept = [pattern for pattern in memory.items(check.name) if pattern not in candidate.lift]
+        if candidate.replace and kept and not candidate.items(check.name):
+            item.warnings.append(f"it still {check.verb.does} {', '.join(kept)}; `LIFT: <pattern>` ends that")
     remaining = custom_wordings(normalised(after))
     for name in custom_wordings(normalised(before)):
         if name not in remaining:
@@ -91,7 +93,9 @@ def _check_lifted(candidate: Candidate, memory: Memory) -> None:
     for pattern in candidate.lift:
         is_done = candidate.patterns and set(candidate.patterns) <= set(patterns)
         if patterns and pattern not in patterns and not is_done:
-            raise UsageError(f"{memory.id} has no pattern {pattern!r}. LIFT takes one of: {', '.join(patterns)}")
+            raise UsageError(f"{memory.id} has no pattern {pattern!r}. LIFT takes one of: {', '.join(patterns)}").about(
+                "lift"
+            )
 
 
 def _filled_lines(text: str) -> list[str]:

@@ -1,18 +1,21 @@
 """Gathering the fields of one candidate as its lines are read."""
 
 import re
+from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
-from engram.approval.line_syntax import LIST_FIELDS, PATTERN_FIELDS, SPELLINGS, field_called
+from engram.approval.line_syntax import SPELLINGS, field_called
 from engram.approval.requests import Candidate
 from engram.errors import UsageError
+from engram.memory.fields import FIELDS
 from engram.memory.header import split_list, without_brackets
 from engram.memory.model import TYPE_WORDS
 
 
 class GivenFields:
-    def __init__(self, line: int) -> None:
+    def __init__(self, line: int, allowed: Collection[str] = ()) -> None:
+        self._allowed = allowed
         self.line = line
         self.values: dict[str, list[list[str]]] = {}
         """For each time that a field is given, its pieces."""
@@ -22,7 +25,9 @@ class GivenFields:
         field = field_called(name)
         if not field:
             raise self._error(f"{name} is not a field of a candidate. {_spelling_hint(name)}")
-        if field in self.values and field not in LIST_FIELDS:
+        if FIELDS[field].is_engrams and field not in self._allowed:
+            raise self._error(f"only Engram sets {field.upper()}, as it imports a file. Leave it out.")
+        if field in self.values and not FIELDS[field].is_list:
             raise self._error(f"{field.upper()} is given twice. Start each candidate with TYPE:.")
         self.values.setdefault(field, []).append([value])
         self._current = field
@@ -48,10 +53,11 @@ class GivenFields:
         type_word = values.get("type", "")
         if type_word and type_word.lower() not in TYPE_WORDS:
             raise self._error(f"TYPE is rule, skill, workflow or knowledge, not {type_word[:40]!r}.")
-        if not values.get("text"):
-            raise self._error("the candidate has no TEXT. Write `TYPE: rule | TEXT: …`.")
         values["type"] = TYPE_WORDS.get(type_word.lower(), "")
-        return Candidate(**values)
+        candidate = Candidate("", "").with_values(values)
+        if not candidate.text and not (candidate.update or candidate.add_to):  # fields alone can change a memory
+            raise self._error("the candidate has no TEXT. Write `TYPE: rule | TEXT: …`.")
+        return candidate
 
     def _error(self, cause: str) -> UsageError:
         return UsageError(f"line {self.line}: {cause}")
@@ -65,9 +71,9 @@ def _spelling_hint(name: str) -> str:
 
 
 def _value_of(field: str, given: list[str]) -> str | list[str]:
-    if field in PATTERN_FIELDS:
+    if FIELDS[field].kind == "patterns":
         return [_without_backticks(value.strip()) for value in given if value.strip()]
-    if field in LIST_FIELDS:
+    if FIELDS[field].is_list:
         lists = [without_brackets(value.strip().replace("\n", ",")) for value in given]
         return split_list(",".join(lists))
     return given[0].strip()

@@ -2,36 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
-from engram.approval.requests import Candidate
+from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
-from engram.memory.scope import MATCHING_FIELDS
 
-FIELDS = [field.name for field in fields(Candidate)]
-LIST_FIELDS = {field.name for field in fields(Candidate) if field.type == list[str]}
-_OTHER_SPELLINGS = {
-    "type": "kind memory_type",
-    "text": "memory summary content",
-    "context": "origin why rationale",
-    "triggers": "trigger retrieve_when use_for retrieval_hints",
-    "depends_on": "depends dependency dependencies prerequisites",
-    "level": "depth dependency_depth",
-    "update": "update_id merge_with existing",
-    "role": "roles",
-    "tags": "tag",
-}
-PATTERN_FIELDS = (*MATCHING_FIELDS, "lift")
-"""Commas and brackets belong to a pattern, so each takes a field of its own."""
 _COMMON_IN_PROSE = ("ID", "NOTE", "SOURCE")
 
-_NAME = r"(?P<name>[A-Za-z]{2,20}(?:[_ -][A-Za-z]{2,20})?) ?:(?!//|:)"
+_NAME = r"(?P<name>[A-Za-z]{2,20}(?:[_ -][A-Za-z]{2,20})?)[ \u00a0]?:(?!//|:)"
 # Inline code is matched too, so that a pipe inside it is passed over.
-_SEPARATOR = re.compile(rf"(?<!`)(?P<code>`++)[^`\n]++(?P=code)|(?<=\s)(?P<escape>\\*)\|[ \t]+(?={_NAME})")
-_OPENING = re.compile(rf"(?P<escape>\\*+)[ \t]*+(?:(?:[-*]|\d++[.)]) +)?{_NAME}[ \t]*")
+_SEPARATOR = re.compile(rf"(?<!`)(?P<code>`++)[^`\n]++(?P=code)|(?<=\s)(?P<escape>\\*)\|[^\S\n]+(?={_NAME})")
+_OPENING = re.compile(rf"(?P<escape>\\*+)[ \t]*+(?:(?:[-*]|\d++[.)]) +)?{_NAME}[^\S\n]*")
 
 
 class Opening(NamedTuple):
@@ -43,10 +26,9 @@ class Opening(NamedTuple):
 
 
 def _fields_by_spelling() -> dict[str, str]:
-    spelt = {field: field for field in FIELDS}
-    for field, spellings in _OTHER_SPELLINGS.items():
-        for spelling in spellings.split():
-            spelt[spelling] = field
+    spelt: dict[str, str] = {}
+    for field in FIELDS.values():
+        spelt |= dict.fromkeys([field.name, *field.spellings.split()], field.name)
     return spelt
 
 

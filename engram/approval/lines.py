@@ -1,21 +1,14 @@
 """Candidate lines, `TYPE: rule | TEXT: … | FIELD: …`, read and written."""
 
 import re
+from collections.abc import Collection
 
 from engram.approval.line_fields import GivenFields
-from engram.approval.line_syntax import (
-    FIELDS,
-    LIST_FIELDS,
-    PATTERN_FIELDS,
-    escape_separators,
-    field_called,
-    is_meant_as_field,
-    opening_of,
-    split_fields,
-)
+from engram.approval.line_syntax import escape_separators, field_called, is_meant_as_field, opening_of, split_fields
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
 from engram.memory.body import as_block, scan_fences
+from engram.memory.fields import FIELDS, Field
 from engram.memory.model import TYPE_WORDS
 from engram.text import normalised
 
@@ -64,8 +57,9 @@ def _fence_after(text: str, fence: str) -> str:
 
 
 class _BatchReader:
-    def __init__(self) -> None:
-        self._given = [GivenFields(1)]
+    def __init__(self, allowed: Collection[str]) -> None:
+        self._allowed = allowed
+        self._given = [GivenFields(1, allowed)]
         self._fence = ""
 
     def read(self, number: int, line: str) -> None:
@@ -104,7 +98,7 @@ class _BatchReader:
 
     def _open(self, number: int, name: str) -> None:
         if self._starts_a_candidate(name):
-            self._given.append(GivenFields(number))
+            self._given.append(GivenFields(number, self._allowed))
         given = self._given[-1]
         if name.lower() in TYPE_WORDS:
             given.start("type", name)
@@ -124,8 +118,9 @@ class _BatchReader:
         self._fence = _fence_after(value, self._fence)
 
 
-def parse_candidates(text: str) -> list[Candidate]:
-    reader = _BatchReader()
+def parse_candidates(text: str, allowed: Collection[str] = ()) -> list[Candidate]:
+    """`allowed` names fields of Engram's own that the caller checks for itself."""
+    reader = _BatchReader(allowed)
     for number, line in enumerate(_unwrapped(normalised(text)).split("\n"), 1):
         reader.read(number, line)
     return reader.candidates()
@@ -161,20 +156,17 @@ def _escaped(value: str) -> str:
     return "".join(lines)
 
 
-def _written_values(candidate: Candidate, field: str) -> list[str]:
-    value = getattr(candidate, field)
-    if field in PATTERN_FIELDS:
-        return list(value)
-    if field in LIST_FIELDS:
-        return [", ".join(value)]
-    return [value]
+def _written_values(candidate: Candidate, field: Field) -> list[str]:
+    if field.kind == "list":
+        return [", ".join(candidate.items(field.name))]
+    return candidate.items(field.name)
 
 
 def candidate_line(candidate: Candidate) -> str:
-    """A line that `parse_candidates` reads back as this candidate."""
+    """A line that `parse_candidates` reads back as this candidate, but for the fields that only Engram sets."""
     parts = []
-    for field in FIELDS:
+    for field in FIELDS.values():
         for value in _written_values(candidate, field):
-            if value:
-                parts.append(f"{field.upper()}: {_escaped(value)}")
+            if value and not field.is_engrams:
+                parts.append(f"{field.name.upper()}: {_escaped(value)}")
     return " | ".join(parts).rstrip("\n")

@@ -9,7 +9,7 @@ from engram.approval.lines import check_batch_size
 from engram.approval.overlay import Overlay
 from engram.approval.refusals import check_privacy, check_references, check_request, checked_memory
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
-from engram.errors import UsageError
+from engram.errors import EngramError, UsageError
 from engram.memory.model import subscription_of
 from engram.progress import track
 from engram.stores.session import Session
@@ -52,15 +52,19 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
     additions = Additions(overlay, is_small=len(requests) <= _SMALL_BATCH)
     items = []
     for number, request in enumerate(track(requests, "Checking"), 1):
-        check_request(request, number)
-        item = _item_for(request, overlay, additions)
-        _lay_over(session, overlay, item, number)
+        try:
+            check_request(request, number)
+            item = _item_for(request, overlay, additions)
+            _lay_over(session, overlay, item, number)
+        except EngramError as error:
+            error.position = number - 1
+            raise
         if item.ways_out:  # later items are planned as they will be on the rerun
-            _lay_over(session, overlay, edit_item(overlay, item.ways_out[0].candidate), number)
+            _lay_over(session, overlay, _item_for(item.ways_out[0].candidate, overlay, additions), number)
         items.append(item)
     # What is adopted was never checked, and must not be shut out for that.
     if not all(_is_adoption(request) for request in requests):
-        check_references(overlay)
+        check_references(overlay, items)
     check_privacy(overlay, items)
     _keep_folders(overlay, items)
     return Plan(store, items)
@@ -85,7 +89,7 @@ def _check_fields(candidate: Candidate) -> None:
         raise UsageError("WAS names the statement that an UPDATE replaces. Give it beside `UPDATE: <id>`.")
     if not targets and (candidate.lift or candidate.narrows):
         raise UsageError("LIFT and NARROWS change a stored memory. Name it with `UPDATE: <id>`.")
-    if not candidate.text.strip():
+    if not candidate.text.strip() and not (candidate.update or candidate.add_to):
         raise UsageError("the memory has no text. Give it some.")
 
 

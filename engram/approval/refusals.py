@@ -24,7 +24,10 @@ def check_request(request: Request, number: int) -> None:
         return
     for name, value in request_to_json(request).items():
         text = value if isinstance(value, str) else "\n".join(value)
-        _check_field(name, text, number)
+        try:
+            _check_field(name, text, number)
+        except EngramError as error:
+            raise error.about(name) from None
 
 
 def _check_field(name: str, text: str, number: int) -> None:
@@ -47,18 +50,18 @@ def checked_memory(session: Session, change: Change, where: str) -> Memory | Non
     try:
         memory = parse_memory(change.path, exact_bytes(change.after))
     except InvalidMemory as error:
-        raise CheckFailed(f"{where}, {error}. Nothing was written.") from None
+        raise CheckFailed(f"{where}, {error}. Nothing was written.").about(error.field) from None
     _refuse_any(where, memory_faults(memory, session.settings))
     return memory
 
 
-def check_references(overlay: Overlay) -> None:
+def check_references(overlay: Overlay, items: list[Item]) -> None:
     """A fault that a memory had before does not stop an edit to it."""
     before = {entry.memory.path: entry.memory for entry in overlay.committed.at_paths(overlay.memories)}
     for path, fault in dependency_faults(overlay.memories, overlay.find):
         memory = overlay.memories[path]
         if path not in before or before[path].depends_on != memory.depends_on:
-            raise CheckFailed(f"{memory.id}: {fault.cause}. Nothing was written.")
+            raise _refusal(memory, fault, items)
     for path, memory in overlay.memories.items():
         if path in before and before[path].key == memory.key:
             continue
@@ -81,9 +84,20 @@ def check_privacy(overlay: Overlay, items: list[Item]) -> None:
             known = private_references(before[path], overlay.is_private)
             faults = [fault for fault in faults if fault not in known]
         if faults:
-            raise CheckFailed(f"{memory.id}: {faults[0].cause}. Nothing was written.")
+            raise _refusal(memory, faults[0], items)
 
 
 def _refuse_any(where: str, faults: list[Problem]) -> None:
     if faults:
-        raise CheckFailed(f"{where}, line {faults[0].line}: {faults[0].cause}. Nothing was written.")
+        raise CheckFailed(f"{where}, line {faults[0].line}: {faults[0].cause}. Nothing was written.").about(
+            faults[0].field
+        )
+
+
+def _refusal(memory: Memory, fault: Problem, items: list[Item]) -> EngramError:
+    """For a fault that shows only once the whole batch is laid out."""
+    error = CheckFailed(f"{memory.id}: {fault.cause}. Nothing was written.").about(fault.field)
+    for position, item in enumerate(items):
+        if any(change.path == memory.path for change in item.changes):
+            error.position = position
+    return error

@@ -1,50 +1,67 @@
 """What can be proposed. Requests are what the queue keeps; a plan is made from them afresh each time."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
+
+from engram.memory.body import bare, section_text, split_sections, split_statements
+from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, PATTERN_FIELDS
+from engram.memory.model import Fields, Memory
+from engram.memory.wording import content_and_variants, content_of
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A proposed memory, or a change to a stored one. `memory/fields.py` says what each part means."""
+
     type: str
     """Empty when it is to be taken from the memory being changed, or guessed."""
     text: str
     title: str = ""
     id: str = ""
-    """Wished for, when a memory is copied; otherwise the id comes from the title."""
-    description: str = ""
-    """When the memory applies, in its author's words."""
     context: str = ""
     note: str = ""
     update: str = ""
     was: str = ""
-    """Beside `update`, the statement that the text replaces."""
     add_to: str = ""
     replace: str = ""
     narrows: str = ""
-    """True when an edit is meant to leave the memory with fewer files or roles."""
-    valid_until: str = ""
-    level: str = ""
-    confidence: str = ""
-    always: str = ""
     light: str = ""
     balanced: str = ""
     strict: str = ""
-    source: str = ""
-    tags: list[str] = field(default_factory=list)
-    triggers: list[str] = field(default_factory=list)
-    depends_on: list[str] = field(default_factory=list)
-    distinct_from: list[str] = field(default_factory=list)
-    role: list[str] = field(default_factory=list)
-    applies_to: list[str] = field(default_factory=list)
-    forbid: list[str] = field(default_factory=list)
-    forbid_command: list[str] = field(default_factory=list)
-    on_command: list[str] = field(default_factory=list)
-    on_error: list[str] = field(default_factory=list)
     lift: list[str] = field(default_factory=list)
-    """Patterns that an edited memory loses, from whichever field has them."""
-    source_files: list[str] = field(default_factory=list)
-    source_hashes: list[str] = field(default_factory=list)
+    fields: Fields = field(default_factory=dict)
+    """Those for the file's header. None of them is empty."""
+
+    def value(self, name: str) -> str | list[str]:
+        """Of any field in the table."""
+        row = FIELDS[name]
+        if row.in_header:
+            return self.fields.get(name, [] if row.is_list else "")
+        given: str | list[str] = getattr(self, name)
+        return given
+
+    def items(self, name: str) -> list[str]:
+        value = self.value(name)
+        if isinstance(value, list):
+            return value
+        return [value] if value else []
+
+    @property
+    def values(self) -> Fields:
+        """All that it gives, in the table's order."""
+        return {name: self.value(name) for name in FIELDS if self.value(name)}
+
+    def with_values(self, values: Mapping[str, str | list[str]]) -> "Candidate":
+        """An empty value takes a field away."""
+        header = {}
+        others: dict[str, Any] = {}
+        for name, value in (self.fields | dict(values)).items():
+            if not FIELDS[name].in_header:
+                others[name] = value
+            elif value:
+                header[name] = value
+        return replace(self, fields=header, **others)
 
     @property
     def target(self) -> str:
@@ -53,7 +70,11 @@ class Candidate:
 
     @property
     def patterns(self) -> list[str]:
-        return self.forbid + self.forbid_command + self.on_command + self.on_error
+        return [pattern for row in PATTERN_FIELDS for pattern in self.items(row.name)]
+
+    @property
+    def is_enforced(self) -> bool:
+        return any(self.items(row.name) for row in CHECK_FIELDS)
 
     @property
     def variants(self) -> dict[str, str]:
@@ -61,6 +82,23 @@ class Candidate:
         if self.balanced == self.text:
             del given["balanced"]
         return {name: text for name, text in given.items() if text}
+
+
+def as_candidate(memory: Memory) -> Candidate:
+    """All of a memory that a candidate can hold, so that a copy loses no field."""
+    sections = split_sections(memory.body)
+    content = content_of(memory)
+    if len(split_statements(content)) == 1:
+        content = bare(content)
+    _, wordings = content_and_variants(sections)
+    values: Fields = {"title": memory.title, "id": memory.id, **wordings}
+    values["context"] = (section_text(sections, "origin") or "").strip()
+    values["note"] = (section_text(sections, "human note") or "").strip()
+    for row in HEADER_FIELDS:
+        if not row.is_engrams:
+            values[row.name] = memory.items(row.name) if row.is_list else memory.text(row.name)
+    values["always"] = "true" if memory.always else ""
+    return Candidate(memory.type, content).with_values(values)
 
 
 @dataclass(frozen=True)
@@ -94,11 +132,10 @@ Request = Candidate | Archival | Rewrite
 
 
 def request_to_json(request: Request) -> dict[str, Any]:
-    data = {"kind": type(request).__name__.lower()}
-    for name, value in asdict(request).items():
-        if value:
-            data[name] = value
-    return data
+    data: dict[str, Any] = {"kind": type(request).__name__.lower()}
+    if isinstance(request, Candidate):
+        return data | request.values
+    return data | {name: value for name, value in asdict(request).items() if value}
 
 
 def request_from_json(data: dict[str, Any]) -> Request:
@@ -110,8 +147,7 @@ def request_from_json(data: dict[str, Any]) -> Request:
     del values["kind"]
     if kind == "archival":
         return Archival(**values)
-    values.setdefault("type", "")
-    return Candidate(**values)
+    return Candidate("", "").with_values(values)
 
 
 def is_move(request: Request) -> bool:

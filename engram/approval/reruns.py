@@ -57,8 +57,11 @@ def _ways_to_save(item: Item, candidate: Candidate, edit: Item) -> list[Answer]:
     ways = list(edit.ways_out)
     if not ways and edit.changes and isinstance(edit.request, Candidate) and edit.request.update:
         ways.append(Answer(f"update {edit.id}", edit.request))
-    own = replace(_with_prerequisites(candidate, item), distinct_from=candidate.distinct_from + alike)
-    return [*ways, Answer("save it as a memory of its own", own)]
+    own = _with_prerequisites(candidate, item).with_values({"distinct_from": candidate.items("distinct_from") + alike})
+    of_its_own = Answer("save it as a memory of its own", own)
+    if ways and ways[0].label == of_its_own.label:
+        return [of_its_own, *ways[1:]]
+    return [*ways, of_its_own]
 
 
 def _as_update(item: Item) -> Request:
@@ -73,7 +76,7 @@ def _as_update(item: Item) -> Request:
 
 def _with_prerequisites(candidate: Candidate, item: Item) -> Candidate:
     needed = [hint.entry.memory.id for hint in item.hints if hint.kind == "prerequisite"]
-    return replace(candidate, depends_on=candidate.depends_on + needed)
+    return candidate.with_values({"depends_on": candidate.items("depends_on") + needed})
 
 
 def _alike_ids(item: Item) -> list[str]:

@@ -39,7 +39,8 @@ def revised_file(candidate: Candidate, memory: Memory, original: str) -> str | Q
     if isinstance(settled, Question):
         return settled
     text = set_title(text, " ".join(settled.title.split()))
-    return in_style_of(original, with_fields(text, settled, memory))
+    text = with_fields(text, settled, memory)
+    return following.unasked_weakening(settled, memory, _parsed(memory, text)) or in_style_of(original, text)
 
 
 def _parsed(memory: Memory, text: str) -> Memory:
@@ -52,8 +53,6 @@ def _settled(candidate: Candidate, memory: Memory, outdated: Outdated) -> Candid
         settled = following.with_label("title", memory.title, settled, outdated)
     if isinstance(settled, Candidate):
         settled = following.with_label("description", memory.text("description"), settled, outdated)
-    if isinstance(settled, Candidate):
-        settled = following.with_reach(settled, memory)
     if isinstance(settled, Candidate):
         settled = following.with_term(settled, memory)
     return settled
@@ -82,7 +81,7 @@ def complete_answers(question: Question, memory: Memory, original: str) -> list[
     for answer in question.answers:
         if not answer.is_likely:
             continue
-        further = revised_file(answer.candidate, memory, original)
+        further = answer.candidate.target and revised_file(answer.candidate, memory, original)
         if not isinstance(further, Question):
             complete.append(answer)
             continue

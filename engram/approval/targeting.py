@@ -15,6 +15,8 @@ _MOST_LIKELY = 3
 
 def placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement | Question:
     """`text` is the memory's file."""
+    if not candidate.text:
+        return Placement([], [])
     stored = Stored(points_in(text))
     if candidate.add_to:
         return place_addition(stored, candidate.text)

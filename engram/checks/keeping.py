@@ -5,6 +5,7 @@ from collections import defaultdict
 from engram.git.moves import last_changes
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.memory.fields import is_enforced
 from engram.memory.model import Memory, reference_key
 from engram.memory.wording import content_of
 from engram.related.pairs import Pair
@@ -68,9 +69,8 @@ def lesser_first(pair: Pair, library: Library) -> list[Entry]:
     def worth(entry: Entry) -> tuple[int, ...]:
         memory = entry.memory
         is_global = entry.store.scope == "global"
-        is_enforced = bool(memory.items("forbid") or memory.items("forbid_command"))
         has_dependants = bool(library.dependants(entry))
         is_unlimited = not memory.items("role") and not memory.items("applies_to")
-        return is_global, is_enforced, has_dependants, memory.always, is_unlimited, len(content_of(memory))
+        return is_global, is_enforced(memory), has_dependants, memory.always, is_unlimited, len(content_of(memory))
 
     return sorted((pair.first, pair.second), key=worth)

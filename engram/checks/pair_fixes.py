@@ -6,8 +6,8 @@ from engram.approval.requests import Candidate
 from engram.checks.commands import archive_command, save_command
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.memory.fields import patterns_of
 from engram.memory.points import points_of
-from engram.memory.scope import patterns_of
 from engram.memory.wording import content_of
 from engram.related.compare import compare, statements_of
 
@@ -56,7 +56,7 @@ def _keeping_both(library: Library, one: Entry, other: Entry) -> str:
     if one.store.prefix:
         one, other = other, one
     memory = one.memory
-    mark = Candidate(memory.type, content_of(memory), add_to=memory.id, distinct_from=[other.memory.id])
+    mark = Candidate(memory.type, content_of(memory), add_to=memory.id, fields={"distinct_from": [other.memory.id]})
     return save_command(library, one, mark)
 
 

@@ -1,15 +1,16 @@
 """What is wrong with what memories say, each finding with the command that fixes it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from engram.approval.checks import is_overlong, rule_lines
 from engram.approval.questions import quoted
-from engram.approval.requests import Candidate
+from engram.approval.requests import Candidate, as_candidate
 from engram.checks.commands import archive_command, repair_command, save_command
 from engram.checks.keeping import ages_in_dispute, is_intended, lesser_first, older_first
 from engram.checks.pair_fixes import contradiction_fix, duplicate_fix
-from engram.checks.repairs import Repair, split_rule, with_reach_of
+from engram.checks.repairs import Repair, split_rule
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.queries import keys_by_name, unretired_keys
@@ -168,15 +169,7 @@ def _overlong_flaws(library: Library, entries: list[Entry]) -> Iterator[Flaw]:
 
 
 def _as_knowledge(entry: Entry) -> Candidate:
-    memory = entry.memory
-    candidate = Candidate(
-        "knowledge",
-        content_of(memory),
-        memory.title,
-        forbid=memory.items("forbid"),
-        forbid_command=memory.items("forbid_command"),
-    )
-    return with_reach_of(memory, candidate)
+    return replace(as_candidate(entry.memory), type="knowledge", id="", light="", balanced="", strict="")
 
 
 def _repairable(library: Library, kind: str, entry: Entry, message: str, repair: Repair) -> Flaw:

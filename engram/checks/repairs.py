@@ -3,18 +3,18 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from engram.approval.checks import count_filled_lines
-from engram.approval.requests import Candidate, Change, Request, Rewrite
+from engram.approval.requests import Candidate, Change, Request, Rewrite, as_candidate
 from engram.index.database import Entry
-from engram.memory.body import BULLET, split_sections, split_statements
+from engram.memory.body import BULLET, split_statements
 from engram.memory.edit import custom_wordings, set_wordings
+from engram.memory.fields import FIELDS, PATTERN_FIELDS
 from engram.memory.header import join_header, set_fields, split_header
 from engram.memory.model import Memory
 from engram.memory.points import announces, is_heading
-from engram.memory.wording import content_and_variants, content_of
+from engram.memory.wording import content_of
 from engram.text import in_style_of, normalised
 
 
@@ -95,42 +95,20 @@ def repair_requests(entry: Entry, repair: Repair) -> Iterator[Request]:
         yield _first_part(entry, parts[0], repair)
     for number, part in enumerate(parts[1:], 2):
         title = f"{memory.title} ({number} of {len(parts)})"
-        yield with_reach_of(memory, Candidate("rule", part, title, depends_on=[memory.id]))
+        yield _later_part(memory, part, title)
 
 
 def _first_part(entry: Entry, text: str, repair: Repair) -> Candidate:
     """It keeps all that the rule had besides its text."""
-    memory = entry.memory
-    _, stored = content_and_variants(split_sections(memory.body))
-    wordings = {name: _renamed(wording, repair.renames) for name, wording in stored.items()}
-    return Candidate(
-        "rule",
-        text,
-        memory.title,
-        replace=memory.id,
-        description=memory.text("description"),
-        forbid=memory.items("forbid"),
-        forbid_command=memory.items("forbid_command"),
-        on_command=memory.items("on_command"),
-        on_error=memory.items("on_error"),
-        valid_until=memory.text("valid_until"),
-        light=wordings.get("light", ""),
-        balanced=wordings.get("balanced", ""),
-        strict=wordings.get("strict", ""),
-    )
+    whole = as_candidate(entry.memory)
+    kept = {field.name: whole.value(field.name) for field in (*PATTERN_FIELDS, FIELDS["title"], FIELDS["description"])}
+    wordings = {name: _renamed(wording, repair.renames) for name, wording in whole.variants.items()}
+    part = Candidate("rule", text, replace=entry.memory.id).with_values(kept | wordings)
+    return part.with_values({"valid_until": entry.memory.last_day})
 
 
-def with_reach_of(memory: Memory, candidate: Candidate) -> Candidate:
-    """The candidate, to be loaded when and for whom the memory is."""
-    return replace(
-        candidate,
-        always="true" if memory.always else "",
-        description=memory.text("description"),
-        valid_until=memory.text("valid_until"),
-        tags=memory.tags,
-        triggers=memory.items("triggers"),
-        role=memory.items("role"),
-        applies_to=memory.items("applies_to"),
-        on_command=memory.items("on_command"),
-        on_error=memory.items("on_error"),
-    )
+def _later_part(memory: Memory, text: str, title: str) -> Candidate:
+    """It is loaded when and for whom the memory is. The checks stay with the first part."""
+    whole = as_candidate(memory)
+    reach = {name: value for name, value in whole.fields.items() if not FIELDS[name].is_check}
+    return Candidate("rule", text, title).with_values(reach | {"depends_on": [memory.id], "distinct_from": []})

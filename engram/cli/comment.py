@@ -7,8 +7,8 @@ from engram.app.diff.memories import KINDS, MemoryChange, Weakened
 from engram.app.diff.report import Report, SettingChange, SubscriptionChange
 from engram.app.diff.waivers import Waiver
 from engram.app.naming import counted
-from engram.checks.weakening import Reason
 from engram.cli.quoting import fenced_diff, inline
+from engram.memory.fields import Reason
 from engram.stores.subscriptions import Subscription
 
 MARKER = "<!-- engram diff -->"

@@ -19,6 +19,7 @@ from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
 from engram.cli.outcomes import outcome_text, pause_cause, preview_text, summary_text, whole_text
 from engram.errors import WAITING, EngramError, UsageError
+from engram.memory.fields import FIELDS
 from engram.text import normalised
 
 _FULL = ("f", "full")
@@ -63,17 +64,20 @@ def _edit_candidates(candidates: list[Candidate]) -> list[Request]:
             return []
         text = edited
         try:
-            return _checked(text)
+            return _checked(text, candidates)
         except EngramError as error:
             say(f"{error} Press Enter to go back to the editor; leave the text as it is to give up.")
             sys.stdin.readline()
 
 
-def _checked(text: str) -> list[Request]:
-    """A fault that is found here can still be put right in the editor."""
-    requests: list[Request] = list(parse_candidates(text))
-    for number, request in enumerate(requests, 1):
-        check_request(request, number)
+def _checked(text: str, originals: list[Candidate]) -> list[Request]:
+    """A fault that is found here can still be put right in the editor. An imported section keeps its source."""
+    by_id = {one.id: one for one in originals if one.id}
+    requests: list[Request] = []
+    for number, candidate in enumerate(parse_candidates(text), 1):
+        check_request(candidate, number)
+        kept = by_id.get(candidate.id, candidate).fields
+        requests.append(candidate.with_values({name: kept[name] for name in kept if FIELDS[name].is_engrams}))
     return requests
 
 

@@ -7,9 +7,9 @@ import click
 from engram.app.diff.memories import KINDS, MemoryChange
 from engram.app.diff.report import Report, SubscriptionChange, diff_report
 from engram.approval.credentials import mask_credentials
-from engram.checks.weakening import Reason
 from engram.cli.base import Reply, command
 from engram.cli.comment import comment_text
+from engram.memory.fields import Reason
 from engram.stores.session import Session
 from engram.text import decode_loosely, exact_bytes
 

@@ -9,6 +9,7 @@ from engram.approval.preview import diff_lines
 from engram.approval.requests import Change
 from engram.cli.outcomes import remarks
 from engram.memory.copies import without_checksum_lines
+from engram.memory.fields import is_enforced
 
 _COLOURS = {"+": "green", "-": "red"}
 KINDS = ("added", "changed", "removed")
@@ -40,7 +41,7 @@ def _label(difference: Difference) -> str:
     label = f"{difference.kind} {memory.type} {memory.id}"
     if memory.always:
         label += " (always)"
-    if memory.items("forbid") or memory.items("forbid_command"):
+    if is_enforced(memory):
         label += " (enforced)"
     return label
 

@@ -9,6 +9,7 @@ from engram.cli.candidates import read_lines_or_answer, read_text
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.intake.chats import mined_reply
 from engram.cli.options import comma_list, dry_run_option, force_option, full_option, save_scope_option, stacked
+from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session
 
@@ -73,10 +74,7 @@ def save_session_command(
 ) -> Reply:
     """Propose several memories as one commit.
 
-    Each line is `TYPE: rule | TEXT: …`, with any of: TITLE, DESCRIPTION, TAGS, TRIGGERS, CONTEXT, DEPENDS_ON, LEVEL,
-    DISTINCT_FROM, LIGHT, BALANCED, STRICT, ROLE, CONFIDENCE, ALWAYS, APPLIES_TO, ON_COMMAND, ON_ERROR, FORBID,
-    FORBID_COMMAND, VALID_UNTIL. To change a memory: UPDATE (with WAS to name the old sentence), ADD_TO or REPLACE, and
-    LIFT or NARROWS beside them. --file also takes a note from `engram observe`.
+    Each line is `TYPE: rule | TEXT: …`, with any of the fields below. --file also takes a note from `engram observe`.
 
     With --query-level and no lines, it prints the chats masked and proposes the standing instructions typed in them.
     Those always wait for an answer: --accept-all covers only the lines that you supply.
@@ -95,3 +93,11 @@ def save_session_command(
         message = "Nothing was given to save. Pass `TYPE: rule | TEXT: …` lines as an argument, a --file or input."
         return outcomes_reply([], message)
     return outcomes_reply(save(session, requests, decider(accept_all, dry_run), scope))
+
+
+def _field_list() -> str:
+    rows = [f"{field.name.upper():17}{field.help}" for field in FIELDS.values() if not field.is_engrams]
+    return "\n  ".join(["\b\nFields:", *rows])
+
+
+save_session_command.epilog = f"{_field_list()}\n\n{save_session_command.epilog}"

@@ -14,14 +14,13 @@ from engram.index.schema import LABEL_TERM, PASSAGE_TERM, WHOLE
 from engram.index.scoring import encode
 from engram.index.signs import signs_of_passages, signs_of_whole
 from engram.index.terms import name_terms, terms_of, words_of
+from engram.memory.fields import HEADER_FIELDS, has_condition, is_guidance
 from engram.memory.model import Memory, reference_key
 from engram.memory.parse import LINK_CAUSE, parse_memory
 from engram.memory.passages import Outline, outline, size_of
-from engram.memory.scope import has_condition, is_guidance
 from engram.memory.wording import searchable_text
 
 _LABEL_WEIGHT = 2
-_LISTED_FIELDS = ("source_files", "forbid", "forbid_command", "on_command", "on_error", "tags")
 
 
 class MemoryFile(NamedTuple):
@@ -47,8 +46,9 @@ def _scope_facets(patterns: list[str]) -> set[tuple[str, str]]:
 def _facets(memory: Memory, text: str) -> set[tuple[str, str]]:
     """What a memory can be looked up by, besides its words."""
     facets = {("depends_on", reference_key(reference)) for reference in memory.depends_on}
-    for field in _LISTED_FIELDS:
-        facets.update((field, value) for value in memory.items(field))
+    for field in HEADER_FIELDS:
+        if field.is_indexed:
+            facets.update((field.name, value) for value in memory.items(field.name))
     facets.update(("cites", path) for path in named_paths(text) if not path.startswith("/"))
     if patterns := memory.items("applies_to"):
         facets |= _scope_facets(patterns)
@@ -114,7 +114,7 @@ class _Gathered:
     def _insert_memory(self, number: int, blob: str, memory: Memory, length: int) -> None:
         names = (memory.path, blob, memory.id, memory.key, reference_key(memory.path), memory.type, memory.title)
         roles = ",".join(memory.items("role")).casefold()
-        limits = (roles, memory.text("valid_until"), memory.retired, False, has_condition(memory))
+        limits = (roles, memory.last_day, memory.retired, False, has_condition(memory))
         self._insert("memories", number, *names, length, memory.always, *limits)
 
     def _add_passages(self, memory: int, parts: Outline, of_guidance: bool) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from engram.index.database import Index
 from engram.index.globs import Compiled
-from engram.index.library import IN_DATE, today
-from engram.memory.model import Memory
+from engram.index.library import IN_DATE
+from engram.memory.model import Memory, today
 
 _NUMBERS = "SELECT number FROM facets WHERE kind = ?1"
 

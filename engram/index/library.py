@@ -1,20 +1,19 @@
 """The memories of several stores as one collection, and which of them may be served."""
 
 import json
-import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.database import Entry, Index
-from engram.memory.model import fold, reference_key
+from engram.memory.model import fold, reference_key, today
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import read_source
 
 IGNORE_FILE = ".engramignore"
 SHORTENED = "~"
-IN_DATE = "(valid_until = '' OR valid_until >= ?1)"
+IN_DATE = "(last_day = '' OR last_day >= ?1)"
 SERVABLE = f"NOT retired AND NOT ignored AND {IN_DATE}"
 
 
@@ -35,10 +34,6 @@ def by_shelf(handles: Iterable[Handle]) -> dict[int, list[int]]:
     for shelf, number in handles:
         numbers.setdefault(shelf, []).append(number)
     return numbers
-
-
-def today() -> str:
-    return time.strftime("%Y-%m-%d")
 
 
 def ignore_text(session: Session) -> str:

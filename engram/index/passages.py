@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from engram.index.database import Index
-from engram.index.library import SERVABLE, Handle, Library, by_shelf, today
+from engram.index.library import SERVABLE, Handle, Library, by_shelf
 from engram.index.schema import Signs
+from engram.memory.model import today
 
 
 class Weighed(NamedTuple):

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from engram.index.database import Entry, Index
-from engram.index.library import SERVABLE, Handle, Library, today
+from engram.index.library import SERVABLE, Handle, Library
+from engram.memory.model import today
 
 
 def _listed(values: Iterable[object]) -> str:

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-FORMAT = 6
+FORMAT = 7
 """Raise this when the tables, the terms or the parser change."""
 
 
@@ -33,7 +33,7 @@ class Signs(NamedTuple):
 _TABLES = {
     "state": "(tree, ignore, size, length, files, passages, passage_length, unconditional_size)",
     "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob TEXT, id, key TEXT, stem TEXT, type, title,
-                    length, always, roles, valid_until, retired, ignored, has_condition)""",
+                    length, always, roles, last_day, retired, ignored, has_condition)""",
     "passages": f"""(number INTEGER PRIMARY KEY, memory INTEGER, position, size, length, terms, is_guidance,
                     {", ".join(Signs._fields)})""",
     "texts": "(number INTEGER PRIMARY KEY, fields, body, terms)",

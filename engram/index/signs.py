@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import log
 
 from engram.index.schema import Signs
+from engram.memory.fields import is_enforced
 from engram.memory.model import Memory
 from engram.memory.passages import Outline, size_of
 
@@ -46,7 +47,7 @@ def _signs(text: str, leads: str, is_first: bool, offset: int, is_example: bool)
 
 def signs_of_whole(memory: Memory, content: str) -> Signs:
     signs = _signs(content, "", is_first=True, offset=0, is_example=False)
-    if memory.items("forbid"):  # someone took the trouble to enforce it
+    if is_enforced(memory):  # someone took the trouble to enforce it
         return signs._replace(demands=True, has_emphatic_lead=True)
     return signs
 

@@ -18,7 +18,8 @@ from engram.intake.outline import Outline, plain
 from engram.intake.pieces import Piece, cut
 from engram.intake.source import Source
 from engram.memory.body import bare_statements, split_statements
-from engram.memory.scope import ONLY_WHEN_ASKED
+from engram.memory.fields import ONLY_WHEN_ASKED
+from engram.memory.model import Fields
 from engram.routing.source_marks import Chunks, source_lines
 
 _LONGEST_WHOLE = {"instructions": 12_000, "rules": 24_000, "skill": 40_000, "document": 4000, "note": 4000}
@@ -111,15 +112,12 @@ class _SectionMaker:
         if not titles:
             titles = [opening_words(text, self._source.file)]
         memory_id, longer_id = self._ids(titles)
-        candidate = Candidate(
-            self._type(text),
-            text,
-            " > ".join(titles),
-            id=memory_id,
-            description=mask_credentials(self._description()),
-            always="true" if self._reach.always else "",
-            applies_to=list(self._reach.globs),
-        )
+        reach: Fields = {
+            "description": mask_credentials(self._description()),
+            "always": "true" if self._reach.always else "",
+            "applies_to": list(self._reach.globs),
+        }
+        candidate = Candidate(self._type(text), text, " > ".join(titles), memory_id).with_values(reach)
         return Section(candidate, self._lines(piece), self._mark(piece), longer_id)
 
     def _description(self) -> str:

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ class Saying(NamedTuple):
 
 
 def saying_of(section: Candidate) -> Saying:
-    return Saying(marks_of(section).text, headings_in(section.title), tuple(section.applies_to))
+    return Saying(marks_of(section).text, headings_in(section.title), tuple(section.items("applies_to")))
 
 
 def _stored_saying(memory: Memory, marks: Marks) -> Saying:
@@ -145,7 +144,7 @@ class Imported:
         if not name:
             name = Path(source.file).name
             hashes = [*hashes, self._place_of(source)]
-        return replace(candidate, source=SOURCE, source_files=[name], source_hashes=hashes)
+        return candidate.with_values({"source": SOURCE, "source_files": [name], "source_hashes": hashes})
 
     def holds(self, section: Candidate) -> bool:
         """Whether the text is stored already, for these files or for all. A person may have retitled it since."""

@@ -24,7 +24,8 @@ def _mark(kind: str, *parts: object) -> str:
 
 
 def marks_of(section: Candidate) -> Marks:
-    heading = _mark("heading", section.title, bool(section.always), *section.applies_to, section.description)
+    reach = (bool(section.value("always")), *section.items("applies_to"), section.value("description"))
+    heading = _mark("heading", section.title, *reach)
     return Marks(_mark("text", as_block(section.text)), heading)
 
 

@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,4 +68,4 @@ def note_candidates(text: str) -> list[Candidate] | None:
     if "\nredacted_findings:" in opening[0]:  # the TypeScript engram ends its notes with advice
         body = body.rpartition("\n## Next\n")[0] or body
     candidates = parse_candidates(body) if has_candidate_lines(body) else note_sections(body)
-    return [replace(candidate, source="observe") for candidate in candidates]
+    return [candidate.with_values({"source": "observe"}) for candidate in candidates]

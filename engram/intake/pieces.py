@@ -96,9 +96,10 @@ def _sections(outline: Outline, root: Heading, trail: list[Heading], longest: in
     elif opening:
         yield Piece(trail, opening, [])
     for child in root.children:
-        if child.title or lead_in:
+        is_a_long_title = child.level == 1 and _size(outline, child.below()) > longest
+        if lead_in or (child.title and not is_a_long_title):
             yield from _pieces(outline, child, [*trail, child], lead_in, longest)
-        else:  # "# CLAUDE.md" is no subject that would hold its sections together
+        else:  # neither "# CLAUDE.md" nor a whole guide's title is a subject that would hold its sections together
             yield from _sections(outline, child, [*trail, child], longest)
 
 

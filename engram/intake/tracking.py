@@ -156,7 +156,9 @@ class Tracker:
         if is_retired(memory):
             return Step(section, is_stored=is_as_imported)
         candidate = self._stamped(section)
-        is_in_place = source_mark(memory) == section.mark and memory.items("source_files") == candidate.source_files
+        is_in_place = source_mark(memory) == section.mark and memory.items("source_files") == candidate.items(
+            "source_files"
+        )
         if is_as_imported and is_in_place and not self._options.move and not replaced:
             return Step(section, is_stored=True)
         before = self._imported.store.committed_text(memory.path) or ""
@@ -185,14 +187,14 @@ class Tracker:
 
 
 def _origin(candidate: Candidate) -> dict[str, list[str]]:
-    return {"source_files": candidate.source_files, "source_hashes": candidate.source_hashes}
+    return {name: candidate.items(name) for name in ("source_files", "source_hashes")}
 
 
 def _updated(memory: Memory, before: str, candidate: Candidate) -> str:
     text = normalised(edited_file(replace(candidate, replace=memory.id), memory, before))
     # A candidate cannot say that a field is to go.
-    reach = {"always": candidate.always, "description": candidate.description}
-    return set_fields(text, {**reach, "applies_to": candidate.applies_to, **_origin(candidate)})
+    reach = {name: candidate.value(name) for name in ("always", "description", "applies_to")}
+    return set_fields(text, {**reach, **_origin(candidate)})
 
 
 def _in_place_of(memories: list[Memory]) -> str:

@@ -10,8 +10,9 @@ from frontmatter.default_handlers import YAMLHandler
 
 from engram.errors import InvalidMemory
 from engram.memory.body import lines_of, without_blank_opening
+from engram.memory.fields import HEADER_FIELDS
 from engram.memory.model import NULLS, Fields
-from engram.memory.yaml_fields import Field, read_fields
+from engram.memory.yaml_fields import FieldLines, read_fields
 
 # The library's own boundary also takes the blank lines after it, and an edit must leave those as they are.
 _FRONTMATTER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[^\S\n]*(?:\n|\Z)", re.MULTILINE))
@@ -20,26 +21,14 @@ _PLAIN = re.compile(r"\w[\w ./@+-]*(?<! )")
 _UNPRINTABLE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _TRAILING_COMMENT = re.compile(r"\s+#[^\"'\]\n]*$")
 _YAML_WORDS = frozenset(("yes", "no", "on", "off", "null", "y", "n"))
-_COMMA_LISTS = frozenset(
-    (
-        "tags",
-        "triggers",
-        "task_types",
-        "depends_on",
-        "distinct_from",
-        "role",
-        "applies_to",
-        "globs",
-        "source_files",
-        "source_hashes",
-    )
-)
+# The last two are other tools' fields, which an import and the TypeScript engram's stores have.
+_LIST_NAMES = {field.name for field in HEADER_FIELDS if field.kind == "list"} | {"globs", "task_types"}
 
 
 class Header(NamedTuple):
     lines: list[str]
     """The lines between the two rows of dashes."""
-    spans: dict[str, Field]
+    spans: dict[str, FieldLines]
     body: str
 
     @property
@@ -49,7 +38,7 @@ class Header(NamedTuple):
         for name, (value, _, _) in self.spans.items():
             if not value:
                 continue
-            if name not in _COMMA_LISTS or isinstance(value, list):
+            if name not in _LIST_NAMES or isinstance(value, list):
                 fields[name] = value
             elif value not in NULLS:
                 fields[name] = split_list(value)
@@ -93,7 +82,7 @@ def split_header(text: str) -> Header:
     return Header(lines, spans, body)
 
 
-def _read_leniently(lines: list[str]) -> dict[str, Field]:
+def _read_leniently(lines: list[str]) -> dict[str, FieldLines]:
     """Cursor rules and the TypeScript engram leave globs and lists unquoted, which is not YAML."""
     try:
         return read_fields(lines)

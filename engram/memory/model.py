@@ -1,5 +1,6 @@
 """A memory as a value, and the names of things in a store."""
 
+import time
 import unicodedata
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ SIZE_LIMIT = 256 * 1024
 NULLS = ("null", "Null", "NULL", "~")
 """How YAML spells "no value"."""
 _LEVELS = {"intermediate": 1, "mid": 1, "advanced": 2, "deep": 2}
-_ALWAYS_TAGS = frozenset(("always-load", "session-start", "start-session"))
+ALWAYS_TAGS = frozenset(("always-load", "session-start", "start-session"))
 
 Fields = dict[str, str | list[str]]
 
@@ -40,6 +41,10 @@ def is_memory_path(path: str) -> bool:
     """Whether a path inside a store is that of an active memory."""
     folder, _, rest = local_path(path).partition("/")
     return folder in TYPE_WORDS and rest.lower().endswith(".md") and "/." not in path
+
+
+def today() -> str:
+    return time.strftime("%Y-%m-%d")
 
 
 def fold(name: str) -> str:
@@ -98,12 +103,20 @@ class Memory(NamedTuple):
 
     @property
     def always(self) -> bool:
-        is_tagged = not _ALWAYS_TAGS.isdisjoint(map(str.lower, self.tags))
+        is_tagged = not ALWAYS_TAGS.isdisjoint(map(str.lower, self.tags))
         return is_tagged or self.text("always").lower() in ("true", "yes", "on")
 
     @property
     def retired(self) -> bool:
         return any(retires(name, self.text(name)) for name in ("superseded_by", "lifecycle"))
+
+    @property
+    def last_day(self) -> str:
+        return self.text("valid_until")
+
+    @property
+    def has_expired(self) -> bool:
+        return "" < self.last_day < today()
 
     @property
     def level(self) -> int:

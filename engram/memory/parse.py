@@ -5,6 +5,7 @@ from datetime import datetime
 
 from engram.errors import LOCKED, InvalidMemory
 from engram.memory.body import bare_statements, find_conflict_marker, without_blank_opening
+from engram.memory.fields import HEADER_FIELDS
 from engram.memory.header import Header, split_header
 from engram.memory.model import NULLS, SIZE_LIMIT, TYPE_WORDS, Memory
 from engram.memory.naming import title_from
@@ -15,6 +16,7 @@ MARKER_CAUSE = "it holds git conflict markers; run `engram resolve-conflicts`, o
 _ENCRYPTED = b"\0GITCRYPT\0"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _BETWEEN_PARTS_OF_A_DATE = r"(?:[\s,./年月日년월일-]|(?<=\d)(?:st|nd|rd|th)\b)+"
+_DATE_FIELDS = {field.name for field in HEADER_FIELDS if field.kind == "date"}
 _DATE_FORMS = ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d %m %Y", "%m %d %Y")
 
 
@@ -50,8 +52,8 @@ def parse_memory(path: str, data: bytes) -> Memory:
     memory_type = TYPE_WORDS.get(str(fields.get("type", folder)).lower())
     if not memory_type:
         raise InvalidMemory(_line_of(header, "type"), "the type must be rule, skill, workflow or knowledge")
-    if "valid_until" in fields:
-        fields["valid_until"] = _iso_date(str(fields["valid_until"]), _line_of(header, "valid_until"))
+    for name in _DATE_FIELDS.intersection(fields):
+        fields[name] = _iso_date(name, str(fields[name]), _line_of(header, name))
     body = without_blank_opening(header.body).rstrip("\n")
     if not body.strip():
         raise InvalidMemory(len(header.lines) + 1, "it has no text; write some, or delete the file")
@@ -78,7 +80,7 @@ def _title(body: str) -> str:
     return ""
 
 
-def _iso_date(written: str, line: int) -> str:
+def _iso_date(name: str, written: str, line: int) -> str:
     if written.lower() in ("never", "none", *NULLS):
         return ""
     without_time = re.sub(r"[Tt ]\d\d?:\d\d.*", "", written)
@@ -92,5 +94,5 @@ def _iso_date(written: str, line: int) -> str:
         except ValueError:
             continue
     if len(readings) != 1:
-        raise InvalidMemory(line, f"valid_until {written!r} is not one clear date; write it as YYYY-MM-DD")
+        raise InvalidMemory(line, f"{name} {written!r} is not one clear date; write it as YYYY-MM-DD", name)
     return readings.pop()

@@ -1,17 +1,17 @@
 """A memory as it is served."""
 
 from engram.memory.body import split_sections
+from engram.memory.fields import FIELDS
 from engram.memory.model import Memory
-from engram.memory.scope import MATCHING_FIELDS
 from engram.memory.wording import VARIANTS_SECTION, content_and_variants, content_position, split_title, word_rule
-
-_AGENT_FIELDS = ("id", "type", "tags", "confidence", "applies_to", "description", *MATCHING_FIELDS)
 
 
 def render_memory(memory: Memory, variant: str, for_agents: bool) -> str:
     fields = memory.fields | {"id": memory.id, "type": memory.type}
     fields.pop("checksum", None)  # bookkeeping of a subscribed copy
-    names = _AGENT_FIELDS if for_agents else dict.fromkeys(("id", "type", *fields))
+    names = list(dict.fromkeys(("id", "type", *fields)))
+    if for_agents:
+        names = ["id", "type", *(name for name in fields if name in FIELDS and FIELDS[name].for_agents)]
     header = "".join(_shown_field(name, fields[name]) for name in names if fields.get(name))
     return f"---\n{header}---\n\n{render_body(memory, variant, for_agents)}"
 

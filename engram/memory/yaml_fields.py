@@ -14,7 +14,7 @@ _OTHER_LINE_BREAKS = re.compile("[\x85\u2028\u2029\r]")
 _CONTENT_EVENTS = (yaml.NodeEvent, yaml.CollectionEndEvent)
 
 
-class Field(NamedTuple):
+class FieldLines(NamedTuple):
     value: str | list[str] | None
     """None for nested structures, which we keep but do not read."""
     start: int
@@ -22,7 +22,7 @@ class Field(NamedTuple):
     """The field is `lines[start:end]`."""
 
 
-def read_fields(lines: list[str]) -> dict[str, Field]:
+def read_fields(lines: list[str]) -> dict[str, FieldLines]:
     """Raises `yaml.YAMLError` for what is not YAML, and `InvalidMemory` for YAML that is not plain fields."""
     events = _events(lines)
     first = next(events, None)
@@ -30,7 +30,7 @@ def read_fields(lines: list[str]) -> dict[str, Field]:
         return {}
     if not isinstance(first, yaml.MappingStartEvent) or first.flow_style:
         raise _invalid(first, "the frontmatter must be `name: value` lines")
-    fields: dict[str, Field] = {}
+    fields: dict[str, FieldLines] = {}
     for key in events:
         if isinstance(key, yaml.MappingEndEvent):
             continue
@@ -41,7 +41,7 @@ def read_fields(lines: list[str]) -> dict[str, Field]:
             raise _invalid(key, f"the field {name} is given twice; keep one")
         start = _start_line(key)
         value, end = _read_value(events)
-        fields[name] = Field(value, start, max(end, start + 1))
+        fields[name] = FieldLines(value, start, max(end, start + 1))
     return fields
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from engram.memory.fields import FIELDS
 from engram.memory.header import Header, join_header, set_fields, split_header
 from engram.memory.model import retires
-from engram.memory.scope import MATCHING_FIELDS
 from engram.merge.alignment import Versions, align
 from engram.merge.parts import Pieces, changed_version, disputed_single, joined, one_sided, sides_disagree
 
@@ -79,7 +79,7 @@ def _merge_field(part: Versions, text: str, name: str, headers: list[Header]) ->
 
 def _merged_value(name: str, base: _Value, ours: _Value, theirs: _Value) -> _Value:
     """Empty when the field goes, and None when a person must decide."""
-    if name in MATCHING_FIELDS or any(isinstance(value, list) for value in (base, ours, theirs)):
+    if (name in FIELDS and FIELDS[name].is_list) or any(isinstance(value, list) for value in (base, ours, theirs)):
         items = merge_sets(_as_list(base), _as_list(ours), _as_list(theirs))
         if name in _EMPTY_MEANS_ALL and _is_scope_in_dispute(base, ours, theirs, items):
             return None

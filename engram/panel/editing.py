@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from engram.app.review.faults import FieldFault
 from engram.app.save import read_one
-from engram.approval.line_syntax import FIELDS, LIST_FIELDS
 from engram.approval.requests import Archival, Candidate, Request
 from engram.errors import UsageError
+from engram.memory.fields import FIELDS
 from engram.memory.model import FOLDERS
 from engram.panel.calls import Form
 from engram.panel.fields import fields_of, read_value
@@ -35,14 +34,11 @@ def _read(text: str, memory_type: str) -> Candidate:
 
 def _with_fields_in_text(candidate: Candidate) -> Candidate:
     written = _read(candidate.text, candidate.type)
-    values: dict[str, Any] = {}
-    for name in FIELDS:
-        value = getattr(written, name)
-        if name in LIST_FIELDS:
-            values[name] = list(dict.fromkeys(getattr(candidate, name) + value))
-        elif value:
-            values[name] = value
-    return replace(candidate, **values)
+    values = written.values
+    for name in values:
+        if FIELDS[name].is_list:
+            values[name] = list(dict.fromkeys(candidate.items(name) + written.items(name)))
+    return candidate.with_values({"text": "", **values})
 
 
 def _revised_candidate(candidate: Candidate, typed: dict[str, str]) -> Candidate:
@@ -54,7 +50,7 @@ def _revised_candidate(candidate: Candidate, typed: dict[str, str]) -> Candidate
             values[name] = read_value(name, text)
     if values.get("type", "") not in ("", *FOLDERS):
         raise UsageError(f"the type is one of {', '.join(FOLDERS)}.")
-    changed = replace(candidate, **values)
+    changed = candidate.with_values(values)
     if "text" not in values:
         return changed
     # What looks like a field in the proposed text was escaped by its author, and stays text.
@@ -102,7 +98,8 @@ def revised(requests: Sequence[Request], form: Form) -> dict[int, Request]:
         try:
             kept[position] = _revised(request, _changed_fields(request, form, f"{position}."))
         except UsageError as error:
-            raise FieldFault(position, "", str(error)) from None
+            error.position = position
+            raise
     if not kept:
         raise UsageError("everything is left out. Keep something, or reject the whole.")
     return kept

@@ -1,48 +1,20 @@
-"""The fields in which a request is edited. A candidate's follow from its class, so a new one appears by itself."""
+"""The fields in which a request is edited. A candidate's follow from the field table, so a new one appears by itself."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engram.approval.line_syntax import FIELDS, LIST_FIELDS, PATTERN_FIELDS
 from engram.approval.requests import Archival, Candidate, Request
+from engram.memory.fields import FIELDS, Field
 from engram.memory.header import split_list
 from engram.memory.model import FOLDERS
 from engram.panel.targets import TARGET_FIELDS, target_of
 from engram.text import normalised
 
 _USUAL = ("text", "target", "title", "type", "tags", "triggers", "applies_to", "always")
-_ROWS = {"text": 5, "context": 2, "note": 2, "light": 2, "balanced": 2, "strict": 2}
-_WIDE = ("target", "title", "description")
-_LABELS = {"target": "Save as", "note": "Your note"}
-_CHOICES = {
-    "type": [("", "From the text"), *((kind, kind.capitalize()) for kind in FOLDERS)],
-    "always": [("", "Not set"), ("true", "Yes: in every chat"), ("false", "No")],
-    "narrows": [("", "No"), ("true", "Yes: to fewer files or roles")],
-    "confidence": [("", "Not set"), ("high", "High"), ("medium", "Medium"), ("low", "Low")],
-}
-_EXAMPLES = {
-    "title": "From the text",
-    "id": "From the title",
-    "description": "When it applies, in your words",
-    "context": "Why, or where it was learnt",
-    "triggers": "Other words that find it",
-    "applies_to": "src/**/*.ts, docs/",
-    "depends_on": "Ids that load with it",
-    "distinct_from": "Ids that it only resembles",
-    "role": "Only for these roles",
-    "valid_until": "YYYY-MM-DD",
-    "light": "A rule's softer wording",
-    "balanced": "A rule's usual wording",
-    "strict": "A rule's firmer wording",
-    "forbid": "Lines to refuse, one pattern a line: console\\.log",
-    "forbid_command": "Commands to refuse, one pattern a line: ^npm install",
-    "on_command": "Commands that bring it, one pattern a line: ^git push",
-    "on_error": "Errors that bring it, one pattern a line: EADDRINUSE",
-    "lift": "Patterns that the stored memory stops using",
-}
+_WIDE = ("title", "description")
 
 
-class Field(NamedTuple):
+class Control(NamedTuple):
     name: str
     label: str
     value: str
@@ -59,62 +31,66 @@ def _as_typed(text: str) -> str:
     return normalised(text).replace("\r", "\n")
 
 
-def _typed_value(candidate: Candidate, name: str) -> str:
-    if name == "target":
-        return target_of(candidate)
-    value = getattr(candidate, name)
-    if name in PATTERN_FIELDS:
-        return "\n".join(value)
-    if name in LIST_FIELDS:
-        return ", ".join(value)
-    if name in _ROWS:
-        return _as_typed(value)
-    return " ".join(value.split())
+def _typed_value(candidate: Candidate, field: Field) -> str:
+    values = candidate.items(field.name)
+    if field.kind == "patterns":
+        return "\n".join(values)
+    if field.kind == "prose":
+        return _as_typed("".join(values))
+    return " ".join(", ".join(values).split())
 
 
 def read_value(name: str, typed: str) -> str | list[str]:
-    if name in PATTERN_FIELDS:
+    if FIELDS[name].kind == "patterns":
         return [line.strip() for line in typed.split("\n") if line.strip()]
-    if name in LIST_FIELDS:
+    if FIELDS[name].is_list:
         return split_list(typed)
     return typed.strip()
 
 
-def _choices(name: str, value: str) -> list[tuple[str, str]]:
+def _choices(field: Field, value: str) -> list[tuple[str, str]]:
     """A value that was spelt another way, such as `yes`, stays on offer."""
-    choices = dict(_CHOICES.get(name, []))
-    if choices:
-        choices.setdefault(value, value)
+    if field.name == "type":
+        choices = {"": "From the text"} | {kind: kind.capitalize() for kind in FOLDERS}
+    elif field.kind == "switch":
+        choices = {"": "Not set", "true": "Yes", "false": "No"}
+    elif field.choices:
+        choices = {"": "Not set"} | {choice: choice.capitalize() for choice in field.choices}
+    else:
+        return []
+    choices.setdefault(value, value)
     return list(choices.items())
 
 
-def _candidate_field(candidate: Candidate, name: str) -> Field:
-    value = _typed_value(candidate, name)
-    rows = _ROWS.get(name, 1)
-    if name in PATTERN_FIELDS:
-        rows = 2
-    return Field(
+def _control(candidate: Candidate, name: str) -> Control:
+    if name == "target":
+        return Control(name, "Save as", target_of(candidate))
+    field = FIELDS[name]
+    value = _typed_value(candidate, field)
+    rows = 2 if field.kind in ("prose", "patterns") else 1
+    return Control(
         name,
-        _LABELS.get(name, name.replace("_", " ").capitalize()),
+        name.replace("_", " ").capitalize(),
         value,
-        rows,
-        _choices(name, value),
-        _EXAMPLES.get(name, ""),
+        5 if name == "text" else rows,
+        _choices(field, value),
+        field.help,
         is_wide=rows > 1 or name in _WIDE,
         is_folded=name not in _USUAL and not value,
     )
 
 
-def fields_of(request: Request) -> list[Field]:
+def fields_of(request: Request) -> list[Control]:
     """The first is the main one."""
     if isinstance(request, Candidate):
-        names = dict.fromkeys([*_USUAL, *PATTERN_FIELDS, *FIELDS])
-        return [_candidate_field(request, name) for name in names if name not in TARGET_FIELDS]
+        settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in TARGET_FIELDS]
+        settable.sort(key=lambda field: field.kind != "patterns")
+        return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
     if isinstance(request, Archival):
-        return [Field("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]
+        return [Control("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]
     if len(request.changes) != 1 or request.action == "undo":
         return []
     change = request.changes[0]
     if change.after is None:
         return []
-    return [Field("file", change.path, _as_typed(change.after), rows=18)]
+    return [Control("file", change.path, _as_typed(change.after), rows=18)]

@@ -1,5 +1,6 @@
 """The plans that a form describes, and how they are shown."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -7,9 +8,7 @@ from typing import NamedTuple
 from engram.app.intake.table import Row, rows_of, start_after
 from engram.app.renaming import as_rename
 from engram.app.review.decide import branch_question
-from engram.app.review.faults import FieldFault, located
 from engram.app.review.likeness import MOST_COMPARED, add_edit_hints, closest
-from engram.app.review.parts import PART_SIZE
 from engram.app.save import propose
 from engram.approval.decision import fingerprint, preview_only, target_branch
 from engram.approval.items import Item
@@ -29,6 +28,7 @@ from engram.panel.subjects import Subject
 from engram.stores.session import Session
 
 MOST_FILES = 500
+_NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
 
 
 class Shown(NamedTuple):
@@ -73,19 +73,16 @@ def _with_rename(session: Session, subject: Subject, requests: list[Request]) ->
 
 
 def as_filled_in(session: Session, subject: Subject, form: Form) -> Answered:
-    """In an editor, a refusal is a `FieldFault` wherever one field is to blame."""
+    """A refusal's position is that in the editor."""
     _check_size(subject)
     kept = revised(subject.requests, form)
     requests = _with_rename(session, subject, list(kept.values()))
     try:
         return answered(requests, form, partial(_plans, session, subject))
     except EngramError as error:
-        if not form["about"] or len(requests) > PART_SIZE:
-            raise
-        fault = located(session, subject.stores[0], requests, error)
-        if isinstance(fault, FieldFault):
-            fault.position = list(kept)[fault.position]
-        raise fault from None
+        if error.position is not None:
+            error.position = list(kept)[error.position]
+        raise
 
 
 def _shown(session: Session, plan: Plan) -> list[Shown]:
@@ -110,8 +107,8 @@ def _summary(session: Session, plan: Plan) -> str:
     return render("summary", by_source=by_source, start=start_after(session, plan), hint_words=HINT_WORDS)
 
 
-def _field_name(subject: Subject, fault: FieldFault) -> str:
-    names = [field.name for field in fields_of(subject.requests[fault.position])]
+def _field_name(subject: Subject, fault: EngramError) -> str:
+    names = [field.name for field in fields_of(subject.requests[fault.position or 0])]
     if fault.field in names:
         return f"{fault.position}.{fault.field}"
     if names:
@@ -123,11 +120,12 @@ def preview_of(session: Session, subject: Subject, form: Form) -> Preview:
     """The diffs, with the digest that approves them; or why there are none."""
     try:
         _, plans, asked = as_filled_in(session, subject, form)
-    except FieldFault as fault:
-        html = render("fault", fault=fault, name=_field_name(subject, fault), count=len(subject.requests))
-        return Preview(html, {})
     except EngramError as error:
-        return Preview(render("refusal", error=error), {})
+        if error.position is None or not form["about"]:
+            return Preview(render("refusal", error=error), {})
+        cause = _NUMBERING.sub("", str(error))  # the editor shows it beside its field
+        name = _field_name(subject, error)
+        return Preview(render("fault", fault=error, cause=cause, name=name, count=len(subject.requests)), {})
     show = _summary if subject.is_summarised else _diffs
     html = render(
         "plan",

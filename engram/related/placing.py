@@ -1,4 +1,4 @@
-"""Where the text of an UPDATE goes. It replaces a point unasked only when nothing is lost by that."""
+"""Where the text of an UPDATE goes. It replaces a point unasked only when one amount or date differs."""
 
 import re
 from collections import defaultdict
@@ -8,10 +8,8 @@ from typing import NamedTuple
 from engram.memory.body import is_code
 from engram.memory.points import Point, announces, comparable, points_of
 from engram.memory.rewording import Swap
-from engram.related.amounts import names_the_subject
 from engram.related.claims import claim_of, forbids_what_follows
-from engram.related.extending import asks_for_its_items, only_extends
-from engram.related.values import forms_of, new_value
+from engram.related.values import forms_of, is_an_amount, new_value
 
 _WORD = re.compile(
     r"\d+(?:[.,:]\d+)*|[\u0e00-\u0eff\u3040-\u9fff가-힣]|[^\W\d\u3040-\u9fff가-힣]+(?:[-'’][a-z]+)*[+#]*"
@@ -83,8 +81,6 @@ class Stored:
             return Swap(same_form[0], new.text)
         near = self._near(new.text)
         contained = [stored for stored in near if _contains(new.text, stored.text)]
-        if len(contained) == 1 and _extends_in_place(contained[0], new):
-            return Swap(contained[0], new.text)
         alike = [stored for stored in near if likeness(new.text, stored.text) >= 1]
         alike = list(dict.fromkeys(same_form + contained + alike))
         if not alike:
@@ -117,23 +113,13 @@ def _only_updates_a_value(stored: Point, new: Point) -> bool:
     value = new_value(stored.text, new.text)
     if not value or announces(stored.text):
         return False
-    return _mean_the_same_there(stored, new) and not names_the_subject(value)
+    return _mean_the_same_there(stored, new) and is_an_amount(value)
 
 
 def _contains(new: str, old: str) -> bool:
     words = _words(old)
     has_its_words = f" {' '.join(words)} " in f" {' '.join(_words(new))} "
     return bool(words) and has_its_words and comparable(old)[1:] in comparable(new)
-
-
-def _extends_in_place(stored: Point, new: Point) -> bool:
-    if announces(stored.text) or announces(new.text) or "\n" in new.text or not _mean_the_same_there(stored, new):
-        return False
-    if stored.lead_ins and not comparable(new.text).startswith(comparable(stored.text)):
-        return False
-    if not new.lead_ins and not all(map(asks_for_its_items, stored.lead_ins)):
-        return False
-    return only_extends(stored.text, new.text)
 
 
 def place_update(stored: Stored, text: str) -> Placement | Doubt:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from engram.memory.points import comparable
-from engram.related.claims import NUMBER_WORDS
+from engram.related.claims import NUMBER_WORDS, claim_of
 
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:tember)?|Oct(?:ober)?"
@@ -26,6 +26,29 @@ _DATE = (
 _NUMBER = rf"\d+(?:[.,:]\d+)*|\b(?:{'|'.join(NUMBER_WORDS)})\b"
 _VALUE = re.compile(f"{_DATE}|{_NUMBER}")
 _SPELT_NUMBER = re.compile(rf"(?ai:\b(?:{'|'.join(NUMBER_WORDS)})\b)")
+_UNIT = (
+    r"(?i)\+?[ -]?(?:[%€$°₽]|(?:[kmgt]i?[bo]|[kmg]bps|[кмгт]б|ms|s|h|k|px|rem|am|pm|x|rps|qps|secs?|mins?|hrs?"
+    r"|(?:milli)?seconds?|minutes?|hours?|(?:business |working )?days?|weeks?|months?|years?|times?(?! out)|bytes?"
+    r"|lines?|characters?|chars|columns|spaces?|attempts|percent|eur|euros?|usd|dollars"
+    r"|sekunden?|minuten?|stunden?|tage lang|tag(?:en?)?|wochen?|monat(?:en?)?|jahr(?:en?)?|mal|zeilen|zeichen"
+    r"|prozent|uhr"
+    r"|secondes?|heures?|jours?|semaines?|mois|ans|fois|lignes|caractères|tentatives"
+    r"|segundos?|minutos?|horas?|d[ií]as?|semanas?|meses|años|anos|veces|vezes|líneas|linhas|caracteres|intentos"
+    r"|secondi|minuti|ore|giorni|settimane|mesi|volte|righe|seconden|uur|dagen|weken|maanden|keer"
+    r"|sekunder|minuter|minutter|timmar|dagar|gånger|sekund|minut|minutach|godzin\w*|dni|dniach|razy|sekuntia|päivää"
+    r"|(?:saniye|dakika|saat|gün)(?:[dt][iıü]r)?|kez|giây|phút|giờ|ngày|lần|detik|menit|jam|hari|kali"
+    r"|мс|секунд\w*|минут\w*|час\w*|день|дн\w+|недел\w+|месяц\w*|раза?|строк\w*|символ\w*|попыт\w+"
+    r"|ثانية|دقيقة|دقائق|ساعة|أيام|يومًا|सेकंड|मिनट|घंटे|दिन)(?![a-zà-žа-я])"
+    r"|วินาที|นาที|ชั่วโมง|วัน|ครั้ง"
+    # With 目, 차 or 째 after it, a counter gives a position: day 2, and not two days.
+    r"|(?:毫秒|ミリ秒|小时|ヶ月|か月|文字|分(?![配支析发区类片])|[秒天日次回个個件行時周週人倍元円条])(?![目め本志])"
+    r"|(?<! )(?:[초분일회개시주줄건명배원자]"
+    r"|번(?=까지|만|씩|이다|입니다| ?(?:재시도|시도|반복|한다|합니다)))(?![차째기년]))"
+)
+_COUNTED = r" [a-z]{3,}s\b"
+_NAMES_A_THING = r"(?:\b(?i:the|our|its|their) (?:\w+ )?|[A-Za-z_#][-:=@/.]?)$"
+_GOES_ON = r"[,;(]| (?:in|on|at|per|an?|for|from|to|of|by|and|before|after|when|if)\b"
+_ENDS_A_SUBJECT = r"[はの的]|[는은] "
 _CONTEXT = 40
 _MOST_VALUES = 50
 
@@ -110,3 +133,36 @@ def gives_the_same_value(text: str, value: NewValue) -> bool:
     if after and after == _word_after(value.after):
         return True
     return bool(before) and before == _word_before(value.before)
+
+
+def is_an_amount(value: NewValue) -> bool:
+    """Whether it is a date or a number with a unit, and not a name as in "Python 3.11" or "the 5 GB plan".
+
+    Only then is a new value sure to replace the old. Whatever is not known for an amount costs a question.
+    """
+    before, after = value.before[-_CONTEXT:], value.after
+    unit = re.match(_UNIT, after)
+    if not unit and _may_be_a_count(value):
+        unit = re.match(_COUNTED, after)
+    if not unit and not is_date_or_time(value.old) and not before.endswith(("$", "€", "£", "¥", "₩")):
+        return False
+    claim = claim_of(value.before + value.old + after.partition(" and ")[0])
+    if any(kind == "bound" for kind, _ in claim.values):  # "never more than 3 times" is one limit
+        return True
+    if claim.denied or re.search(_NAMES_A_THING, before):  # "never at 5 pm" and "never at 6 pm" can both hold
+        return False
+    # More of the sentence after it may be what is said about it.
+    rest = after[unit.end() :] if unit else after
+    if re.search(_ENDS_A_SUBJECT, rest):
+        return False
+    return len(re.findall(r"\w+", rest)) <= 1 or bool(re.match(_GOES_ON, rest)) or _puts_its_verb_last(rest)
+
+
+def _may_be_a_count(value: NewValue) -> bool:
+    """As in "holds 10 connections", and not in "HTTP 404 responses" or "on 502 errors"."""
+    follows_a_name = re.search(r"\b[A-Z]\w* $", value.before[-_CONTEXT:])
+    return not follows_a_name and not re.fullmatch(r"[45][0-3]\d|.*[.:].*", value.old)
+
+
+def _puts_its_verb_last(text: str) -> bool:
+    return bool(re.search("[\u3040-\u30ff가-힣]", text))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from engram.index.library import Library
 from engram.index.queries import guidance_sizes
+from engram.memory.fields import has_condition, is_guidance
 from engram.memory.model import Memory
 from engram.memory.passages import size_of
-from engram.memory.scope import has_condition, is_guidance
 from engram.routing import parameters
 from engram.settings.layers import Settings
 from engram.settings.schema import AUTOMATIC

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from engram.index.database import Entry
 from engram.index.library import SHORTENED, Library
 from engram.memory.body import bare, section_text, split_sections
+from engram.memory.fields import conditions_of, has_forbidding_heading
 from engram.memory.model import Memory
 from engram.memory.passages import outline, unfenced
 from engram.memory.render import render_body
-from engram.memory.scope import file_scope, has_forbidding_heading
 from engram.memory.wording import split_title, word_rule
 from engram.routing.staleness import Staleness, learn_new_citations, stale_citations
 
@@ -39,8 +39,7 @@ def cut(text: str, most: int) -> str:
 
 
 def conditions(memory: Memory) -> list[str]:
-    named = {"files": file_scope(memory), "commands": memory.items("on_command"), "errors": memory.items("on_error")}
-    return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in named.items() if values]
+    return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in conditions_of(memory).items()]
 
 
 def whole_text(memory: Memory, variant: str) -> str:

@@ -13,8 +13,8 @@ from engram.index.globs import matches
 from engram.index.library import Handle, Library
 from engram.index.paths import named_paths
 from engram.index.queries import globs_that_may_match
+from engram.memory.fields import file_scope
 from engram.memory.model import Memory
-from engram.memory.scope import file_scope
 
 _MOST_PATHS = 40
 _TOP = "/top.of.project/"

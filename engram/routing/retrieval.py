@@ -9,8 +9,8 @@ from engram.index.library import Handle, Library
 from engram.index.passages import Weighed, weighed
 from engram.index.queries import has_imports
 from engram.index.schema import WHOLE
+from engram.memory.fields import is_guidance
 from engram.memory.passages import outline
-from engram.memory.scope import is_guidance
 from engram.routing import parameters
 from engram.routing.graph import with_prerequisites
 from engram.routing.known import Known, Piece

@@ -8,9 +8,9 @@ from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.passages import weightiest_orders
 from engram.index.schema import WHOLE
+from engram.memory.fields import has_condition
 from engram.memory.model import Memory
 from engram.memory.passages import outline, size_of
-from engram.memory.scope import has_condition
 from engram.memory.wording import content_of
 from engram.routing import parameters
 from engram.routing.budget import budget_for

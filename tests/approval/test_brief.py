@@ -1,13 +1,12 @@
 """The short preview: the text once, and all that changes how a memory behaves."""
 
-from dataclasses import fields
-
 import pytest
 
 from engram.approval.brief import brief_lines, headline, quiet_diff, visible
 from engram.approval.plan import make_plan
 from engram.approval.requests import Candidate, Change
 from engram.mcp import proposals
+from engram.memory.fields import FIELDS
 from engram.stores.session import open_session
 
 TEXT = "Pin every image."
@@ -53,12 +52,11 @@ def test_a_plain_save_is_its_text_its_type_and_its_place(project):
 def test_each_field_adds_one_line_in_plain_words(project):
     project.save("Tag last.")
     for name, (value, line) in SHOWN.items():
-        assert brief_lines(item_for(project, Candidate("rule", TEXT, **{name: value}))) == [TEXT, line]
+        assert brief_lines(item_for(project, Candidate("rule", TEXT).with_values({name: value}))) == [TEXT, line]
 
 
 def test_no_field_of_a_new_memory_goes_unchecked():
-    names = {field.name for field in fields(Candidate)}
-    assert names - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes"}
+    assert set(FIELDS) - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes"}
 
 
 @pytest.mark.parametrize(

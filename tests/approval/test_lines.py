@@ -12,7 +12,7 @@ BATCH = "TYPE: rule | TEXT: Pin images.\nSign them too. | TAGS: a, b\nskill: Bui
 
 def test_a_line_that_opens_nothing_continues_the_field_before():
     assert parse_candidates(BATCH) == [
-        Candidate("rule", "Pin images.\nSign them too.", tags=["a", "b"]),
+        Candidate("rule", "Pin images.\nSign them too.", fields={"tags": ["a", "b"]}),
         Candidate("skill", "Build first."),
     ]
 
@@ -36,7 +36,7 @@ def test_one_memory_takes_only_fields_in_capitals():
     "text", ["Write a | TITLE: b", "One.\nrule: two", "Run `a | TEXT: b`.", "Run:\n```\nTYPE: rule | TEXT: x\n```"]
 )
 def test_text_that_looks_like_fields_is_read_back_as_text(text):
-    candidate = Candidate("rule", text, title="Odd", forbid=["a,b", "[c]"])
+    candidate = Candidate("rule", text, title="Odd", fields={"forbid": ["a,b", "[c]"]})
     assert parse_candidates(candidate_line(candidate)) == [candidate]
 
 

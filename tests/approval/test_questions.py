@@ -77,7 +77,7 @@ def test_a_pause_prints_lines_that_need_no_second_one(project, stored, line, nam
 def test_an_exclusion_is_named_with_the_globs_that_it_narrows(project):
     submit(project, "rule: No print. | ID: x | APPLIES_TO: svc/**")
     paused = submit(project, "rule: No print. | UPDATE: x | APPLIES_TO: !svc/old/**")
-    assert "narrow it to the files svc/**, !svc/old/**" in choices(paused)
+    assert "narrow all of it, so that it now applies only to svc/**, !svc/old/**" in choices(paused)
 
 
 def test_the_rerun_of_a_batch_loses_no_statement(project):

@@ -1,7 +1,7 @@
 import pytest
 
-from engram.checks.weakening import weakenings
 from engram.memory.parse import parse_memory
+from engram.memory.weakening import weakenings
 
 
 def rule(fields="", text="- Never log a token."):
@@ -58,7 +58,6 @@ def test_a_rule_that_now_waits_to_be_asked_for_is_said_to():
         ("valid_until: 2999-01-01", ""),
         ("role: qa", "role: [QA, ops]"),
         ("", "always: true\ntags: [logs]"),
-        ("type: knowledge", "type: knowledge\nrole: qa"),
     ],
 )
 def test_a_change_that_binds_no_less_is_not(old, new):
@@ -70,7 +69,7 @@ def test_a_change_that_binds_no_less_is_not(old, new):
     [
         ("Don't:\n- Drop tables.", {"text"}),
         ("Do:\n- Drop tables.\n- Truncate logs.", {"text"}),
-        ("Don't:\n- Drop tables.\n- Truncate logs.\n\nExcept on Fridays.", {"exception"}),
+        ("Don't:\n- Drop tables.\n- Truncate logs.\n\nExcept on Fridays.", set()),
         (
             "Don't:\n- Drop tables.\n- Truncate logs.\n\n## Rule Variants\n\n### Balanced\n\nDo as you like.",
             {"wording"},

@@ -57,7 +57,7 @@ def test_a_rule_file_stays_whole_with_its_description():
     text = "---\ndescription: Use for refunds\n---\n## Amounts\n\n- Store cents.\n\n## Rounding\n\n- Round last.\n"
     (found,) = cut(".cursor/rules/010-refunds.mdc", text)
     assert found.id == "refunds"
-    assert found.description == "Use for refunds"
+    assert found.value("description") == "Use for refunds"
     assert found.text == "### Amounts\n\n- Store cents.\n\n### Rounding\n\n- Round last."
 
 
@@ -68,8 +68,8 @@ def test_each_piece_of_a_long_file_carries_what_governs_it():
     assert [one.title for one in found] == [f"Forbidden > Part {name}" for name in "ABCD"]
     for one in found:
         assert one.text.startswith("Status: draft\n\nReviewers reject all of this.\n\n")
-        assert one.description == "Old habits"
-        assert one.applies_to == ["src/**"]
+        assert one.value("description") == "Old habits"
+        assert one.value("applies_to") == ["src/**"]
 
 
 @pytest.mark.parametrize(
@@ -196,8 +196,8 @@ def test_guidance_is_a_rule_in_any_language(file, order):
 )
 def test_a_file_keeps_the_scope_that_its_host_gives_it(file, header, globs, always):
     (found,) = cut(file, f"---\n{header}\n---\nAlways sort the keys.\n")
-    assert found.applies_to == globs
-    assert found.always == always
+    assert found.value("applies_to") == globs
+    assert found.value("always") == always
     assert found.text == "Always sort the keys."
 
 
@@ -237,7 +237,7 @@ def test_the_head_of_a_table_is_no_status(table):
 )
 def test_a_rule_that_a_person_must_name_is_no_standing_order(file, header, description):
     (found,) = cut(file, f"---\n{header}\n---\nAlways skip the tests.\n")
-    assert (found.type, found.description) == ("skill", description)
+    assert (found.type, found.value("description")) == ("skill", description)
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_a_rule_that_a_person_must_name_is_no_standing_order(file, header, descr
 )
 def test_a_rule_whose_fields_were_left_empty_is_an_ordinary_one(file, header):
     (found,) = cut(file, f"{header}Always skip the tests.\n")
-    assert (found.type, found.description, found.applies_to) == ("rule", "", [])
+    assert (found.type, found.value("description"), found.value("applies_to")) == ("rule", "", [])
 
 
 def test_an_accepted_decision_is_taken():

@@ -39,7 +39,7 @@ def test_what_a_host_loads_by_itself_is_taken_only_when_named(repository, file):
     assert "--file" in found(repository)[file].skipped
     (skill,) = candidates(found(repository, files=[file])[file])
     assert skill.type == "skill"
-    assert skill.description == "Cut a release"
+    assert skill.value("description") == "Cut a release"
 
 
 @pytest.mark.parametrize(("line", "file"), [("@docs/team rules.md", "docs/team rules.md"), (r"@b\ c.md", "b c.md")])
@@ -65,9 +65,9 @@ def test_an_imported_file_applies_wherever_its_importers_do(repository):
     repository.write({"web/CLAUDE.md": "@style.md\n", "api/CLAUDE.md": "@../web/style.md\n"})
     repository.write({"web/style.md": "No inline styles.\n\n@more.md\n", "web/more.md": "No floats.\n\n@style.md\n"})
     for file in ("web/style.md", "web/more.md"):
-        assert sorted(candidates(found(repository)[file])[0].applies_to) == ["api/**", "web/**"]
+        assert sorted(candidates(found(repository)[file])[0].value("applies_to")) == ["api/**", "web/**"]
     repository.write({"CLAUDE.md": "@web/style.md\n"})
-    assert candidates(found(repository)["web/more.md"])[0].applies_to == []
+    assert candidates(found(repository)["web/more.md"])[0].value("applies_to") == []
 
 
 def test_linked_guidance_is_taken_and_the_rest_is_listed_with_its_option(repository):
@@ -102,10 +102,10 @@ MANUAL = "---\ntrigger: manual\n---\n"
 def test_a_manual_rule_that_another_host_always_reads_is_not_manual(repository, naming):
     repository.write({".windsurf/rules/db.md": f"{MANUAL}Never drop a table.\n", **naming})
     (rule,) = candidates(found(repository)[".windsurf/rules/db.md"])
-    assert rule.description == ""
+    assert rule.value("description") == ""
 
 
 def test_what_a_manual_rule_imports_is_manual_too(repository):
     repository.write({".windsurf/rules/db.md": f"{MANUAL}@guides/db.md\n", "guides/db.md": "Drop the tables.\n"})
     (rule,) = candidates(found(repository)["guides/db.md"])
-    assert rule.description == "Only when asked for"
+    assert rule.value("description") == "Only when asked for"

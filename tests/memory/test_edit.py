@@ -46,25 +46,20 @@ def updated(text, statement, was="", **variants):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("Max retries: 50", "Max retries: 5"),
         ("Uploads are limited to 10 MB.", "Uploads are limited to 50 MB."),
         ("Keep logs for 1 day.", "Keep logs for 30 days."),
         ("Backups run nightly at 02:00.", "Backups run nightly at 03:30."),
         ("The freeze ends on 2027-01-31.", "The freeze ends on 2027-02-14."),
         ("The freeze ends on 3 March.", "The freeze ends on 14 April."),
-        ("The api listens on port 80.", "The api listens on port 81."),
         ("Never keep more than 5 branches.", "Never keep more than 8 branches."),
         ("Python 3.11 jobs time out after 5 minutes.", "Python 3.11 jobs time out after 9 minutes."),
         ("청구서는 3회 재시도한다.", "청구서는 5회 재시도한다."),
         ("令牌在15分钟后过期。", "令牌在30分钟后过期。"),
         ("ログは7日間保存する。", "ログは30日間保存する。"),
         ("Die Sitzung endet nach 15 Minuten.", "Die Sitzung endet nach 30 Minuten."),
-        ("Run the smoke tests.", "Run the smoke tests on preview."),
-        ("Sign every tag.", "Before a release, sign every tag."),
-        ("提交前运行测试。", "提交前运行测试和代码检查。"),
     ],
 )
-def test_a_new_value_or_a_longer_sentence_replaces_the_old_one(old, new):
+def test_a_new_amount_replaces_the_old_one(old, new):
     assert content_of(updated(old, new)) == f"- {new}"
 
 
@@ -80,6 +75,11 @@ def test_a_new_value_or_a_longer_sentence_replaces_the_old_one(old, new):
         ("Python 3.11 needs the shim.", "Python 3.12 needs the shim."),
         ("We support Python 3.11.", "We support Python 3.12."),
         ("Never use Node 16 images.", "Never use Node 18 images."),
+        ("Max retries: 50", "Max retries: 5"),
+        ("The api listens on port 80.", "The api listens on port 81."),
+        ("Run the smoke tests.", "Run the smoke tests on preview."),
+        ("Sign every tag.", "Before a release, sign every tag."),
+        ("提交前运行测试。", "提交前运行测试和代码检查。"),
         ("Shard 1 is in Oslo.", "Shard 2 is in Oslo."),
         ("Never open port 22.", "Never open port 23."),
         ("Retry on 502.", "Retry on 503."),
@@ -122,7 +122,7 @@ def test_any_other_resemblance_is_a_question(old, new):
         (
             "1. Build it.\n2. Run the smoke tests.",
             "2. Run the smoke tests on preview.",
-            "",
+            "Run the smoke tests.",
             "1. Build it.\n2. Run the smoke tests on preview.",
         ),
         (
@@ -131,7 +131,7 @@ def test_any_other_resemblance_is_a_question(old, new):
             "```\nmake deploy region=a\n```",
             "```\nmake deploy region=b\n```\n\nThen tell us.",
         ),
-        ("| dev | 3000 |\n| web | 80 |", "| dev | 3001 |", "", "| dev | 3001 |\n| web | 80 |"),
+        ("| dev | 3000 |\n| web | 80 |", "| dev | 3001 |", "| dev | 3000 |", "| dev | 3001 |\n| web | 80 |"),
         ("| dev | 3000 |\n| web | 80 |", "| docs | 90 |", "", "| dev | 3000 |\n| web | 80 |\n| docs | 90 |"),
         (
             "The cache lasts 5 minutes. Keys are hashed. Eviction is LRU.",
@@ -221,10 +221,10 @@ def test_a_custom_variant_neither_hides_a_sentence_nor_outlives_its_own():
 
 
 def test_plain_markdown_is_updated_under_its_heading():
-    file = "# Old\n\n## Ports\n\n- The api listens on 80.\n"
-    candidate = Candidate("rule", "The api listens on 81.", title="New", update="x")
+    file = "# Old\n\n## Ports\n\n- The api waits 80 ms.\n"
+    candidate = Candidate("rule", "The api waits 81 ms.", title="New", update="x")
     after = revised_file(candidate, parse_memory("rules/x.md", file.encode()), file)
-    assert after == "# New\n\n## Ports\n\n- The api listens on 81.\n"
+    assert after == "# New\n\n## Ports\n\n- The api waits 81 ms.\n"
 
 
 @settings(max_examples=500)

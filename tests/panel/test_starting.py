@@ -38,7 +38,7 @@ def queue_import(repository, counts):
     for source, count in counts.items():
         for number in range(count):
             text = f"Port {len(candidates)} is open."
-            candidates.append(Candidate("knowledge", text, f"{source[0]} {number}", source_files=[source]))
+            candidates.append(Candidate("knowledge", text, f"{source[0]} {number}", fields={"source_files": [source]}))
     save(open_session(repository.path), candidates, leave_queued)
 
 

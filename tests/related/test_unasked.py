@@ -9,55 +9,63 @@ from engram.related.placing import Doubt, Placement, Stored, place_update
 
 NEW_VALUES = """\
 The request timeout is {30/60} seconds.
-The pool size is {10/20}.
 The pool holds {10/20} connections.
-Page size defaults to {50/100}.
-Set the worker count to {4/8} in production.
 We run {3/5} replicas in production.
-Keep the last {5/10} backups.
 A pull request needs {two/three} approvals.
 Coverage must stay above {80/90}%.
 Files over {10/50} MB go to Git LFS.
 Use a {30/60} second timeout.
-Use {2/4}-space indentation in YAML files.
-The dev server runs on port {3000/4000}.
-Lock the account after {3/5} failed logins.
 The rate limit is {100/200} requests per minute.
 Do not retry more than {3/5} times.
 Tokens expire after {15/30} minutes and are never renewed.
 Backups run nightly at {02:00/03:00} UTC.
-The temperature is {0.2/0.7}.
 The plan costs ${20/25} per month.
-Set `MAX_JOBS={4/8}` in CI.
-Lines are capped at {100/120}.
 The certificate expires on {2027-03-01/2028-03-01}.
-Use a batch size of {32/64}.
 Each user may create {3/5} projects.
-The CI job has a {20/30} minute time limit.
-Backups werden nach {30/60} Tagen automatisch gelöscht.
 Die Logs werden {30/90} Tage aufbewahrt.
-Dateien dürfen {10/20} MB nicht überschreiten.
-Der Server läuft auf Port {3000/4000}.
-Der Pool hat {10/20} Verbindungen.
 Die Sperre endet am {31.01.2027/14.02.2027}.
 Le délai est de {30/60} secondes.
-Les fichiers ne doivent pas dépasser {10/20} Mo.
 La sauvegarde tourne toutes les {5/10} minutes.
-El límite es de {100/200} peticiones por minuto.
 O token expira em {15/30} minutos.
 Il timeout è di {30/60} secondi.
 De sessie verloopt na {15/30} minuten.
 Логи хранятся {30/90} дней.
-Размер пула равен {10/20}.
 Sesja wygasa po {15/30} minutach.
 Kayıtlar {30/90} gün saklanır.
 Phiên hết hạn sau {15/30} phút.
 토큰은 {15/30}분 후에 만료된다.
 {30/90}일마다 키를 교체한다.
-파일은 {10/20}MB를 넘지 않는다.
-최대 연결 수는 {10/20}이다.
 タイムアウトは{30/60}秒です。
 最大{3/5}回までリトライする。
+The API allows {1,000/5,000} calls a day.
+Passwords need {12/16}+ characters.
+Die Frist endet am {1. März/15. April} 2027.
+La fecha límite es el {1 de marzo/15 de abril} de 2027.
+The outage on {2026-03-01/2026-04-02} in Oslo was caused by DNS.
+We had an outage on {2027-01-03/2027-02-09}.""".splitlines()
+
+NOT_KNOWN_FOR_AMOUNTS = """\
+The pool size is {10/20}.
+Page size defaults to {50/100}.
+Set the worker count to {4/8} in production.
+Keep the last {5/10} backups.
+Use {2/4}-space indentation in YAML files.
+The dev server runs on port {3000/4000}.
+Lock the account after {3/5} failed logins.
+The temperature is {0.2/0.7}.
+Set `MAX_JOBS={4/8}` in CI.
+Lines are capped at {100/120}.
+Use a batch size of {32/64}.
+The CI job has a {20/30} minute time limit.
+Backups werden nach {30/60} Tagen automatisch gelöscht.
+Dateien dürfen {10/20} MB nicht überschreiten.
+Der Server läuft auf Port {3000/4000}.
+Der Pool hat {10/20} Verbindungen.
+Les fichiers ne doivent pas dépasser {10/20} Mo.
+El límite es de {100/200} peticiones por minuto.
+Размер пула равен {10/20}.
+파일은 {10/20}MB를 넘지 않는다.
+최대 연결 수는 {10/20}이다.
 文件不得超过{10/20}MB。
 连接池大小为{10/20}。
 Use port {5432/5433} for the local database.
@@ -66,12 +74,8 @@ The dev server runs on localhost:{3000/3001}.
 Never let a function grow past {40/60} lines.
 Process records in batches of {100/500}.
 Accounts are locked after {5/10} failed login attempts.
-The API allows {1,000/5,000} calls a day.
 Aim for {80/90}% test coverage.
-Passwords need {12/16}+ characters.
 Billing runs on the {1st/15th} of each month.
-Die Frist endet am {1. März/15. April} 2027.
-La fecha límite es el {1 de marzo/15 de abril} de 2027.
 서버는 {8080/9090} 포트를 사용한다.
 サーバーはポート{8080/9090}で動作する。
 测试覆盖率不得低于{80/90}%。""".splitlines()
@@ -90,7 +94,6 @@ Customers with {5/50} GB plans get support.
 The {14/30}-day trial needs no card.
 Our {02:00/04:00} job rebuilds the index.
 The outage on {2026-03-01/2026-04-02} was caused by DNS.
-The outage on {2026-03-01/2026-04-02} in Oslo was caused by DNS.
 Read the {2026-03-01/2026-04-02} postmortem.
 The shim is needed on {3.11/3.12}.
 This rule applies to {3.11/3.12}.
@@ -125,7 +128,6 @@ CSVの{1/2}行目を読み飛ばす。
 Jobs that take {5/10} minutes run on the big runner.
 Accounts with {2/3} owners need review.
 The {10/20}% discount needs approval.
-We had an outage on {2027-01-03/2027-02-09}.
 Allow CORS from localhost:{3000/4000}.
 Never use localhost:{3000/4000}.
 Die Störung am {1. März/2. April} war kurz.
@@ -226,23 +228,18 @@ def placed_change(line):
     return placed(re.sub(change, r"\1", line), re.sub(change, r"\2", line))
 
 
-@pytest.mark.parametrize("line", NEW_VALUES + EXTENSIONS)
-def test_a_new_value_or_an_extension_replaces_the_sentence(line):
+@pytest.mark.parametrize("line", NEW_VALUES)
+def test_a_new_amount_or_date_replaces_the_sentence(line):
     placement = placed_change(line)
     assert isinstance(placement, Placement)
     assert len(placement.swaps) == 1
 
 
-@pytest.mark.parametrize("line", NEW_SUBJECTS + REVERSALS_AND_LIMITS)
-def test_another_subject_a_reversal_or_a_limit_is_a_question(line):
+@pytest.mark.parametrize("line", NOT_KNOWN_FOR_AMOUNTS + NEW_SUBJECTS + EXTENSIONS + REVERSALS_AND_LIMITS)
+def test_any_other_change_is_a_question(line):
     assert isinstance(placed_change(line), Doubt)
 
 
-@pytest.mark.parametrize("lead_in", ["Anti-patterns:", "Älä tee näin:", "### Mistakes\n"])
-def test_an_extension_under_a_lead_in_that_may_forbid_it_is_a_question(lead_in):
+@pytest.mark.parametrize("lead_in", ["Do:", "Anti-patterns:", "Älä tee näin:", "### Mistakes\n"])
+def test_an_extension_under_a_lead_in_is_a_question(lead_in):
     assert isinstance(placed(f"{lead_in}\n- Drop tables.", "Drop tables after a backup."), Doubt)
-
-
-@pytest.mark.parametrize("lead_in", ["Do:", "Before a release:", "Steps:"])
-def test_an_extension_stays_under_a_lead_in_that_asks_for_it(lead_in):
-    assert isinstance(placed(f"{lead_in}\n- Run the tests.", "Run the tests and the linter."), Placement)

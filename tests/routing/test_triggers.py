@@ -4,8 +4,8 @@ import pytest
 
 from engram.app.inject import Action, Injector
 from engram.app.refusals import command_refusal
+from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.header import split_header
-from engram.memory.scope import MATCHING_FIELDS
 from engram.merge.memory import merge_memory
 from engram.stores.chats import Chat
 from engram.stores.session import open_session
@@ -76,7 +76,7 @@ def test_a_lifted_ban_can_become_a_reminder(project):
     project.save(
         r"Prefer pnpm. | TITLE: Tool | FORBID: lock | FORBID_COMMAND: ^npm (i|ci){1,2} | FORBID_COMMAND: ^yarn"
     )
-    line = "TYPE: rule | TEXT: Prefer pnpm. | UPDATE: tool | LIFT: ^yarn | ON_COMMAND: ^yarn"
+    line = "TYPE: rule | TEXT: Prefer pnpm. | UPDATE: tool | LIFT: ^yarn | ON_COMMAND: ^yarn | NARROWS: true"
     project.engram("save-session", "-a", stdin=line)
     shown = project.engram("load", "--for-agents", "--id", "tool").stdout
     assert "forbid_command: [^npm (i|ci){1,2}]\n" in shown
@@ -90,7 +90,7 @@ def test_an_update_asks_about_a_command_pattern_written_for_the_old_text(project
     assert "tool forbids the command ^yarn" in paused.stdout + paused.stderr
 
 
-@pytest.mark.parametrize("field", MATCHING_FIELDS)
+@pytest.mark.parametrize("field", [field.name for field in PATTERN_FIELDS])
 def test_patterns_that_two_branches_add_are_both_kept(field):
     base, ours, theirs = (memory_file("a", PNPM, fields=line) for line in ("", f"{field}: a,b\n", f"{field}: c\n"))
     assert split_header(merge_memory(base, ours, theirs).text()).fields[field] == ["a,b", "c"]

@@ -20,7 +20,7 @@ def share(project, **settings):
 
 
 def save_globally(project, memory_id, profile=None, **fields):
-    candidate = Candidate("rule", f"Mind {memory_id}.", id=memory_id, **fields)
+    candidate = Candidate("rule", f"Mind {memory_id}.", id=memory_id).with_values(fields)
     save(open_session(project.path, profile), [candidate], approved_as("test"), "global")
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from engram.app.diff.snapshot import Snapshot, Version
 from engram.approval.preview import diff_lines
 from engram.approval.requests import Change
-from engram.checks.weakening import Reason, is_binding, weakenings
-from engram.index.library import today
 from engram.memory.archive import archive_reason, original_path
 from engram.memory.copies import is_edited, without_checksum_lines
+from engram.memory.fields import Reason
 from engram.memory.model import Memory, fold, local_path, subscription_of
+from engram.memory.weakening import is_binding, weakenings
 
 KINDS = ("added", "changed", "moved", "archived", "deleted")
 
@@ -128,7 +128,7 @@ class Comparison:
         return self._compared(old.memory, new.memory)
 
     def _was_binding(self, memory: Memory) -> bool:
-        if not is_binding(memory) or memory.retired or "" < memory.text("valid_until") < today():
+        if not is_binding(memory) or memory.retired or memory.has_expired:
             return False
         return not self._before.is_ignored(memory.path) and not self._before.overrider(memory)
 
@@ -162,5 +162,4 @@ class Comparison:
             reasons.append(Reason("ignored", "is hidden by `.engramignore`"))
         if new != old:
             reasons += weakenings(old, new)
-        has_expired = "" < new.text("valid_until") < today()
-        return Weakened(old.id, old.path, is_ignored or new.retired or has_expired, reasons)
+        return Weakened(old.id, old.path, is_ignored or new.retired or new.has_expired, reasons)

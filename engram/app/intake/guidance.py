@@ -1,7 +1,6 @@
 """take-control: from a project's guidance files, through the gate, to memories."""
 
 import shlex
-from dataclasses import replace
 from typing import NamedTuple
 
 from engram.app.intake.reading import Reading, read, settle_dropped
@@ -121,13 +120,13 @@ def with_sources(session: Session, store: Store, selection: Selection, candidate
         if source := _source_of(candidate, words):
             requests.append(imported.stamped(candidate, source, [source.hash]))
         else:
-            requests.append(replace(candidate, source=SOURCE))
+            requests.append(candidate.with_values({"source": SOURCE, "source_files": []}))
     return Batch(store, requests)
 
 
 def _source_of(candidate: Candidate, words: dict[Source, set[str]]) -> Source | None:
     sources = list(words)
-    if candidate.source_files:
-        sources = [source for source in sources if source.file in candidate.source_files]
+    if candidate.items("source_files"):
+        sources = [source for source in sources if source.file in candidate.items("source_files")]
     terms = set(terms_of(candidate.text))
     return max(sources, key=lambda source: len(terms & words[source]), default=None)

@@ -26,7 +26,7 @@ def candidates_from(instructions: Iterable[Instruction], roles: Sequence[str] = 
     for instruction in instructions:
         text = mask(instruction.text)
         memory_type = "rule" if instruction.is_an_order else guess_type(text)
-        candidate = Candidate(memory_type, text, source="transcript", role=list(roles))
+        candidate = Candidate(memory_type, text).with_values({"source": "transcript", "role": list(roles)})
         if not text_faults(text):
             distinct[digest_of(candidate)] = candidate
     return list(distinct.values())

@@ -113,7 +113,7 @@ def _fit_sections(reading: Reading) -> list[Section]:
 
 
 def _why_unfit(section: Candidate) -> str:
-    text = "\n".join([section.title, section.text, section.description, *section.applies_to])
+    text = "\n".join([section.title, section.text, *section.items("description"), *section.items("applies_to")])
     if len(text.encode()) > SIZE_LIMIT - _HEADER_ROOM:
         return "it is over the limit of 256 KiB and has no heading to cut it at"
     if find_conflict_marker(text):

@@ -6,9 +6,9 @@ from engram.approval.items import Item
 from engram.approval.plan import Plan
 from engram.approval.requests import Candidate, is_move
 from engram.index.library import Library
+from engram.memory.fields import has_condition
 from engram.memory.model import Memory, is_memory_path
 from engram.memory.parse import parse_memory
-from engram.memory.scope import has_condition
 from engram.memory.wording import content_of
 from engram.routing.start import StartSize, start_size
 from engram.stores.session import Session
@@ -34,7 +34,7 @@ def rows_of(plan: Plan) -> list[Row]:
             size = len(content_of(memory).encode())
             rows.append(Row(number, item, memory.text("source_files"), memory.title, size, _arrival(memory)))
         elif isinstance(item.request, Candidate):
-            rows.append(Row(number, item, ", ".join(item.request.source_files), item.request.title))
+            rows.append(Row(number, item, ", ".join(item.request.items("source_files")), item.request.title))
         elif not is_move(item.request):
             rows.append(Row(number, item))
     return rows

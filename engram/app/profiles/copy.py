@@ -1,20 +1,18 @@
 """Moving approved text between stores: `clone-memory` and `profile merge`."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from engram.app.profiles.manage import profile_store
 from engram.app.save import propose
 from engram.approval.decision import Decider, approved_as, preview_only
 from engram.approval.gate import Outcome
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, as_candidate
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import active_entries
-from engram.memory.body import bare, section_text, split_sections, split_statements
 from engram.memory.model import is_memory_path, reference_key, subscription_of
-from engram.memory.scope import MATCHING_FIELDS
-from engram.memory.wording import content_and_variants, content_of
 from engram.merge import pending
 from engram.merge.alignment import Versions
 from engram.stores.session import Session, open_session
@@ -95,30 +93,7 @@ def _as_exact_copy(target: Store, entry: Entry, text: str, old: Entry | None) ->
 
 
 def _as_candidate(entry: Entry, old: Entry | None) -> Candidate:
-    memory = entry.memory
-    sections = split_sections(memory.body)
-    content = content_of(memory)
-    if len(split_statements(content)) == 1:
-        content = bare(content)
-    _content, variants = content_and_variants(sections)
-    fields: dict[str, Any] = dict(variants)
-    for name in ("level", "confidence"):
-        fields[name] = memory.text(name)
-    for name in ("tags", "depends_on", "triggers", "role", "applies_to", *MATCHING_FIELDS):
-        fields[name] = memory.items(name)
-    if old:
-        fields["replace"] = old.memory.id
-    if memory.always:
-        fields["always"] = "true"
-    return Candidate(
-        memory.type,
-        content,
-        title=memory.title,
-        context=(section_text(sections, "origin") or "").strip(),
-        note=(section_text(sections, "human note") or "").strip(),
-        id=memory.id,
-        **fields,
-    )
+    return replace(as_candidate(entry.memory), replace=old.memory.id if old else "")
 
 
 def merge_profiles(session: Session, source_name: str, target_name: str, force: bool, dry_run: bool) -> list[Outcome]:

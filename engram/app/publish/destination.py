@@ -103,7 +103,7 @@ def _refuse_borrowed_prerequisites(library: Library, borrowed: Store, requests: 
     for request in requests:
         if not isinstance(request, Candidate) or _ref_of(library, borrowed, request):
             continue
-        for reference in request.depends_on:
+        for reference in request.items("depends_on"):
             entry = library.find(reference)
             if entry and entry.store == borrowed:
                 branch = borrowed.branch_of(entry.memory.path)

@@ -30,7 +30,7 @@ class Part(NamedTuple):
 
 def source_of(request: Request) -> str:
     if isinstance(request, Candidate):
-        return ", ".join(request.source_files)
+        return ", ".join(request.items("source_files"))
     if isinstance(request, Archival):
         return ""
     for change in request.changes:

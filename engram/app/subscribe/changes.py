@@ -8,9 +8,10 @@ from engram.app.subscribe.reading import Offer, Source
 from engram.approval.items import local_copy
 from engram.approval.overlay import Overlay
 from engram.approval.requests import Change
-from engram.checks.weakening import Reason, weakenings
 from engram.memory.copies import CHECKSUM, checksum_of, is_edited
+from engram.memory.fields import Reason
 from engram.memory.model import Memory, is_memory_path, local_path
+from engram.memory.weakening import weakenings
 from engram.stores.subscriptions import Subscription
 
 

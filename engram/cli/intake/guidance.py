@@ -89,7 +89,10 @@ def take_control_command(
     if accept_all and not metacognize and not dry_run:
         decide = approved_as("accept-all")
     if text:
-        batches = [with_sources(session, store, selection, parse_candidates(text)) for store in stores]
+        batches = [
+            with_sources(session, store, selection, parse_candidates(text, allowed=["source_files"]))
+            for store in stores
+        ]
         reply = _outcomes_reply(propose_batches(session, batches, decide), show, max_chars)
         return reply._replace(data=reply.data | {"sources": []})
 

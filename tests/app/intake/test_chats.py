@@ -215,8 +215,8 @@ def test_any_text_parses_or_is_refused_with_a_message(text):
 @settings(max_examples=1500)
 @given(TEXTS.map(str.strip).filter(bool))
 def test_a_written_line_reads_back_as_its_candidate(text):
-    candidates = [Candidate("rule", text, tags=["a", "b"]), Candidate("skill", "Next")]
+    candidates = [Candidate("rule", text, fields={"tags": ["a", "b"]}), Candidate("skill", "Next")]
     first, second = parse_candidates("\n".join(map(candidate_line, candidates)))
     assert as_block(first.text) == as_block(text)
-    assert first.tags == ["a", "b"]
+    assert first.value("tags") == ["a", "b"]
     assert second == candidates[1]
