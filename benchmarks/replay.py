@@ -14,7 +14,7 @@ from engram.app.inject import Action, Injector
 from engram.app.reindex import wait_for_vectors
 from engram.hosts.texts import BOOTSTRAP
 from engram.index.library import Library
-from engram.memory.body import scan_fences
+from engram.memory.markdown import scan_fences
 from engram.memory.model import FOLDERS
 from engram.stores.chats import Chat
 from engram.stores.session import open_session

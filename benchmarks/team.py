@@ -23,7 +23,7 @@ from engram.approval.decision import approved_as
 from engram.approval.record import stranded
 from engram.approval.requests import Candidate
 from engram.index.library import Library
-from engram.memory.body import bare_statements
+from engram.memory.markdown import bare_statements
 from engram.memory.wording import content_of
 from engram.merge.conflicts import settle, unmerged_files
 from engram.stores.session import open_session

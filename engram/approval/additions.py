@@ -8,8 +8,8 @@ from engram.approval.lines import guess_type
 from engram.approval.overlay import Overlay
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
-from engram.memory.body import as_block, bare
 from engram.memory.fields import has_forbidding_heading
+from engram.memory.markdown import as_block, bare
 from engram.memory.model import FOLDERS, Memory, fold
 from engram.memory.naming import fingerprint, headings_in, id_from, title_from
 from engram.memory.points import comparable, points_of

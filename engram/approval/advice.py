@@ -5,8 +5,8 @@ from engram.git.objects import Objects
 from engram.git.repo import Repo
 from engram.index.globs import matcher
 from engram.index.patterns import line_counter
-from engram.memory.body import split_sections
 from engram.memory.fields import PATTERN_FIELDS
+from engram.memory.markdown import split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import content_of, lapsed_variants
 from engram.related.outdated import Outdated

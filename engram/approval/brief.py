@@ -6,9 +6,9 @@ import unicodedata
 from engram.approval.items import Item
 from engram.approval.preview import diff_lines
 from engram.approval.requests import Archival, Candidate, Change
-from engram.memory.body import Section, bare, lines_of, split_sections
 from engram.memory.fields import FIELDS
 from engram.memory.header import split_header
+from engram.memory.markdown import Section, bare, lines_of, split_sections
 from engram.memory.model import Fields, is_memory_path
 from engram.memory.naming import id_from, title_from
 from engram.memory.stand_ins import without_marks

@@ -7,8 +7,8 @@ from engram.approval.line_fields import GivenFields
 from engram.approval.line_syntax import escape_separators, field_called, is_meant_as_field, opening_of, split_fields
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
-from engram.memory.body import as_block, scan_fences
 from engram.memory.fields import FIELDS, Field
+from engram.memory.markdown import as_block, scan_fences
 from engram.memory.model import TYPE_WORDS
 from engram.text import normalised
 

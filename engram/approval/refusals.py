@@ -6,7 +6,7 @@ from engram.approval.items import Item
 from engram.approval.overlay import Overlay
 from engram.approval.requests import Change, Request, Rewrite, request_to_json
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem
-from engram.memory.body import find_conflict_marker
+from engram.memory.markdown import find_conflict_marker
 from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path
 from engram.memory.parse import parse_memory
 from engram.stores.session import Session

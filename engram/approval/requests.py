@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
-from engram.memory.body import bare, section_text, split_sections, split_statements
 from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, PATTERN_FIELDS
+from engram.memory.markdown import bare, section_text, split_sections, split_statements
 from engram.memory.model import Fields, Memory
 from engram.memory.wording import content_and_variants, content_of
 

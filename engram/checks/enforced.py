@@ -6,7 +6,7 @@ from engram.errors import EngramError
 from engram.index.forbidding import Forbidding, forbidding
 from engram.index.globs import Compiled, matcher
 from engram.index.library import IGNORE_FILE, Library, ignore_text
-from engram.memory.body import bare
+from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.stores.session import Session

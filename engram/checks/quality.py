@@ -14,7 +14,7 @@ from engram.checks.repairs import Repair, split_rule
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.queries import keys_by_name, unretired_keys
-from engram.memory.body import split_sections
+from engram.memory.markdown import split_sections
 from engram.memory.model import reference_key
 from engram.memory.wording import content_of, lapsed_variants
 from engram.related.compare import compare

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from engram.approval.checks import count_filled_lines
 from engram.approval.requests import Candidate, Change, Request, Rewrite, as_candidate
 from engram.index.database import Entry
-from engram.memory.body import BULLET, split_statements
 from engram.memory.edit import custom_wordings, set_wordings
 from engram.memory.fields import FIELDS, PATTERN_FIELDS
 from engram.memory.header import join_header, set_fields, split_header
+from engram.memory.markdown import BULLET, announces, is_heading, split_statements
 from engram.memory.model import Memory
-from engram.memory.points import announces, is_heading
 from engram.memory.wording import content_of
 from engram.text import in_style_of, normalised
 

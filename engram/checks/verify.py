@@ -20,7 +20,7 @@ from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import entries_with_text, paths_by_shared_id
 from engram.memory.archive import ARCHIVE
-from engram.memory.body import find_conflict_marker, split_sections
+from engram.memory.markdown import find_conflict_marker, split_sections
 from engram.memory.model import Memory, is_memory_path
 from engram.memory.parse import LINK_CAUSE, MARKER_CAUSE
 from engram.memory.wording import lapsed_variants

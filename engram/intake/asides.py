@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from engram.intake.kinds import is_text
 from engram.intake.references import lone_import
-from engram.memory.body import scan_fences
+from engram.memory.markdown import Line, announces, read_lines
 from engram.routing.source_marks import engram_lines
 
 FRONTMATTER = "frontmatter"
@@ -28,21 +28,17 @@ _ORNAMENT = rf"\[{_IMAGE}\](?:\([^()]*\)|\[[^\[\]]*\])|{_IMAGE}|\[[^\[\]]*\]\(#[
 _DECORATION = re.compile(rf"(?:\d+[.)] |[-*+|•·\s])*+(?:(?:{_ORNAMENT})[-*|•·\s]*+)++")
 
 
+def kinds_of(lines: list[str], left_out: Collection[int]) -> list[Line]:
+    """What each line is, were some of them blank."""
+    return read_lines("".join("\n" if number in left_out else f"{line}\n" for number, line in enumerate(lines)))
+
+
 def fenced_lines(lines: list[str], left_out: Collection[int]) -> tuple[set[int], int | None]:
     """The lines of code blocks, fences included, and the line of a fence that is never closed."""
-    fenced = set()
-    fence = ""
-    opened_at = 0
-    for number, line in enumerate(lines):
-        if number in left_out:
-            continue
-        ((_, before, fence),) = scan_fences(f"{line}\n", fence)
-        if before or fence:
-            fenced.add(number)
-        if fence and not before:
-            opened_at = number
-    if fence:
-        return fenced, opened_at
+    *kinds, after_the_end = (line.kind for line in kinds_of([*lines, ""], left_out))
+    fenced = {number for number, kind in enumerate(kinds) if kind in ("fence", "code") and number not in left_out}
+    if after_the_end == "code":
+        return fenced, max(number for number in fenced if kinds[number] == "fence")
     return fenced, None
 
 
@@ -69,7 +65,7 @@ def find_asides(lines: list[str], known: dict[int, str], imports: Collection[str
         elif _DECORATION.fullmatch(line):
             asides[number] = DECORATION
         else:
-            is_introduced = line.rstrip("*_ ").endswith((":", "："))
+            is_introduced = announces(line)
     return asides
 
 

@@ -14,11 +14,11 @@ from engram.intake.asides import FRONTMATTER, find_asides
 from engram.intake.front import Front, declared_status, is_out_of_force, read_front, written_status
 from engram.intake.kinds import ruled_folder
 from engram.intake.names import file_subject, opening_words, short_id
-from engram.intake.outline import Outline, plain
+from engram.intake.outline import SourceOutline, plain
 from engram.intake.pieces import Piece, cut
 from engram.intake.source import Source
-from engram.memory.body import bare_statements, split_statements
 from engram.memory.fields import ONLY_WHEN_ASKED
+from engram.memory.markdown import bare_statements, split_statements
 from engram.memory.model import Fields
 from engram.routing.source_marks import Chunks, source_lines
 
@@ -75,7 +75,7 @@ def extract(source: Source, left_out: dict[int, str] | None = None) -> Extractio
     if is_out_of_force(status):
         return Extraction([], dict.fromkeys(range(len(lines)), f"its status is {plain(status).rstrip('.')}"))
     known = (left_out or {}) | dict.fromkeys(range(front.length), FRONTMATTER)
-    outline = Outline(lines, find_asides(lines, known, source.imports))
+    outline = SourceOutline(lines, find_asides(lines, known, source.imports))
     pieces = cut(outline, _LONGEST_WHOLE[source.kind], by_section=source.kind in ("instructions", "note"))
     maker = _SectionMaker(source, front, status, outline, pieces)
     return Extraction([maker.section(piece) for piece in pieces], outline.asides, outline.open_fence)
@@ -95,7 +95,7 @@ def note_sections(text: str) -> list[Candidate]:
 
 
 class _SectionMaker:
-    def __init__(self, source: Source, front: Front, status: str, outline: Outline, pieces: list[Piece]) -> None:
+    def __init__(self, source: Source, front: Front, status: str, outline: SourceOutline, pieces: list[Piece]) -> None:
         self._source = source
         self._front = front
         self._status = status

@@ -9,7 +9,7 @@ from engram.errors import InvalidMemory
 from engram.git.history import store_log
 from engram.index.terms import terms_of
 from engram.intake.marks import present_marks, recorded_marks
-from engram.memory.body import BULLET, split_sections, split_statements
+from engram.memory.markdown import read_lines, split_sections, split_statements
 from engram.memory.model import Memory
 from engram.memory.parse import parse_memory
 from engram.memory.wording import content_of
@@ -32,11 +32,10 @@ _FIELDS_OF_AN_IMPORT = frozenset(
 )
 
 
-class _Block(NamedTuple):
+class _Statement(NamedTuple):
     key: str
     lines: range
-    is_heading: bool
-    is_paragraph: bool
+    kind: str
 
 
 def has_additions(memory: Memory) -> bool:
@@ -63,16 +62,14 @@ def imported_text(store: Store, memory: Memory) -> str:
     return content_of(memory)
 
 
-def _blocks(text: str) -> list[_Block]:
+def _blocks(text: str) -> list[_Statement]:
     blocks = []
     start = 0
     for statement in split_statements("\n".join(source_lines(text)) + "\n"):
         lines = range(start, start + statement.rstrip().count("\n") + 1)
         start += statement.count("\n")
-        is_heading = statement.startswith("#")
-        is_paragraph = not BULLET.match(statement) and not statement.startswith(("#", "```", "~~~", "|"))
         if statement.strip():
-            blocks.append(_Block(line_key(statement), lines, is_heading, is_paragraph))
+            blocks.append(_Statement(line_key(statement), lines, read_lines(statement)[0].kind))
     return blocks
 
 
@@ -81,7 +78,7 @@ def lines_held_by(texts: list[str], source_text: str) -> set[int]:
     blocks = _blocks(source_text)
     places = defaultdict(list)
     for position, block in enumerate(blocks):
-        if not block.is_heading:
+        if block.kind != "heading":
             places[block.key].append(position)
     held: set[int] = set()
     for text in texts:
@@ -100,11 +97,11 @@ def lines_held_by(texts: list[str], source_text: str) -> set[int]:
     return lines
 
 
-def _leads_in(blocks: list[_Block], position: int, held: set[int]) -> bool:
-    if not blocks[position].is_paragraph:
+def _leads_in(blocks: list[_Statement], position: int, held: set[int]) -> bool:
+    if blocks[position].kind != "prose":
         return False
     for following in range(position + 1, len(blocks)):
-        if blocks[following].is_heading or blocks[following].is_paragraph:
+        if blocks[following].kind in ("heading", "prose"):
             return False
         if following not in held:
             return True

@@ -7,7 +7,7 @@ two tell a section that has changed in the source from a memory that a person ha
 from typing import NamedTuple
 
 from engram.approval.requests import Candidate
-from engram.memory.body import as_block, split_sections
+from engram.memory.markdown import as_block, split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import content_and_variants
 from engram.routing.source_marks import file_hash

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from engram.index.terms import terms_of
 from engram.intake.kinds import is_instruction_file, ruled_folder
 from engram.intake.outline import plain
-from engram.memory.body import BULLET, bare, bare_statements
+from engram.memory.markdown import BULLET, bare, bare_statements
 from engram.memory.naming import id_from, title_from
 
 _MOST_WORDS = 5

@@ -7,12 +7,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from engram.intake.asides import fenced_lines
-from engram.memory.body import BULLET, scan_fences
+from engram.intake.asides import fenced_lines, kinds_of
+from engram.memory.markdown import heading_title, scan_fences
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r"={2,}\s*|-{3,}\s*")
-_RULER = re.compile(r" {0,3}([-*_])(?: *\1){2,}\s*")
 _OPENING_TAG = re.compile(r"\s*<([A-Za-z][\w:.-]*)(?=[\s>]|$)")
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w:.-]*)[^<>]*>")
 _LONGEST_SEALED = 12_000
@@ -42,42 +39,22 @@ class Heading:
         return numbers
 
 
-class Outline:
+class SourceOutline:
     def __init__(self, lines: list[str], asides: dict[int, str]) -> None:
         self.lines = lines
         self.asides = asides
+        self._kinds = kinds_of(lines, asides)
         self._fenced, self.open_fence = fenced_lines(lines, asides)
         self._titles: dict[int, Title] = {}
-        self._underlines: set[int] = set()
+        for number, line in enumerate(self._kinds):
+            if line.kind == "heading":
+                self._titles[number] = Title(line.depth, heading_title(line.text))
+        self._underlines = {number for number, line in enumerate(self._kinds) if line.kind == "underline"}
         self._sealed: set[int] = set()
         self._wrappers: list[tuple[int, int]] = []
-        self._read_titles()
         self._read_tags()
         self._wrapper_lines = {number for wrapper in self._wrappers for number in wrapper}
         self.root = self._tree()
-
-    def _is_prose(self, number: int) -> bool:
-        return 0 <= number < len(self.lines) and number not in self.asides and number not in self._fenced
-
-    def _read_titles(self) -> None:
-        for number, line in enumerate(self.lines):
-            if not self._is_prose(number):
-                continue
-            if heading := _HEADING.match(line):
-                self._titles[number] = Title(len(heading[1]), re.sub(r" #+$", "", heading[2].rstrip()))
-            elif _UNDERLINE.fullmatch(line) and self._can_be_underlined(number - 1):
-                level = 1 if line.startswith("=") else 2
-                self._titles[number - 1] = Title(level, self.lines[number - 1].strip())
-                self._underlines.add(number)
-
-    def _can_be_underlined(self, number: int) -> bool:
-        """Below a sentence or a list, a row of dashes is meant as a ruler."""
-        if not self._is_prose(number) or number in self._titles:
-            return False
-        if self._is_prose(number - 1) and self.lines[number - 1].strip():
-            return False
-        line = self.lines[number].rstrip()
-        return line[:1].isalnum() and not BULLET.match(line) and not line.endswith((".", "。", ":", "|"))
 
     def _read_tags(self) -> None:
         offsets = [0, *accumulate(map(len, self.lines))]
@@ -92,7 +69,7 @@ class Outline:
         spans = []
         open_tags: defaultdict[str, list[int]] = defaultdict(list)
         for number, line in enumerate(self.lines):
-            if "<" not in line or not self._is_prose(number):
+            if "<" not in line or number in self.asides or number in self._fenced:
                 continue
             opening = _OPENING_TAG.match(line)
             if opening and not line.rstrip().endswith("/>"):
@@ -122,7 +99,7 @@ class Outline:
         if number in self.asides or number in self._wrapper_lines:
             return False
         line = self.lines[number]
-        return bool(line.strip()) and (number in self._fenced or not _RULER.fullmatch(line))
+        return bool(line.strip()) and (self._kinds[number].kind != "ruler" or "=" in line)
 
     def trimmed(self, numbers: Iterable[int]) -> list[int]:
         """From the first line that says something to the last."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from engram.approval.lines import guess_type
 from engram.intake.asides import BOILERPLATE, DECORATION, HELD, IMPORT
-from engram.intake.outline import Heading, Outline
+from engram.intake.outline import Heading, SourceOutline
+from engram.memory.markdown import announces
 
 _FILE_NAME = re.compile(r"(?i)\W*(?:agents?|claude|gemini|qwen|copilot-instructions)(?:\.\w+)?\.md\W*(?:v\w* ?[\d.]+)?")
 _LIMITS_THE_REST = re.compile(
@@ -27,7 +28,7 @@ class Piece(NamedTuple):
     """Lines that introduce it, and its siblings too."""
 
 
-def cut(outline: Outline, longest: int, by_section: bool) -> list[Piece]:
+def cut(outline: SourceOutline, longest: int, by_section: bool) -> list[Piece]:
     """Whatever has at most `longest` characters stays whole, unless the file is to be taken `by_section`."""
     root = outline.root
     _prune(outline, root)
@@ -37,14 +38,14 @@ def cut(outline: Outline, longest: int, by_section: bool) -> list[Piece]:
         trail = [root]
     if by_section and root.level <= 1:
         return list(_sections(outline, root, trail, longest))
-    return list(_pieces(outline, root, trail, [], longest))
+    return list(_pieces(outline, root, trail, [], longest, repeats_openings=not by_section))
 
 
-def _has_title(outline: Outline, root: Heading) -> bool:
+def _has_title(outline: SourceOutline, root: Heading) -> bool:
     return len(root.children) == 1 and not outline.trimmed(root.body)
 
 
-def _prune(outline: Outline, parent: Heading) -> None:
+def _prune(outline: SourceOutline, parent: Heading) -> None:
     """Drops the headings that head nothing but asides, and those that only give the file's name."""
     kept = []
     for heading in parent.children:
@@ -65,7 +66,7 @@ def _prune(outline: Outline, parent: Heading) -> None:
     parent.children = kept
 
 
-def _why_bare(outline: Outline, heading: Heading, everything: list[int]) -> str:
+def _why_bare(outline: SourceOutline, heading: Heading, everything: list[int]) -> str:
     """Empty when the heading was written to stand alone."""
     reasons = {outline.asides.get(number) for number in everything}
     if HELD in reasons:
@@ -82,10 +83,10 @@ def _why_bare(outline: Outline, heading: Heading, everything: list[int]) -> str:
 
 def _governs_sections(opening: str) -> bool:
     """The opening of a project's main file is mostly about the project, and too costly to repeat in each section."""
-    return opening.rstrip("*_").endswith((":", "：")) or bool(_LIMITS_THE_REST.search(opening))
+    return announces(opening) or bool(_LIMITS_THE_REST.search(opening))
 
 
-def _sections(outline: Outline, root: Heading, trail: list[Heading], longest: int) -> Iterator[Piece]:
+def _sections(outline: SourceOutline, root: Heading, trail: list[Heading], longest: int) -> Iterator[Piece]:
     if not root.children:
         yield from _pieces(outline, root, trail, [], longest)
         return
@@ -104,7 +105,12 @@ def _sections(outline: Outline, root: Heading, trail: list[Heading], longest: in
 
 
 def _pieces(
-    outline: Outline, heading: Heading, trail: list[Heading], lead_in: list[int], longest: int
+    outline: SourceOutline,
+    heading: Heading,
+    trail: list[Heading],
+    lead_in: list[int],
+    longest: int,
+    repeats_openings: bool = False,
 ) -> Iterator[Piece]:
     numbers = outline.trimmed(heading.below())
     if not heading.children or _size(outline, numbers) <= longest:
@@ -112,19 +118,19 @@ def _pieces(
             yield Piece(trail, numbers, lead_in)
         return
     opening = outline.trimmed(heading.body)
-    if _can_lead_in(outline, opening):
+    if _can_lead_in(outline, opening) and (repeats_openings or _governs_sections(outline.text(opening))):
         lead_in = [*lead_in, *opening]
     elif opening:
         yield Piece(trail, opening, lead_in)
     for child in heading.children:
-        yield from _pieces(outline, child, [*trail, child], lead_in, longest)
+        yield from _pieces(outline, child, [*trail, child], lead_in, longest, repeats_openings)
 
 
-def _size(outline: Outline, numbers: list[int]) -> int:
+def _size(outline: SourceOutline, numbers: list[int]) -> int:
     return sum(len(outline.lines[number].strip()) for number in numbers)
 
 
-def _can_lead_in(outline: Outline, numbers: list[int]) -> bool:
+def _can_lead_in(outline: SourceOutline, numbers: list[int]) -> bool:
     """A little prose, which costs less to repeat than to lose."""
     is_prose = not re.search(r"(?m)^\s*(?:[-*+] |\d+[.)] |```|~~~|\|)", outline.text(numbers))
     return bool(numbers) and is_prose and _size(outline, numbers) <= _LONGEST_LEAD_IN

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 from engram.intake.kinds import is_text
-from engram.memory.body import scan_fences
+from engram.memory.markdown import scan_fences
 
 _CODE_SPAN = re.compile(r"`[^`\n]*+`")
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s@])+)")

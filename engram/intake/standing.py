@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engram.index.terms import terms_of
-from engram.memory.body import bare, scan_fences, split_sentences
+from engram.memory.markdown import bare, scan_fences
+from engram.memory.points import split_sentences
 
 _TYPED = 2000
 """A longer prompt holds pasted text, whose "always" and "never" are somebody else's."""

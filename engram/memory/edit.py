@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from engram.memory.body import Section, as_block, join_sections, section_text, split_sections
 from engram.memory.header import Header, join_header, split_header
+from engram.memory.markdown import Section, as_block, join_sections, section_text, split_sections
 from engram.memory.naming import title_from
 from engram.memory.points import Point, points_of
 from engram.memory.rewording import Swap, swapped, with_addition

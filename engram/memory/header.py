@@ -9,8 +9,8 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from engram.errors import InvalidMemory
-from engram.memory.body import lines_of, without_blank_opening
 from engram.memory.fields import HEADER_FIELDS
+from engram.memory.markdown import lines_of, without_blank_opening
 from engram.memory.model import NULLS, Fields
 from engram.memory.yaml_fields import FieldLines, read_fields
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 
-from engram.memory.body import sentences_of
+from engram.memory.points import sentences_of
 
 _TITLE_LENGTH = 80
 _ID_BYTES = 72

@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 
 from engram.errors import LOCKED, InvalidMemory
-from engram.memory.body import bare_statements, find_conflict_marker, without_blank_opening
 from engram.memory.fields import HEADER_FIELDS
 from engram.memory.header import Header, split_header
+from engram.memory.markdown import bare_statements, find_conflict_marker, is_heading, without_blank_opening
 from engram.memory.model import NULLS, SIZE_LIMIT, TYPE_WORDS, Memory
 from engram.memory.naming import title_from
 from engram.text import decode
@@ -75,7 +75,7 @@ def _title(body: str) -> str:
         first_line = body.partition("\n")[0]
         return first_line.removeprefix("# ").strip()
     for statement in bare_statements(body):
-        if not statement.startswith("#"):
+        if not is_heading(statement):
             return title_from(statement)
     return ""
 

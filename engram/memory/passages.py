@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from engram.memory.blocks import Block, blocks_of
-from engram.memory.body import split_sections
+from engram.memory.markdown import Block, blocks_of, split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import content_of, stored_variants
 
@@ -17,6 +16,8 @@ _SHORT_STEPS = 500
 _LARGE_ITEM = 900
 _LONG_LESSON = 1600
 _BARE_LABEL = 40
+_LARGEST_BLOCK = 2000
+"""In characters, of up to four bytes each: a block must fit in one hook reply."""
 
 
 class Passage(NamedTuple):
@@ -126,7 +127,7 @@ def _passages(block: Block, leads: list[int], is_first: bool) -> list[Passage]:
 
 @lru_cache(maxsize=256)
 def outline_of(text: str) -> Outline:
-    blocks = blocks_of(text)
+    blocks = blocks_of(text, _LARGEST_BLOCK)
     return Outline(blocks, _passages(blocks[0], [0], is_first=True))
 
 

@@ -1,7 +1,7 @@
 """A memory as it is served."""
 
-from engram.memory.body import split_sections
 from engram.memory.fields import FIELDS
+from engram.memory.markdown import split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import VARIANTS_SECTION, content_and_variants, content_position, split_title, word_rule
 

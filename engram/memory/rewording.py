@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engram.memory.body import BULLET, as_block, bare, split_statements
-from engram.memory.points import DIVIDER, Point, announces, is_heading
-from engram.memory.standing import would_stand_under_something
+from engram.memory.markdown import BULLET, DIVIDER, announces, as_block, bare, is_heading, split_statements
+from engram.memory.points import Point, would_stand_under_something
 
 _NUMBERED = re.compile(r"\d+[.)] ")
-_UNDERLINED = re.compile(r"\w.*\n(?:={2,}|-{2,}) *(?:\n|$)")
 _EMPTY_BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)]) *")
 
 
@@ -84,7 +82,7 @@ def with_addition(text: str, statement: str) -> str:
         return f"{text}\n{statement}"
     statements = split_statements(text)
     for position, stored in enumerate(statements):
-        if is_heading(stored) or _UNDERLINED.match(stored):
+        if is_heading(stored):
             opening = "".join(statements[:position]).rstrip("\n")
             return _appended(opening, statement) + "\n\n" + "".join(statements[position:])
     return _appended(text, statement)

@@ -2,9 +2,9 @@
 
 import re
 
-from engram.memory.body import BULLET, bare, is_code, split_statements, word_set
+from engram.memory.markdown import BULLET, DIVIDER, announces, bare, is_code, split_statements, word_set
 from engram.memory.naming import fingerprint
-from engram.memory.points import DIVIDER, Point, announces, comparable, points_of
+from engram.memory.points import Point, comparable, points_of
 
 _MARK = re.compile(r"<!-- (\w+) (\w{6}) stands for (\w{6}) -->")
 _MARK_LINE = re.compile(r"(?m)^<!-- (?:light|balanced|strict) [0-9a-f]{6} stands for [0-9a-f]{6} -->$\n?")

@@ -3,8 +3,8 @@
 The gate, a new import, `subscribe` and `diff` all ask here. Where it cannot tell, the answer is yes.
 """
 
-from engram.memory.body import split_sections
 from engram.memory.fields import HEADER_FIELDS, Reason, is_enforced
+from engram.memory.markdown import split_sections
 from engram.memory.model import Memory
 from engram.memory.points import points_of
 from engram.memory.wording import content_and_variants, content_of

@@ -1,6 +1,6 @@
 """What a memory says, and the Light, Balanced and Strict wordings of a rule."""
 
-from engram.memory.body import (
+from engram.memory.markdown import (
     Section,
     bare,
     is_hollow,

@@ -4,8 +4,7 @@ import re
 from functools import partial
 from itertools import pairwise
 
-from engram.memory.body import BULLET, split_sections, split_statements
-from engram.memory.points import DIVIDER
+from engram.memory.markdown import BULLET, DIVIDER, split_sections, split_statements
 from engram.memory.wording import content_position
 from engram.merge.alignment import Versions, align
 from engram.merge.clashes import Clash, with_clashes_disputed

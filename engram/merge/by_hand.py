@@ -2,7 +2,7 @@
 
 import re
 
-from engram.memory.body import find_conflict_marker
+from engram.memory.markdown import find_conflict_marker
 from engram.merge.alignment import Versions
 from engram.stores.store import Store
 from engram.text import normalised

@@ -8,7 +8,7 @@ from engram.approval.credentials import credential_values
 from engram.errors import CheckFailed, EngramError, InvalidMemory
 from engram.git.unmerged import add_paths, unmerged_stages
 from engram.memory.archive import ARCHIVE
-from engram.memory.body import bare, find_conflict_marker
+from engram.memory.markdown import bare, find_conflict_marker
 from engram.memory.model import FOLDERS, is_memory_path
 from engram.memory.parse import memory_text, parse_memory
 from engram.merge import pending

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from engram.memory.body import BULLET, bare, split_statements
+from engram.memory.markdown import BULLET, bare, is_heading, split_statements
 from engram.merge.alignment import Alignment, Versions, align
 from engram.merge.parts import changed_version, sides_disagree
 
@@ -77,7 +77,7 @@ def _is_title(groups: list[list[str]]) -> bool:
 def _continues(group: list[str], statement: str, following: str) -> bool:
     if _is_point(statement):
         return True
-    leads_in_itself = statement.startswith("#") or _ANNOUNCEMENT.fullmatch(statement) or _is_point(following)
+    leads_in_itself = is_heading(statement) or _ANNOUNCEMENT.fullmatch(statement) or _is_point(following)
     if leads_in_itself or _is_point(group[-1]):
         return False
     return bool(_ANNOUNCEMENT.fullmatch(group[0]))  # paragraphs under a line such as "Never:"

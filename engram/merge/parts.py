@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
 
-from engram.memory.standing import TABLE_DIVIDER
+from engram.memory.markdown import TABLE_DIVIDER
 from engram.merge.alignment import Versions
 
 Choice = Literal["ours", "theirs", "both"]

@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from engram.memory.standing import TABLE_DIVIDER
+from engram.memory.markdown import TABLE_DIVIDER
 from engram.merge.alignment import Versions, align
 from engram.merge.parts import (
     LIST_ITEM,

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from engram.memory.standing import Placed, placed_lines
+from engram.memory.points import Placed, placed_lines
 from engram.merge.alignment import Versions
 from engram.merge.parts import Choice, Pieces, text_of
 

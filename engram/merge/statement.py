@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from engram.memory.body import split_sentences
-from engram.memory.points import is_heading
+from engram.memory.markdown import is_heading
+from engram.memory.points import split_sentences
 from engram.memory.stand_ins import without_marks
 from engram.merge.alignment import Versions, align
 from engram.merge.fields import merge_sets

@@ -11,7 +11,7 @@ Spans = list[tuple[str, bool]]
 """Pieces of a text, and whether each differs."""
 
 
-class Line(NamedTuple):
+class MarkedLine(NamedTuple):
     kind: str
     spans: Spans
 
@@ -43,21 +43,21 @@ def compared(old: str, new: str) -> tuple[Spans, Spans]:
     return old_spans, new_spans
 
 
-def _unmarked_line(text: str) -> Line:
+def _unmarked_line(text: str) -> MarkedLine:
     """A line with no sign, such as a file's name, is a label."""
     sign = text[:1]
     if sign not in _KINDS:
-        return Line("label", [(text, False)])
-    return Line(_KINDS[sign], [(text[1:], False)])
+        return MarkedLine("label", [(text, False)])
+    return MarkedLine(_KINDS[sign], [(text[1:], False)])
 
 
-def _mark_pair(removed: Line, added: Line) -> None:
+def _mark_pair(removed: MarkedLine, added: MarkedLine) -> None:
     old_spans, new_spans = compared(removed.text, added.text)
     removed.spans[:] = old_spans
     added.spans[:] = new_spans
 
 
-def marked_lines(diff: list[str]) -> list[Line]:
+def marked_lines(diff: list[str]) -> list[MarkedLine]:
     """Where added lines follow removed ones, they are compared in pairs."""
     lines = [_unmarked_line(text) for text in diff]
     runs = [list(run) for _, run in groupby(lines, lambda line: line.kind)]

@@ -28,7 +28,7 @@ class Box(NamedTuple):
     """How like the middle one it is."""
 
 
-class Line(NamedTuple):
+class MarkedLine(NamedTuple):
     start: int
     end: int
     """Positions in the picture's boxes."""
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 class Picture(NamedTuple):
     boxes: list[Box]
-    lines: list[Line]
+    lines: list[MarkedLine]
 
     @property
     def width(self) -> float:
@@ -58,7 +58,7 @@ def _side_facing(box: Box, other: Box) -> float:
     return box.x + WIDTH
 
 
-def _line(boxes: list[Box], start: int, end: int) -> Line:
+def _line(boxes: list[Box], start: int, end: int) -> MarkedLine:
     """From the side of one box to the facing side of another; within a column, a loop on the right."""
     one, other = boxes[start], boxes[end]
     x1, y1 = _side_facing(one, other), one.y + HEIGHT / 2
@@ -66,7 +66,7 @@ def _line(boxes: list[Box], start: int, end: int) -> Line:
     bend = (x1 + x2) / 2
     if x1 == x2:
         bend += _LOOP_REACH
-    return Line(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
+    return MarkedLine(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
 
 
 class _Rows:

@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from engram.memory.body import scan_fences
+from engram.memory.markdown import scan_fences
 
 _INLINE = re.compile(
     r"""

@@ -10,8 +10,8 @@ from engram.app.stats import memory_stats
 from engram.app.unreadable import broken_files, no_match, unreadable_note
 from engram.errors import EngramError
 from engram.index.library import Library
-from engram.memory.body import join_sections, split_sections
 from engram.memory.fields import PATTERN_FIELDS
+from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
 from engram.panel import listing

@@ -19,7 +19,7 @@ from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.panel.calls import Form
-from engram.panel.diffs import Line, marked_lines
+from engram.panel.diffs import MarkedLine, marked_lines
 from engram.panel.editing import revised
 from engram.panel.fields import fields_of
 from engram.panel.questions import Answered, answered
@@ -33,7 +33,7 @@ _NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
 
 class Shown(NamedTuple):
     item: Item
-    lines: list[Line]
+    lines: list[MarkedLine]
     nearby: Sequence[Entry]
 
 

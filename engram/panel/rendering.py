@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from engram.app.naming import first_few
 from engram.index.database import Entry
-from engram.memory.body import bare
+from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.panel.diffs import compared

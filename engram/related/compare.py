@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.body import bare
+from engram.memory.markdown import bare
 from engram.memory.points import Point, points_of
 from engram.memory.wording import content_of
 from engram.related.claims import Claim, claim_of, forbids_what_follows
@@ -16,7 +16,7 @@ from engram.routing.matching import WordMatch
 from engram.routing.meaning import Meaning
 
 _BUILDS_ON = re.compile(r"(?i)\b(?:follows|requires|builds on|depends on|extends)\b(.{1,200})")
-_HEADING_OR_LINK = re.compile(r"#+ |\[[^][]*\]\(\S*\)$")
+_BARE_LINK = re.compile(r"\[[^][]*\]\(\S*\)$")
 _LABEL = re.compile(r"[`*]+[^`*]+[`*]+:(?: [^\s.]+){1,3}")
 """An entry of a glossary, such as "`fix`: Bug fixes"."""
 _NEIGHBOURS = 6
@@ -51,7 +51,7 @@ _Pair = tuple[Statement, Statement]
 @lru_cache(maxsize=5000)
 def statements_of(text: str) -> list[Statement]:
     """Headings and bare links assert nothing."""
-    points = [point for point in points_of(text) if not _HEADING_OR_LINK.match(point.text)]
+    points = [point for point in points_of(text) if not _BARE_LINK.match(point.text)]
     return [_statement(point) for point in points[:_MOST_SENTENCES]]
 
 

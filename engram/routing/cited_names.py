@@ -15,7 +15,8 @@ from engram.git import moves
 from engram.git.repo import Repo
 from engram.index.database import Entry
 from engram.index.paths import named_paths
-from engram.memory.body import scan_fences, split_sentences
+from engram.memory.markdown import scan_fences
+from engram.memory.points import split_sentences
 from engram.routing.approved_at import approval_key, commits_at_approval
 from engram.routing.changed_sources import file_state
 from engram.text import decode_loosely

@@ -10,7 +10,7 @@ from engram.errors import EngramError
 from engram.index.database import Index
 from engram.index.library import Library
 from engram.index.queries import all_blobs
-from engram.memory.body import bare
+from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.progress import track

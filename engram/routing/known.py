@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from engram.index.database import Entry
 from engram.index.schema import WHOLE
-from engram.memory.body import bare
+from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.passages import GAP, outline, unfenced
 from engram.memory.wording import content_of

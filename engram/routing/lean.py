@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from engram.index.database import Entry
 from engram.index.library import SHORTENED, Library
-from engram.memory.body import bare, section_text, split_sections
 from engram.memory.fields import conditions_of, has_forbidding_heading
+from engram.memory.markdown import bare, section_text, split_sections
 from engram.memory.model import Memory
 from engram.memory.passages import outline, unfenced
 from engram.memory.render import render_body

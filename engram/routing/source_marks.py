@@ -7,14 +7,14 @@ hash, so it holds wherever the run moves to in the file, and whatever happens to
 import hashlib
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
-from engram.memory.body import bare
+from engram.memory.markdown import Line, bare, read_lines
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 
 _MARK = re.compile(r"source-(\d{1,9})-[0-9a-f]+")
-_HEADING = re.compile(r"(#{1,6})[ \t]")
 _BLOCK_START = re.compile(r"<!-- ?([a-z-]*engram):start ?-->\s*$")
 
 
@@ -80,17 +80,29 @@ def source_mark(memory: Memory) -> str | None:
     return None
 
 
+def _heading_level(line: Line) -> int:
+    return line.depth if line.kind == "heading" else 0
+
+
+def _level_in_format_2(line: Line) -> int:
+    """The cut that stored marks may have been made with. It knew only `#`, and saw it inside code too."""
+    heading = re.match(r"(#{1,6})[ \t]", line.text)
+    return len(heading[1]) if heading else 0
+
+
 class Chunks:
-    def __init__(self, text: str) -> None:
+    """A source, cut at each heading."""
+
+    def __init__(self, text: str, heading_level: Callable[[Line], int] = _heading_level) -> None:
         lines = source_lines(text)
         blocks = engram_lines(lines)
         self._chunks = [_Chunk(0, 0, [])]
-        for number, line in enumerate(lines):
+        for number, line in enumerate(read_lines("\n".join(lines))):
             if number in blocks:
                 continue
-            if heading := _HEADING.match(line):
-                self._chunks.append(_Chunk(number, len(heading[1]), []))
-            self._chunks[-1].words.extend(line.split())
+            if level := heading_level(line):
+                self._chunks.append(_Chunk(number, level, []))
+            self._chunks[-1].words.extend(line.text.split())
         self._starts = [chunk.start for chunk in self._chunks]
         self._marks_by_count: dict[int, set[str]] = {}
 
@@ -122,7 +134,7 @@ def changed_in(text: str, memories: list[Memory]) -> list[bool]:
     own = own_text(text)
     if not own.strip():  # as good as deleted, so the memories have taken over
         return [False] * len(memories)
-    chunks = Chunks(text)
+    cuts = (Chunks(text), Chunks(text, _level_in_format_2))
     hashes = {file_hash(text), file_hash(own)}
     keys = line_keys(own)
     verdicts = []
@@ -130,7 +142,7 @@ def changed_in(text: str, memories: list[Memory]) -> list[bool]:
         if not hashes.isdisjoint(memory.items("source_hashes")):
             verdicts.append(False)
         elif mark := source_mark(memory):
-            verdicts.append(not chunks.holds(mark))
+            verdicts.append(not any(chunks.holds(mark) for chunks in cuts))
         else:
             verdicts.append(not holds_lines_of(keys, memory))
     return verdicts

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from engram.approval.checks import text_faults
-from engram.memory.body import find_conflict_marker
+from engram.memory.markdown import find_conflict_marker
 
 PIECES = [
     "\n",

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram.memory.blocks import blocks_of
+from engram.memory.markdown import blocks_of
 from engram.memory.passages import outline_of
 
 FILLER = "".join(f"- Point {number} says something of its own at length.\n" for number in range(30))

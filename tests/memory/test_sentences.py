@@ -2,7 +2,7 @@
 
 import pytest
 
-from engram.memory.body import split_sentences
+from engram.memory.points import split_sentences
 
 
 @pytest.mark.parametrize(

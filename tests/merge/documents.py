@@ -1,7 +1,7 @@
 """Small memory files to merge."""
 
-from engram.memory.body import bare_statements, split_sections
 from engram.memory.header import split_header
+from engram.memory.markdown import bare_statements, split_sections
 
 
 def document(statements, tags=(), fields="", rest=""):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engram.memory.body import split_sections
 from engram.memory.edit import set_wordings
 from engram.memory.header import split_header
+from engram.memory.markdown import split_sections
 from engram.memory.wording import stored_variants
 from engram.merge.memory import merge_memory
 from tests.merge.documents import body, document, statements_in

@@ -16,7 +16,7 @@ from engram.hosts.parts import Block
 from engram.index.batches import entry_batches
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.body import scan_fences
+from engram.memory.markdown import scan_fences
 from engram.memory.model import FOLDERS
 from engram.memory.render import render_body
 from engram.stores.session import Session

@@ -1,6 +1,5 @@
 """Who approved what, when and how."""
 
-import re
 from typing import NamedTuple
 
 from engram.app.history.commits import changes_of, memories_changed_by, recent_commits
@@ -8,8 +7,8 @@ from engram.approval.record import digest
 from engram.git.history import Commit, blame, commits_by_id, is_shallow_edge, signature_states, store_log
 from engram.git.objects import Objects
 from engram.index.database import Entry
-from engram.memory.body import bare, split_statements
 from engram.memory.header import split_header
+from engram.memory.markdown import bare, is_heading, split_statements
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import decode, decode_loosely
@@ -57,8 +56,7 @@ def why(entry: Entry) -> list[Provenance]:
     found = []
     for statement in split_statements(body):
         length = statement.rstrip("\n").count("\n") + 1
-        is_heading = re.match(r"#+ ", statement)
-        if bare(statement) and not is_heading:
+        if bare(statement) and not is_heading(statement):
             newest = min(writers[line : line + length], key=lambda commit: age[commit])
             found.append(Provenance(bare(statement), approvals[newest]))
         line += statement.count("\n")

@@ -12,7 +12,7 @@ from engram.intake.extraction import Extraction, Section, extract
 from engram.intake.imported import Imported
 from engram.intake.source import Source
 from engram.intake.tracking import Changes, Options, Tracker
-from engram.memory.body import find_conflict_marker
+from engram.memory.markdown import find_conflict_marker
 from engram.memory.model import SIZE_LIMIT
 from engram.routing.source_marks import own_text, source_mark
 

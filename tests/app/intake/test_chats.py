@@ -16,7 +16,7 @@ from engram.approval.lines import candidate_line, parse_candidates
 from engram.approval.requests import Candidate
 from engram.errors import EngramError
 from engram.intake.standing import standing_instructions
-from engram.memory.body import as_block
+from engram.memory.markdown import as_block
 from engram.stores.session import open_session
 from tests.intake.sections import cut
 from tests.support import made_up, shared
