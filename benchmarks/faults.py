@@ -196,8 +196,8 @@ class Trial:
         hub = self.scratch / "hub"
         self.save()
         killed = self._killed(["engram", "publish"], 1.5 * within)
-        self.engram("publish")
-        tree = git(hub, "rev-parse", f"{_MEMORY_BRANCH}^{{tree}}").strip()
+        branch = json.loads(self.engram("publish", "--json").stdout)["data"]["branch"]
+        tree = git(hub, "rev-parse", f"{branch}^{{tree}}").strip()
         squashed = git(hub, "commit-tree", "-p", "HEAD", "-m", "Squashed", tree).strip()
         git(hub, "update-ref", "HEAD", squashed)
         if json.loads(self.engram("publish", "--json").stdout)["data"]["pushed"]:

@@ -19,11 +19,13 @@ from engram.app.publish.push import publish
 from engram.app.review.decide import offer_proposal
 from engram.app.review.inbox import waiting_proposals
 from engram.app.save import save
-from engram.approval.decision import approved_as
+from engram.approval.decision import Decision, approved_as
+from engram.approval.plan import Plan
 from engram.approval.record import stranded
 from engram.approval.requests import Candidate
 from engram.index.library import Library
 from engram.memory.markdown import bare_statements
+from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.merge.conflicts import settle, unmerged_files
 from engram.stores.session import open_session
@@ -80,6 +82,7 @@ class Team:
             save(session, [Candidate(kind, self._statement(), title=f"m{self._serial}")], _APPROVED)
         elif action == "archive":
             archive(session, [memory.id], f"Reason {self._serial}", _APPROVED, None)
+            self.withdraw(memory)
         elif action == "add":
             save(
                 session, [Candidate("", self._statement(), add_to=memory.id, fields={"tags": self._tags()})], _APPROVED
@@ -90,6 +93,9 @@ class Team:
             candidate = Candidate("", self._statement(part), update=memory.id, was=old, fields={"tags": self._tags()})
             save(session, [candidate], _APPROVED)
             self.approved.discard((part, attempts))
+
+    def withdraw(self, memory: Memory) -> None:
+        """An archived statement is still in the team's archive."""
 
     def _tags(self) -> list[str]:
         return [f"t{self.chance.randrange(9)}"]
@@ -143,6 +149,16 @@ class Team:
         return self.faults
 
 
+def _keep_both(plans: list[Plan]) -> Decision:
+    (item,) = plans[0].items
+    if not item.question:
+        return _APPROVED(plans)
+    answers = {answer.word: answer.request for answer in item.question.answers}
+    if answers["theirs"].changes[0].after is None:
+        return Decision("wait")
+    return Decision("approve", "test", revised=(answers["both"],))
+
+
 class PublishingTeam(Team):
     """Nobody pushes to main. Where the other team merges, this one publishes; where it rebases, the host merges."""
 
@@ -161,6 +177,10 @@ class PublishingTeam(Team):
             self._merge_on_host()
             git(clone, "pull", "--quiet", "--ff-only", "origin", "main")
 
+    def withdraw(self, memory: Memory) -> None:
+        """What was archived before it was published never leaves its clone."""
+        self.approved -= set(_STATEMENT.findall(memory.body))
+
     def _publish(self, clone: Path) -> None:
         self.counts["pushes"] += publish(open_session(clone), 60).pushed
         self._settle_clashes(clone)
@@ -168,22 +188,26 @@ class PublishingTeam(Team):
     def _settle_clashes(self, clone: Path) -> None:
         """As a person would: both wordings are kept, and a memory that a teammate has archived stays so."""
         for proposal in waiting_proposals(open_session(clone)):
-            reviewed = offer_proposal(open_session(clone), proposal, _APPROVED)
+            reviewed = offer_proposal(open_session(clone), proposal, _keep_both)
             self.counts["clashes shown to a person"] += 1
             if reviewed.refused or reviewed.outcomes[0].is_waiting:
                 self.counts["times that one had to wait"] += 1
 
     def _merge_on_host(self) -> None:
-        merged = _try_git(self.hub, "merge-tree", "--write-tree", "main", _MEMORY_BRANCH)
+        for branch in git(self.hub, "branch", "--list", "--format=%(refname:short)", f"{_MEMORY_BRANCH}-*").split():
+            self._merge_pull_request(branch)
+
+    def _merge_pull_request(self, branch: str) -> None:
+        merged = _try_git(self.hub, "merge-tree", "--write-tree", "main", branch)
         tree = merged.stdout.strip()
         if merged.returncode or tree == git(self.hub, "rev-parse", "main^{tree}").strip():
             return  # there is no pull request, or none that can be merged
-        parents = self.chance.choice([("-p", "main"), ("-p", "main", "-p", _MEMORY_BRANCH)])
+        parents = self.chance.choice([("-p", "main"), ("-p", "main", "-p", branch)])
         commit = git(self.hub, "commit-tree", *parents, "-m", "Merge", tree).strip()
         git(self.hub, "update-ref", "refs/heads/main", commit)
         self.counts["pull requests merged"] += 1
         if self.chance.random() < 0.5:
-            git(self.hub, "branch", "-D", _MEMORY_BRANCH)
+            git(self.hub, "branch", "-D", branch)
         files = [Path(name) for name in git(self.hub, "ls-tree", "-r", "--name-only", "main").split()]
         self.archived |= {file.name for file in files if "archive" in file.parts and file.suffix == ".md"}
         active = {file.name for file in files if "archive" not in file.parts}

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from engram.app.stats import count_refused
-from engram.checks.enforced import Rule, enforced_rules, rule_library, rules_at
+from engram.checks.enforced import Rule, enforced_rules, library_at, rule_library
 from engram.checks.rules import Violation, is_same_scope, violations
 from engram.git.changes import ChangedFile, Span
 from engram.git.lines import span_changes, uncommitted_changes
@@ -44,7 +44,7 @@ def _rules_at_either_end(session: Session, span: Span) -> list[Rule]:
     rules = []
     for commit in (span.target, span.end):
         if commit and commit != store.head:
-            rules += rules_at(session, store, commit)
+            rules += enforced_rules(library_at(session, store, commit))
     return rules
 
 

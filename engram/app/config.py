@@ -13,7 +13,7 @@ from engram.approval.gate import Outcome
 from engram.approval.requests import Change, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.address import with_hidden_password
-from engram.git.branches import branch_name_fault
+from engram.git.branches import LOCAL, branch_name_fault, default_branch, local_namesake
 from engram.settings.layers import Settings, with_value
 from engram.settings.schema import Setting, Value, find_setting
 from engram.stores.folders import check_folder
@@ -146,6 +146,8 @@ def _check_branch(session: Session, values: Values) -> None:
     if not branch or not session.project:
         return
     fault = branch_name_fault(session.project, str(branch))
+    if LOCAL + str(branch) == local_namesake(default_branch(session.project) or LOCAL):
+        fault = f"{branch} is the default branch, and approvals reach that by `git push` or a pull request"
     if fault:
         raise UsageError(f"{fault}. Choose another name, such as engram-memory.")
 

@@ -21,7 +21,7 @@ class Resolution(NamedTuple):
 
 def conflicted_stores(session: Session) -> list[Store]:
     """The stores to look in: this folder's, and any profile in which a `profile merge` has stopped."""
-    stores = [store for store in session.stores if not store.is_borrowed]
+    stores = session.stores
     for profile in list_profiles(session):
         if profile["in_use"]:
             continue

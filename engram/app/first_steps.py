@@ -44,7 +44,7 @@ def is_starting(session: Session) -> bool:
         return True
     if not session.workspaces:
         return False
-    library = Library(session, session.workspaces)
+    library = Library.of(session, session.workspaces)
     return not library.size and not library.invalid_files()
 
 

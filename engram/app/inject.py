@@ -90,7 +90,7 @@ class Injector:
 
     @property
     def _trees(self) -> str:
-        return " ".join(store.tree or "" for store in self.session.stores)
+        return " ".join(layer.tree or "" for layer in self.session.layers())
 
     def _parcel(self, known: Known) -> Parcel:
         return Parcel(self._lean, known, self._room - FRAME_SIZE)
@@ -179,7 +179,7 @@ class Injector:
     def _add_or_owe(self, parcel: Parcel, entries: Sequence[Entry], reason: str) -> None:
         for entry in entries:
             rest = parcel.add_what_fits(Piece(entry, None, reason))
-            item = _OWED + entry.memory.key
+            item = _OWED + entry.name
             if rest or self.chat.count(item):
                 self.chat.set_count(item, int(rest is not None and parcel.size > 0))
             if rest:

@@ -103,7 +103,7 @@ def entry_data(entry: Entry) -> dict[str, Any]:
         "type": memory.type,
         "file": memory.path,
         "summary": memory.title,
-        "branch": entry.store.branch_of(memory.path) or None,
+        "branch": entry.branch or None,
     }
 
 
@@ -143,7 +143,9 @@ def _may_be_edited(index: Index, served: list[Entry]) -> bool:
     # Any other file or a sub-folder also upsets the count, which only costs the closer look.
     folders = [store.root / name for name in TYPE_WORDS if (store.root / name).is_dir()]
     on_disk = sum(len(os.listdir(folder)) - (folder / ".gitkeep").exists() for folder in folders)
-    return on_disk != index.state.files or any(not _is_as_approved(entry) for entry in served if entry.store == store)
+    return on_disk != index.state.files or any(
+        not _is_as_approved(entry) for entry in served if entry.layer == index.layer
+    )
 
 
 def _is_as_approved(entry: Entry) -> bool:
@@ -178,7 +180,7 @@ def invalid_notices(library: Library) -> list[str]:
 def edit_notices(library: Library, served: list[Entry]) -> list[str]:
     notices = []
     for index in library.indexes:
-        if _may_be_edited(index, served) and (paths := index.store.edited_paths()):
+        if not index.layer.label and _may_be_edited(index, served) and (paths := index.store.edited_paths()):
             named = ", ".join(paths[:3])
             if len(paths) > 3:
                 named += f" and {len(paths) - 3} more"

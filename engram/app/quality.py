@@ -45,7 +45,7 @@ class Survey(NamedTuple):
 
 
 def library_of(session: Session, scope: str | None) -> Library:
-    return Library(session, session.stores_in(scope))
+    return Library(session, session.layers(scope))
 
 
 def check_quality(session: Session, references: Sequence[str], scope: str | None) -> Checked:

@@ -12,7 +12,6 @@ from engram.routing.meaning import start_embedding
 from engram.routing.model import fetch_model, installed_model
 from engram.routing.staleness import learn_citations, learn_new_citations
 from engram.stores.session import Session
-from engram.stores.store import Store
 
 
 class Reindexed(NamedTuple):
@@ -38,18 +37,14 @@ def reindex_with_vectors(session: Session, scope: str | None) -> Reindexed:
 
 
 def preview_reindex(session: Session, scope: str | None) -> Reindexed:
-    return Reindexed(Library(session, _stores_now(session, scope)), [])
-
-
-def _stores_now(session: Session, scope: str | None) -> list[Store]:
-    return [store.refreshed() for store in session.stores_in(scope)]
+    return Reindexed(Library(session, session.layers(scope)), [])
 
 
 def _rebuilt_library(session: Session, scope: str | None) -> Library:
-    stores = _stores_now(session, scope)
-    for store in stores:
-        discard_index(store)
-    library = Library(session, stores)
+    session = session.refreshed()
+    for layer in session.layers(scope):
+        discard_index(layer)
+    library = Library(session, session.layers(scope))
     write_graph_file(library)
     return library
 

@@ -19,7 +19,7 @@ def as_rename(session: Session, store: Store, request: Request) -> Request:
     if not isinstance(request, Rewrite) or request.action != "edit" or len(request.changes) != 1:
         return request
     (edit,) = request.changes
-    library = Library(session, [store])
+    library = Library.of(session, [store])
     renamed = library.find(edit.path)
     new_id = _id_after(edit)
     if not renamed or not new_id or new_id == renamed.memory.id:

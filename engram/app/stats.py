@@ -39,7 +39,7 @@ def count_loaded(pack: "Pack") -> None:
 def count_refused(rules: Sequence[Rule], ids: Iterable[str]) -> None:
     """Once for each rule with one of the ids, however many lines broke it."""
     broken = set(ids)
-    _add((rule.store, rule.memory.key, Usage(refused=1)) for rule in rules if rule.memory.id in broken)
+    _add((rule.entry.store, rule.memory.key, Usage(refused=1)) for rule in rules if rule.memory.id in broken)
 
 
 def _add(uses: Iterable[tuple[Store, str, Usage]]) -> None:

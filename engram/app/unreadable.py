@@ -49,6 +49,6 @@ def no_memories(library: Library) -> str:
     note = unreadable_note(library)
     if note:
         return note
-    if len(library.indexes) < len(library.session.stores):
+    if len(library.indexes) < len(library.session.layers()):
         return "There is no memory in this scope."
     return 'No memories yet. `engram take-control` imports your guidance files, and `engram save rule "…"` adds one.'

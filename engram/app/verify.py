@@ -45,4 +45,4 @@ def verify_change(session: Session, span: Span, signed: bool) -> tuple[int, list
 
 
 def _file_count(session: Session, stores: list[Store]) -> int:
-    return sum(index.state.files for index in Library(session, stores).indexes)
+    return sum(index.state.files for index in Library.of(session, stores).indexes)

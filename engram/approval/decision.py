@@ -58,7 +58,7 @@ WORD_ANSWERS = {
 
 
 def accept_all(plans: list[Plan]) -> Decision:
-    if any(plan.has_hints or plan.has_questions for plan in plans):
+    if any(plan.pause_cause for plan in plans):
         return Decision("pause")
     return Decision("approve", "accept-all", in_advance=True)
 

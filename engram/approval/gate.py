@@ -92,6 +92,9 @@ def submit(
             submission.is_revised = True
             plans = [submission.plan_for(plan.store) for plan in plans]
         elif decision.verdict == "approve":
+            if decision.revised:  # the word that answers a question approves it too
+                submission.requests = list(decision.revised)
+                plans = [submission.plan_for(plan.store) for plan in plans]
             plans = submission.approve(plans, decision)
         else:
             for plan in plans:
@@ -140,7 +143,7 @@ class _Submission:
         if decision.verdict == "reject":
             self._reject(plan)
         is_declined = outcome.is_skipped or outcome.status == "cancelled"
-        if decision.verdict == "pause" or (plan.has_questions and not is_declined):
+        if (decision.verdict == "pause" and plan.has_hints) or (plan.has_questions and not is_declined):
             outcome.rerun = rerun_of(self.session, plan)
         if decision.verdict == "wait":
             outcome.cause = _SKIPPED if decision.is_skip else _UNANSWERED

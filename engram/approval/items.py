@@ -1,9 +1,9 @@
 """What each request comes to: the files that it changes, and what a person should know before approving it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from engram.approval.overlay import Overlay
-from engram.approval.questions import Answer, Question
+from engram.approval.questions import Answer, Question, quoted
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.approval.revising import complete_answers, revised_file
 from engram.errors import EngramError, UsageError
@@ -12,9 +12,13 @@ from engram.memory.archive import ARCHIVE, archived_text
 from engram.memory.copies import without_checksum
 from engram.memory.edit import custom_wordings
 from engram.memory.fields import CHECK_FIELDS, patterns_of
-from engram.memory.model import Memory, local_path, reference_key, today
+from engram.memory.header import set_fields
+from engram.memory.model import Memory, is_memory_path, local_path, reference_key, subscription_of, today
 from engram.memory.naming import fingerprint
+from engram.merge.files import merge_file
+from engram.merge.parts import Choice
 from engram.related.compare import Relation
+from engram.stores.layers import OVERRIDES
 from engram.stores.subscriptions import is_record
 from engram.text import normalised
 
@@ -85,7 +89,7 @@ def local_copy(overlay: Overlay, subscribed_path: str, text: str) -> Change:
     path = local_path(subscribed_path)
     if overlay.text(path) is not None:
         path = f"{path[: -len('.md')]}-{fingerprint(text)}.md"
-    return Change(path, None, without_checksum(text))
+    return Change(path, None, set_fields(without_checksum(text), {OVERRIDES: subscription_of(subscribed_path)}))
 
 
 def _check_lifted(candidate: Candidate, memory: Memory) -> None:
@@ -155,7 +159,11 @@ def _free_archive_path(overlay: Overlay, path: str) -> str:
 
 def rewrite_item(overlay: Overlay, request: Rewrite) -> Item:
     item = Item(request, request.action, request.subject)
-    for change in request.changes:
+    changes = request.changes
+    if request.action == "reconcile":
+        item.question = _clash_in(overlay, request)
+        changes = [] if item.question else _merged(overlay, request, "ours").changes
+    for change in changes:
         if _leaves_the_store(_unless_moved(overlay, request, change.path)):
             raise EngramError(f"{change.path!r} is outside the store. Nothing was written.")
         current = overlay.text(change.path)
@@ -164,13 +172,38 @@ def rewrite_item(overlay: Overlay, request: Rewrite) -> Item:
         if current != change.before:
             raise EngramError(f"{change.path} has changed since this was proposed. Reject it and propose it again.")
         item.changes.append(change)
-    if not item.changes:
+    if not item.changes and not item.question:
         item.action = "skip"
     if request.why:
         item.warnings.append(request.why)
     if request.action in ("remove", "update", "unsubscribe"):
         item.warnings += _dependants_left(overlay, _deleted(overlay, item.changes))
     return item
+
+
+def _merged(overlay: Overlay, request: Rewrite, choice: Choice) -> Rewrite:
+    """Changes that were made to older text, made to what the store has now."""
+    changes = []
+    for path, before, after, _ in request.changes:
+        merged = merge_file(path, before, after, overlay.text(path))
+        text = merged.text(choice) if merged else ""
+        changes.append(Change(path, overlay.text(path), text if text.strip() else None))
+    if changes[0].after and is_memory_path(changes[0].path):  # the memory stays, so it gets no archive copy
+        changes = [change for change in changes if not change.path.startswith(ARCHIVE) or change.after is None]
+    return replace(request, changes=changes)
+
+
+def _clash_in(overlay: Overlay, request: Rewrite) -> Question | None:
+    conflicts = []
+    for path, before, after, _ in request.changes:
+        merged = merge_file(path, before, after, overlay.text(path))
+        conflicts += merged.conflicts if merged else []
+    if not conflicts:
+        return None
+    ours, theirs = (quoted(side) if side else "nothing" for side in (conflicts[0].ours, conflicts[0].theirs))
+    labels: dict[Choice, str] = {"theirs": "take theirs", "ours": "keep ours", "both": "keep both, or edit them"}
+    answers = [Answer(label, _merged(overlay, request, choice), word=choice) for choice, label in labels.items()]
+    return Question(f"{request.subject} is in conflict. Ours says {ours}, and theirs {theirs}.", answers)
 
 
 def _unless_moved(overlay: Overlay, request: Rewrite, path: str) -> str:

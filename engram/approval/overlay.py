@@ -22,6 +22,7 @@ class Overlay:
         """The files that the plan writes, by path; None for one that it removes."""
         self.memories: dict[str, Memory] = {}
         self._names: dict[str, Memory] = {}
+        self._other_branches = Library(session, session.other_branches if store.scope == "workspace" else ())
         self._objects = store.objects() if store.tree else None
 
     def put(self, path: str, text: str | None, memory: Memory | None) -> None:
@@ -95,7 +96,9 @@ class Overlay:
 
     def is_taken(self, name: str) -> bool:
         """An archived memory keeps its id, so that it can come back."""
-        return fold(name) in self._unindexed_names or fold(name) in self._names or bool(self.library.find(name))
+        if fold(name) in self._unindexed_names or fold(name) in self._names:
+            return True
+        return bool(self.library.find(name) or self._other_branches.find(name))
 
     def _planned(self, reference: str) -> Memory | None:
         if ".." in reference:

@@ -10,6 +10,7 @@ from engram.approval.overlay import Overlay
 from engram.approval.refusals import check_privacy, check_references, check_request, checked_memory
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
+from engram.git.branches import LOCAL, default_branch, local_namesake
 from engram.memory.model import subscription_of
 from engram.progress import track
 from engram.stores.session import Session
@@ -40,6 +41,19 @@ class Plan:
     @property
     def has_questions(self) -> bool:
         return any(item.question for item in self.items)
+
+    @property
+    def pause_cause(self) -> str:
+        """Why an approval that was given in advance does not cover it. Empty when it does."""
+        if self.has_questions:
+            return "a choice is yours to make"
+        if self.store.ref and self.store.ref == local_namesake(default_branch(self.store.repo) or LOCAL):
+            return (
+                f"it would commit to {self.store.branch} from another branch; run it without --accept-all, and answer"
+            )
+        if self.has_hints:
+            return "related memories exist"
+        return ""
 
     @property
     def has_hand_edits(self) -> bool:

@@ -2,17 +2,24 @@
 
 from typing import NamedTuple
 
-from engram.approval.requests import Candidate
+from engram.approval.requests import Candidate, Request
 
 _QUOTE_LENGTH = 160
 
 
 class Answer(NamedTuple):
     label: str
-    candidate: Candidate
-    """The candidate with this answer in its fields."""
+    request: Request
+    """The request with this answer in it."""
     is_likely: bool = True
     """A pause prints only these. A terminal and the panel offer them all."""
+    word: str = ""
+    """What may be typed or piped for it, beside its number."""
+
+    @property
+    def candidate(self) -> Candidate:
+        assert isinstance(self.request, Candidate)
+        return self.request
 
 
 class Question(NamedTuple):

@@ -66,7 +66,7 @@ def check_references(overlay: Overlay, items: list[Item]) -> None:
         if path in before and before[path].key == memory.key:
             continue
         twin = overlay.with_same_id(memory)
-        if twin and bool(twin.subscription) == bool(memory.subscription):  # else the local one wins
+        if twin and bool(twin.subscription) == bool(memory.subscription):  # else both load, or one overrides
             raise CheckFailed(f"{path} has the same id as {twin.path}. Change one; nothing was written.")
 
 

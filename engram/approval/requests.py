@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, PATTERN_FIELDS
 from engram.memory.markdown import bare, section_text, split_sections, split_statements
-from engram.memory.model import Fields, Memory
+from engram.memory.model import Fields, Memory, is_memory_path
 from engram.memory.wording import content_and_variants, content_of
 
 
@@ -106,6 +106,10 @@ class Archival:
     reference: str
     reason: str
 
+    @property
+    def target(self) -> str:
+        return self.reference
+
 
 class Change(NamedTuple):
     path: str
@@ -126,6 +130,12 @@ class Rewrite:
     """A memory's id, or a few words when the files are not memories."""
     changes: list[Change]
     why: str = ""
+
+    @property
+    def target(self) -> str:
+        """The stored file that it starts from. A file that is written anew, by hand or as a copy, has none."""
+        first = self.changes[0] if self.changes else None
+        return first.path if first and first.before is not None and is_memory_path(first.path) else ""
 
 
 Request = Candidate | Archival | Rewrite

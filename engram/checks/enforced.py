@@ -1,25 +1,31 @@
-"""Which rules with `forbid` or `forbid_command` patterns are in force. A commit and CI must agree on the team's."""
+"""Which rules with checks are in force. A commit and CI must agree on the team's."""
 
+import json
 from typing import NamedTuple
 
 from engram.errors import EngramError
-from engram.index.forbidding import Forbidding, forbidding
+from engram.index.database import Entry, Index
 from engram.index.globs import Compiled, matcher
-from engram.index.library import IGNORE_FILE, Library, ignore_text
+from engram.index.library import IGNORE_FILE, IN_DATE, Library, ignore_text
 from engram.memory.markdown import bare
-from engram.memory.model import Memory
+from engram.memory.model import Memory, today
 from engram.memory.wording import content_of
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import normalised
 
 _QUOTE_LENGTH = 400
+_NUMBERS = "SELECT number FROM facets WHERE kind = ?1"
 
 
 class Rule(NamedTuple):
-    memory: Memory
+    entry: Entry
     globs: Compiled | None
-    store: Store
+    """The files that it applies to; None for all."""
+
+    @property
+    def memory(self) -> Memory:
+        return self.entry.memory
 
     @property
     def quotation(self) -> str:
@@ -37,49 +43,33 @@ def rule_library(session: Session) -> Library:
 
 
 def enforced_rules(library: Library, field: str = "forbid") -> list[Rule]:
-    """Those of every store. Neither a role nor a namesake in another store lifts one."""
+    """Those of every layer that have a field. No role lifts one."""
     rules = []
     for index in library.indexes:
-        found = forbidding(index, field)
-        if index.store.prefix and any(one.is_ignored for one in found):
-            found = _as_committed(index.store, found)
-        if index.store.is_borrowed:
-            found = [one for one in found if not _is_overridden(library, one.memory)]
-        rules += _unignored(index.store, found)
+        where = f"NOT retired AND {IN_DATE} AND number IN (SELECT number FROM facets WHERE kind = ?2)"
+        entries = index.entries(where, today(), field)
+        if not entries:
+            continue
+        rows = index.query(f"SELECT number, value FROM facets WHERE kind = 'globs' AND number IN ({_NUMBERS})", field)
+        globs = {number: json.loads(value) for number, value in rows}
+        for entry in _unignored(index, library.without_overridden(entries), field):
+            rules.append(Rule(entry, globs.get(entry.number)))
     return rules
 
 
-def _is_overridden(library: Library, borrowed: Memory) -> bool:
-    """The project's own memory wins over a subscribed one with its id, even while that is on another branch."""
-    if not borrowed.subscription:
-        return False
-    for index in library.indexes:
-        if index.store.prefix and not index.store.is_borrowed:
-            keys = [entry.memory.key for entry in index.named(borrowed.key)]
-            if borrowed.key in keys:
-                return True
-    return False
-
-
-def rules_at(session: Session, store: Store, commit: str) -> list[Rule]:
-    """The team's rules as of another commit."""
-    then = store.at(commit)
-    (index,) = Library(session, [then], keep=False, ignore=_committed_ignore_text(then)).indexes
-    return _unignored(then, forbidding(index, "forbid"))
-
-
-def _unignored(store: Store, found: list[Forbidding]) -> list[Rule]:
-    return [Rule(one.memory, one.globs, store) for one in found if not one.is_ignored]
-
-
-def _as_committed(store: Store, found: list[Forbidding]) -> list[Forbidding]:
+def _unignored(index: Index, entries: list[Entry], field: str) -> list[Entry]:
     """The index goes by the ignore file on disk, but only the committed one lifts a team's rule."""
-    ignores = matcher(_committed_ignore_text(store).split("\n"))
-    marked = []
-    for one in found:
-        path = one.memory.path
-        marked.append(one._replace(is_ignored=ignores(path) or ignores(WORKSPACE_PREFIX + path)))
-    return marked
+    ignored = index.query(f"SELECT number FROM memories WHERE ignored AND number IN ({_NUMBERS})", field)
+    if not ignored or not index.store.prefix:
+        return [entry for entry in entries if (entry.number,) not in ignored]
+    ignores = matcher(_committed_ignore_text(index.store).split("\n"))
+    return [one for one in entries if not ignores(one.memory.path) and not ignores(WORKSPACE_PREFIX + one.memory.path)]
+
+
+def library_at(session: Session, store: Store, commit: str) -> Library:
+    """The team's memories as of another commit."""
+    then = store.at(commit)
+    return Library.of(session, [then], keep=False, ignore=_committed_ignore_text(then))
 
 
 def _committed_ignore_text(store: Store) -> str:

@@ -52,17 +52,19 @@ def find_flaws(library: Library) -> list[Flaw]:
         overlong += _overlong_flaws(library, entries)
     flaws += lapsed
     for index in library.indexes:
-        flaws += _dependency_flaws(Library.around(library.session, index.store))
+        if not index.layer.label:  # a rule of another branch is that branch's business
+            flaws += _dependency_flaws(Library.around(library.session, index.store))
     return flaws + overlong
 
 
 def _in_force(library: Library) -> list[Handle]:
-    """A workspace memory comes before a global one with its id, and hides it on purpose."""
-    by_key = {}
-    for shelf, index in reversed(list(enumerate(library.indexes))):
-        for number, key in reversed(unretired_keys(index)):
-            by_key[key] = Handle(shelf, number)
-    return list(reversed(by_key.values()))
+    """A copy that is overridden is meant to differ."""
+    handles = []
+    for layer, index in enumerate(library.indexes):
+        rows = unretired_keys(index)
+        hidden = library.hidden([key for _, key in rows])
+        handles += [Handle(layer, number) for number, _ in rows if Handle(layer, number) not in hidden]
+    return handles
 
 
 def _contradiction_flaws(library: Library, pairs: list[Pair]) -> list[Flaw]:
@@ -111,7 +113,7 @@ def _wording_flaws(library: Library, entries: list[Entry]) -> Iterator[Flaw]:
 def _stale_flaws(library: Library, entries: list[Entry]) -> Iterator[Flaw]:
     stale = stale_citations(library, entries)
     for entry in entries:
-        for reason in stale.get(entry.memory.id, ()):
+        for reason in stale.get(entry.name, ()):
             yield _stale_flaw(library, entry, reason)
 
 

@@ -63,7 +63,7 @@ def _lapsed_wordings(library: Library) -> list[FaultAt]:
 def tree_faults(library: Library, paths: Collection[str] | None = None) -> list[FaultAt]:
     """The faults of the library's first store, in all of its files or in some."""
     index = library.indexes[0]
-    if not index.store.tree:
+    if not index.layer.tree:
         return []
     faults = []
     for problem in index.invalid():

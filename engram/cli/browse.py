@@ -66,7 +66,7 @@ def list_memories_command(
     """List the approved memories."""
     if archived:
         return _archived(session, scope)
-    library = Library(session, session.stores_in(scope))
+    library = Library(session, session.layers(scope))
     rows = []
     for entry, is_served in list_memories(library, kind, tag):
         rows.append(entry_data(entry) | {"tags": entry.memory.tags, "served": is_served})

@@ -17,7 +17,7 @@ from engram.approval.questions import Question
 from engram.approval.refusals import check_request
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
-from engram.cli.outcomes import outcome_text, pause_cause, preview_text, summary_text, whole_text
+from engram.cli.outcomes import outcome_text, preview_text, summary_text, whole_text
 from engram.errors import WAITING, EngramError, UsageError
 from engram.memory.fields import FIELDS
 from engram.text import normalised
@@ -131,7 +131,10 @@ def _settle_question(plans: list[Plan]) -> Decision | None:
     for plan in plans:
         for position, item in enumerate(plan.items):
             if item.question:
-                say(click.style(f"[{position + 1}] ", bold=True) + item.question.answers[0].candidate.text)
+                say(
+                    click.style(f"[{position + 1}] ", bold=True)
+                    + (item.request.text if isinstance(item.request, Candidate) else item.id)
+                )
                 return _pick_answer(item.question, [one.request for one in plan.items], position)
     return None
 
@@ -141,15 +144,19 @@ def _pick_answer(question: Question, requests: list[Request], position: int) -> 
     answers = {str(number): answer for number, answer in enumerate(question.answers, 1)}
     for number, answer in answers.items():
         say(f"  {number}. {answer.label}")
+    answers |= {answer.word: answer for answer in question.answers if answer.word}
     while True:
-        line = typed_line(f"Choose 1 to {len(answers)}, n or skip: ")
+        line = typed_line(f"Choose 1 to {len(question.answers)}, n or skip: ")
         if line is None:
             return Decision("wait")
         typed = line.lower()
         if typed in WORD_ANSWERS:
             return WORD_ANSWERS[typed]
+        if typed in ("e", "edit") and "both" in answers:
+            requests[position : position + 1] = _edit([answers["both"].request]) or [requests[position]]
+            return Decision("revise", revised=tuple(requests))
         if typed in answers:
-            requests[position] = answers[typed].candidate
+            requests[position] = answers[typed].request
             return Decision("revise", revised=tuple(requests))
 
 
@@ -163,6 +170,10 @@ def _next_piped_line() -> str:
 def _piped_decision(plan: Plan, line: str) -> Decision:
     if not line:
         return Decision("wait")
+    question = plan.items[0].question
+    for answer in question.answers if question and len(plan.items) == 1 else ():
+        if answer.word == line.strip().lower():
+            return Decision("approve", "piped", revised=(answer.request,))
     decision = parse_answer(normalised(line), len(plan.items), "piped")
     if decision.verdict == "revise":
         raise BadAnswer("that answer opens an editor, which needs a terminal. Answer y, n, skip or `B <note>`.")
@@ -206,7 +217,7 @@ def outcomes_reply(outcomes: list[Outcome], nothing: str = "Nothing to do.") -> 
     text = "\n".join(filter(None, map(outcome_text, outcomes))) or nothing
     notices = notices_of(outcomes)
     undecided = [outcome for outcome in outcomes if outcome.is_waiting and not outcome.is_skipped]
-    causes = [f"{one.status}: {one.cause or pause_cause(one.plan)}" for one in undecided]
+    causes = [f"{one.status}: {one.cause or one.plan.pause_cause}" for one in undecided]
     if causes:
         return Reply(data, text, WAITING, "; ".join(causes), notices)
     return Reply(data, text, notices=notices)

@@ -46,7 +46,7 @@ def log_command(session: Session, reference: str | None, limit: int, scope: str 
 @scope_option
 def why_command(session: Session, reference: str, scope: str | None) -> Reply:
     """Show who approved each statement, when and how."""
-    entry = Library(session, session.stores_in(scope)).require(reference)
+    entry = Library(session, session.layers(scope)).require(reference)
     lines = [click.style(entry.memory.title, bold=True)]
     statements = []
     for statement, approval in why(entry):

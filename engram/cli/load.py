@@ -26,6 +26,7 @@ from engram.index.library import Library
 from engram.routing.budget import start_budget
 from engram.routing.pack import Form, Pack
 from engram.routing.reasons import narrowing_tags, near_misses, reasons
+from engram.stores.layers import Layer
 from engram.stores.session import Session
 
 
@@ -102,12 +103,12 @@ def load_command(
     With no task it prints what a chat starts with: memories marked `always`, the most binding parts of other rules
     within `start.budget`, and a list of the rest.
     """
-    stores = session.stores_in(scope)
+    layers = session.layers(scope)
     if revision:
-        if not stores or not stores[0].exists:
+        if not layers or not layers[0].store.exists:
             raise UsageError("--at reads an earlier commit, and there is no repository here. Run it in your project.")
-        stores = [stores[0].at(revision)]
-    library = Library(session, stores, keep=not revision)
+        layers = [Layer.of(layers[0].store.at(revision))]
+    library = Library(session, layers, keep=not revision)
     pack = load(library, " ".join(task), Form(for_agents, unlimited, budget_tokens), comma_list(ids))
     if session.settings.text("read") == "off":
         return Reply(pack_data(pack), "", notices=load_notices(library))
@@ -132,7 +133,7 @@ def search_command(session: Session, query: tuple[str, ...], limit: int, scope: 
     """List the memories closest to a topic, best first."""
     if not query:
         raise UsageError('give a topic, as in `engram search "refund"`.')
-    library = Library(session, session.stores_in(scope))
+    library = Library(session, session.layers(scope))
     data = search_data(library, " ".join(query), limit)
     lines = [
         f"{click.style(one['id'], bold=True)}  {click.style(one['scope'] + ':' + one['file'], dim=True)}\n"

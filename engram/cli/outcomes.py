@@ -104,12 +104,6 @@ def outcome_text(outcome: Outcome) -> str:
     return text
 
 
-def pause_cause(plan: Plan) -> str:
-    if plan.has_questions:
-        return "a choice is yours to make"
-    return "related memories exist"
-
-
 def _status_text(outcome: Outcome) -> str:
     if outcome.status == "paused":
         return _paused_text(outcome.plan)
@@ -147,7 +141,7 @@ def _previewed_text(outcome: Outcome) -> str:
 
 def _paused_text(plan: Plan) -> str:
     lines = [
-        click.style(f"Paused, and nothing was written to {plan.store.scope} memory: {pause_cause(plan)}.", fg="yellow")
+        click.style(f"Paused, and nothing was written to {plan.store.scope} memory: {plan.pause_cause}.", fg="yellow")
     ]
     for number, item in enumerate(plan.items, 1):
         if item.hints or item.question:

@@ -16,8 +16,8 @@ from engram.stores.session import Session
 def publish_command(session: Session, dry_run: bool) -> Reply:
     """Push the memory branch, for a pull request.
 
-    With `commit.branch` set, approvals are committed to that branch. This brings it up to date with the remote's
-    default branch and with what teammates have published, and pushes it. Your current branch and files do not move.
+    With `commit.branch` set, approvals are committed to that branch. This pushes what stands there, on top of the
+    remote's default branch, to a branch that is yours alone. Your current branch and files do not move.
     """
     timeout = None if at_terminal() else UNATTENDED_SECONDS
     done = publish(session, timeout, dry_run)

@@ -44,7 +44,7 @@ def stats_command(session: Session, shows_all: bool, scope: str | None) -> Reply
     It counts how often each was given to an agent, or refused something. The counts are this clone's own, and are
     never committed.
     """
-    library = Library(session, session.stores_in(scope))
+    library = Library(session, session.layers(scope))
     stats = memory_stats(library)
     never_used = [one for one in stats if not one.last_used]
     most = len(stats) if shows_all else _MOST_SHOWN

@@ -60,7 +60,7 @@ def _findings(session: Session) -> str:
 
 
 def _offer_import(session: Session) -> None:
-    if locked_note(Library(session, session.workspaces)):  # they may be this very guidance
+    if locked_note(Library.of(session, session.workspaces)):  # they may be this very guidance
         return
     (store,) = save_targets(session, "workspace")
     found = plan_import(session, store, Selection(), Options())

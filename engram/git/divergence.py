@@ -42,7 +42,8 @@ class Divergence:
     def __init__(self, objects: "Objects", folder: str, main: str, side: str) -> None:
         self._objects = objects
         self._folder = folder
-        self._fork = objects.repo.merge_base(main, side)
+        self._side = side
+        self._forks = (objects.repo.ask("merge-base", "--all", main, side) or "").split()
         self.main_steps = self._steps(side, main)
         self.side_steps = self._steps(main, side)
         self._landed: dict[str, list[Step]] = {}
@@ -99,7 +100,14 @@ class Divergence:
         landed = self._landed.get(path)
         if landed:
             return landed[-1].new
-        file = self._objects.file(self._fork, self._folder + path)
+        blobs = [self._blob(fork, path) for fork in self._forks]
+        if len(set(blobs)) > 1:  # each branch has merged the other, and one of the forks has the later version
+            earlier = self._blob(self._objects.repo.merge_base(*self._forks[:2]), path)
+            blobs = [blob for blob in blobs if blob != earlier]
+        return blobs[0] if blobs else None
+
+    def _blob(self, commit: str | None, path: str) -> str | None:
+        file = self._objects.file(commit, self._folder + path)
         return file and file.blob
 
     def has_landed(self, commit: str, path: str) -> bool:
@@ -108,6 +116,15 @@ class Divergence:
     def waiting_steps(self, path: str) -> list[Step]:
         """The side branch's changes to a file that the main one has not had, oldest first."""
         return self.side_steps.get(path, [])[len(self._landed.get(path, ())) :]
+
+    def waiting(self) -> dict[str, tuple[str | None, str | None]]:
+        """For each file that the side branch has taken further, its base and what it is there."""
+        found = {}
+        for path in self.side_steps:
+            blobs = (self.base(path), self._blob(self._side, path))
+            if self.waiting_steps(path) and blobs[0] != blobs[1]:
+                found[path] = blobs
+        return found
 
     def has_main_moved_on(self, path: str) -> bool:
         """Whether the main branch has changes of its own to a file, since the base."""

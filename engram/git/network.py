@@ -23,10 +23,13 @@ _NAME_TAKEN = "exists; cannot create"
 _NOT_PUSHED = "failed to push some refs"
 _EXPLAINED = r"(?m)^(?:fatal:|remote:|To )"
 """Git gives a cause for every failed push but one that a hook here has refused."""
-_HOSTED = r"(?:\w+://)?(?:[\w.-]+@)?(?P<host>[\w.-]+)(?::\d+/|[:/])(?P<project>[\w./-]+?)(?:\.git)?/?"
+_HOSTED = (
+    r"(?:(?P<scheme>\w+)://)?(?:[\w.-]+@)?(?P<host>[\w.-]+)(?:(?P<port>:\d+)/|[:/])(?P<project>[\w./-]+?)(?:\.git)?/?"
+)
 _PUBLIC_HOSTS = ("github.com", "gitlab.com", "bitbucket.org")
 _PULL_REQUEST_PAGES = {
     "github": "compare/{base}...{branch}?quick_pull=1",
+    ".ghe.com": "compare/{base}...{branch}?quick_pull=1",
     "gitlab": "-/merge_requests/new?merge_request%5Bsource_branch%5D={branch}",
     "bitbucket.org": "pull-requests/new?source={branch}",
 }
@@ -98,6 +101,8 @@ def fetch(repo: Repo, remote: Remote) -> str | None:
     except GitError as error:
         if "couldn't find remote ref" in error.detail:
             write_whole(_source_file(repo, remote), "")
+            if remote.command == "publish" and repo.resolve(remote.tracking_ref):  # or it would seem to be there still
+                run_locking(repo, "update-ref", "-d", remote.tracking_ref)
             return None
         if not re.search(_LOST_RACE, error.detail):  # another sync here has just fetched it
             raise Unreachable(remote, error) from None
@@ -106,30 +111,24 @@ def fetch(repo: Repo, remote: Remote) -> str | None:
     return repo.resolve(remote.tracking_ref)
 
 
-def push(repo: Repo, remote: Remote, commit: str) -> bool:
-    """Never forced. False when someone else pushed first."""
+def push(repo: Repo, remote: Remote, commit: str, lease: str | None = None) -> bool:
+    """False when someone else pushed first.
+
+    With a lease the branch may be started again, if it is still at that commit; an empty one means no branch. A host
+    that forbids that gives False too.
+    """
+    ref = f"refs/heads/{remote.branch}"
+    options = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
     try:
-        talk(repo, remote, "push", "--no-follow-tags", "--", remote.address, f"{commit}:refs/heads/{remote.branch}")
+        talk(repo, remote, "push", "--no-follow-tags", *options, "--", remote.address, f"{commit}:{ref}")
     except GitError as error:
-        if re.search(_LOST_RACE, error.detail) and _NAME_TAKEN not in error.detail:
+        is_refused_rewrite = lease and "rejected]" in error.detail and not repo.is_ancestor(lease, commit)
+        is_lost_race = re.search(_LOST_RACE, error.detail) or "stale info" in error.detail
+        if is_refused_rewrite or (is_lost_race and _NAME_TAKEN not in error.detail):
             return False
         raise Unreachable(remote, error) from None
     run_locking(repo, "update-ref", remote.tracking_ref, commit)
     _note_source(repo, remote)
-    return True
-
-
-def replace(repo: Repo, remote: Remote, seen: str, commit: str) -> bool:
-    """Starts the remote branch again, if it is still at `seen`. False when it has moved, or the host forbids it."""
-    ref = f"refs/heads/{remote.branch}"
-    lease = f"--force-with-lease={ref}:{seen}"
-    try:
-        talk(repo, remote, "push", "--no-follow-tags", lease, "--", remote.address, f"{commit}:{ref}")
-    except GitError as error:
-        if "rejected]" in error.detail:
-            return False
-        raise Unreachable(remote, error) from None
-    run_locking(repo, "update-ref", remote.tracking_ref, commit)
     return True
 
 
@@ -152,10 +151,13 @@ def pull_request_page(repo: Repo, remote: Remote, base: str) -> str | None:
     if not address:
         return None
     host = _web_host(address["host"])
+    site = f"https://{host}"
+    if address["scheme"] in ("http", "https"):  # SSH's port is not the site's
+        site = f"{address['scheme']}://{host}{address['port'] or ''}"
     for name, page in _PULL_REQUEST_PAGES.items():
         if name in host:
             query = page.format(base=quote(base), branch=quote(remote.branch))
-            return f"https://{host}/{address['project']}/{query}"
+            return f"{site}/{address['project']}/{query}"
     return None
 
 

@@ -14,5 +14,5 @@ def entry_batches(library: Library, kind: str) -> Iterator[list[Entry]]:
     for index in library.indexes:
         batch = index.entries(_NEXT, "", kind)
         while batch:
-            yield batch
+            yield library.without_overridden(batch)
             batch = index.entries(_NEXT, batch[-1].memory.path, kind)

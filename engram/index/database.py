@@ -1,4 +1,4 @@
-"""A disposable SQLite index of one store, keyed by its tree id. Whatever is wrong with the file, answers stay right."""
+"""A disposable SQLite index of one layer, keyed by its tree id. Whatever is wrong with the file, answers stay right."""
 
 import json
 import sqlite3
@@ -14,16 +14,37 @@ from engram.errors import Problem
 from engram.index.files import build_marker, connect, discard_index, index_path, is_current
 from engram.index.schema import State, read_state
 from engram.memory.model import Memory
+from engram.stores.layers import Copy, Layer
 from engram.stores.store import Store
 
 _is_hurried = ContextVar("is_hurried", default=False)
 
 
 class Entry(NamedTuple):
-    store: Store
+    """A memory as an index gives it."""
+
+    layer: Layer
     number: int
     blob: str
     memory: Memory
+
+    @property
+    def store(self) -> Store:
+        return self.layer.store
+
+    @property
+    def name(self) -> str:
+        """Tells it from a memory with the same id. `Library.find` takes it."""
+        return self.layer.name + self.memory.path
+
+    @property
+    def copy(self) -> Copy:
+        return Copy(self.layer, self.blob, self.memory)
+
+    @property
+    def branch(self) -> str:
+        """The other branch that it comes from, if any."""
+        return self.layer.branch_of(self.memory.path)
 
     @property
     def file(self) -> Path:
@@ -50,16 +71,17 @@ def hurried() -> Iterator[None]:
 class Index:
     """One consistent view: it holds a read transaction for as long as it lives."""
 
-    def __init__(self, store: Store, ignore: str = "", keep: bool = True) -> None:
+    def __init__(self, layer: Layer, ignore: str = "", keep: bool = True) -> None:
         """With `keep` off the file is left as it is, for looking at a tree other than HEAD's."""
-        self.store = store
+        self.layer = layer
+        self.store = layer.store
         self._ignore = ignore
         self.newly_indexed = 0
         self.is_whole = True
         """False while a background process builds the index, and a part of the store stands in for it."""
         self._database = connect(":memory:")
         try:
-            if store.tree:
+            if layer.tree:
                 self._open_file(keep)
             else:
                 self._open_memory(connect(":memory:"))
@@ -71,18 +93,18 @@ class Index:
         self._database.close()
 
     def _is_current(self) -> bool:
-        return is_current(self._database, self.store, self._ignore)
+        return is_current(self._database, self.layer, self._ignore)
 
     def _catch_up(self) -> None:
         from engram.index.indexing import catch_up  # brings in pygit2 and YAML
 
-        self.newly_indexed = catch_up(self._database, self.store, self._ignore)
+        self.newly_indexed = catch_up(self._database, self.layer, self._ignore)
 
     def _open_file(self, keep: bool) -> None:
         if self.store.take_filter_change():  # as by `git-crypt unlock`, which changes the text and not the tree
-            discard_index(self.store)
-        self.store.cache_dir.mkdir(exist_ok=True)
-        self._use(connect(index_path(self.store)))
+            discard_index(self.layer)
+        self.layer.cache_dir.mkdir(parents=True, exist_ok=True)
+        self._use(connect(index_path(self.layer)))
         self._database.execute("BEGIN")
         if self._is_current():
             return
@@ -101,14 +123,14 @@ class Index:
 
     def _open_interim(self) -> bool:
         """Whoever has the time waits for a background build instead, rather than do the same work beside it."""
-        if not _is_hurried.get() and not build_marker(self.store).exists():
+        if not _is_hurried.get() and not build_marker(self.layer).exists():
             return False
         from engram.index import background  # brings in pygit2, YAML and filelock
 
         if not _is_hurried.get():
-            background.wait_for_build(self.store)
+            background.wait_for_build(self.layer)
             return False
-        interim = background.interim_index(self._database, self.store, self._ignore)
+        interim = background.interim_index(self._database, self.layer, self._ignore)
         if interim:
             self._use(interim)
             self.is_whole = False
@@ -123,7 +145,7 @@ class Index:
 
     def _open_memory(self, database: sqlite3.Connection) -> None:
         self._use(database)
-        if self.store.tree:
+        if self.layer.tree:
             self._catch_up()
 
     def _use(self, database: sqlite3.Connection) -> None:
@@ -134,11 +156,11 @@ class Index:
         self._database.close()
         has_wrong_tables = getattr(error, "sqlite_errorname", "").startswith("SQLITE_ERROR")
         if is_damage(error) or has_wrong_tables:
-            discard_index(self.store)
+            discard_index(self.layer)
         self._open_memory(connect(":memory:"))
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        if not self.store.tree:
+        if not self.layer.tree:
             return []
         try:
             return self._database.execute(sql, parameters).fetchall()
@@ -150,7 +172,7 @@ class Index:
         columns = "number, blob, path, id, type, title, fields, body"
         sql = f"SELECT {columns} FROM memories JOIN texts USING (number) WHERE {where}"
         return [
-            Entry(self.store, number, blob, Memory(path, memory_id, memory_type, title, json.loads(fields), body))
+            Entry(self.layer, number, blob, Memory(path, memory_id, memory_type, title, json.loads(fields), body))
             for number, blob, path, memory_id, memory_type, title, fields, body in self.query(sql, *parameters)
         ]
 
@@ -162,8 +184,11 @@ class Index:
         return self.entries("path IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
 
     def named(self, key: str) -> list[Entry]:
-        """The memories with an id, else with a file name."""
-        return sorted(self.entries("key = ?1 OR stem = ?1", key), key=lambda entry: entry.memory.key != key)
+        """The memories with an id, else with a file name. Local ones come before subscribed ones."""
+        return sorted(
+            self.entries("key = ?1 OR stem = ?1", key),
+            key=lambda entry: (entry.memory.key != key, bool(entry.memory.subscription)),
+        )
 
     def with_facet(self, kind: str, value: str | None = None) -> list[Entry]:
         condition = "kind = ?1 AND ?2 IS NULL" if value is None else "kind = ?1 AND value = ?2"

@@ -5,31 +5,31 @@ from contextlib import suppress
 from pathlib import Path
 
 from engram.index.schema import FORMAT, read_state
-from engram.stores.store import Store
+from engram.stores.layers import Layer
 
 _WAIT_SECONDS = 0.25
 
 
-def index_path(store: Store) -> Path:
-    return store.cache_dir / f"index-{FORMAT}.sqlite"
+def index_path(layer: Layer) -> Path:
+    return layer.cache_dir / f"index-{FORMAT}.sqlite"
 
 
-def interim_path(store: Store) -> Path:
-    return store.cache_dir / f"interim-{FORMAT}.sqlite"
+def interim_path(layer: Layer) -> Path:
+    return layer.cache_dir / f"interim-{FORMAT}.sqlite"
 
 
-def build_marker(store: Store) -> Path:
+def build_marker(layer: Layer) -> Path:
     """Present from the start of a background build until one has succeeded."""
-    return store.cache_dir / "indexing.progress"
+    return layer.cache_dir / "indexing.progress"
 
 
 def connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
 
-def is_current(database: sqlite3.Connection, store: Store, ignore: str) -> bool:
+def is_current(database: sqlite3.Connection, layer: Layer, ignore: str) -> bool:
     state = read_state(database)
-    return state is not None and (state.tree, state.ignore) == (store.tree, ignore)
+    return state is not None and (state.tree, state.ignore) == (layer.tree, ignore)
 
 
 def discard(path: Path) -> None:
@@ -38,6 +38,6 @@ def discard(path: Path) -> None:
             Path(f"{path}{ending}").unlink()
 
 
-def discard_index(store: Store) -> None:
-    discard(index_path(store))
-    discard(interim_path(store))
+def discard_index(layer: Layer) -> None:
+    discard(index_path(layer))
+    discard(interim_path(layer))

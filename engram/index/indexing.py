@@ -10,13 +10,13 @@ from engram.errors import InvalidMemory
 from engram.git.objects import Delta, File, Objects
 from engram.index.additions import MemoryFile, additions_of
 from engram.index.globs import matcher
-from engram.index.overrides import settle_overrides
 from engram.index.schema import State, create_lookups, create_tables, read_state
 from engram.index.update import Update
 from engram.memory.model import Memory, is_memory_path
 from engram.memory.parse import LINK_CAUSE, parse_memory
 from engram.progress import track
-from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.stores.layers import Layer
+from engram.stores.store import WORKSPACE_PREFIX
 from engram.workers import in_batches
 
 _MOST_AT_ONCE = 2000
@@ -41,26 +41,26 @@ def _usable_state(database: sqlite3.Connection, objects: Objects) -> State | Non
     return state
 
 
-def is_far_behind(database: sqlite3.Connection, store: Store) -> bool:
-    objects = store.objects()
+def is_far_behind(database: sqlite3.Connection, layer: Layer) -> bool:
+    objects = layer.store.objects()
     state = _usable_state(database, objects)
     if state:
-        return len(memory_deltas(objects, state.tree, store.tree)) > _MOST_AT_ONCE
-    return len(list(islice(objects.files(store.tree), _MOST_AT_ONCE + 1))) > _MOST_AT_ONCE
+        return len(memory_deltas(objects, state.tree, layer.tree)) > _MOST_AT_ONCE
+    return len(list(islice(objects.files(layer.tree), _MOST_AT_ONCE + 1))) > _MOST_AT_ONCE
 
 
-def catch_up(database: sqlite3.Connection, store: Store, ignore: str) -> int:
+def catch_up(database: sqlite3.Connection, layer: Layer, ignore: str) -> int:
     """How many files it read."""
     begin_writing(database)
-    objects = store.objects()
+    objects = layer.store.objects()
     state = _usable_state(database, objects)
     if state is None:
         create_tables(database)
         state = State()
-    deltas = memory_deltas(objects, state.tree, store.tree)
+    deltas = memory_deltas(objects, state.tree, layer.tree)
     files = {path: new for path, _, new in deltas if new}
-    prepare_to_read(objects, store, files)
-    apply_deltas(database, objects, deltas, state, State(store.tree or "", ignore))
+    prepare_to_read(objects, layer, files)
+    apply_deltas(database, objects, deltas, state, State(layer.tree or "", ignore))
     return len(files)
 
 
@@ -71,12 +71,12 @@ def begin_writing(database: sqlite3.Connection) -> None:
     database.execute("BEGIN IMMEDIATE")
 
 
-def prepare_to_read(objects: Objects, store: Store, files: dict[str, File]) -> None:
+def prepare_to_read(objects: Objects, layer: Layer, files: dict[str, File]) -> None:
     """Has git fetch and filter them all at once."""
     blobs = {path: file.blob for path, file in files.items() if file.is_regular}
-    objects.prefetch(store.tree, list(blobs.values()))
+    objects.prefetch(layer.tree, list(blobs.values()))
     if objects.read_ahead(blobs):
-        store.note_filters()
+        layer.store.note_filters()
 
 
 def apply_deltas(
@@ -93,12 +93,10 @@ def apply_deltas(
             update.add(additions)
     update.finish()
     create_lookups(database)
-    update = Update(database, update.state)
-    uncovered = settle_overrides(database, objects, update)
     if goal.ignore != state.ignore:
         _mark_ignored(database, goal.ignore, [path for (path,) in database.execute("SELECT path FROM memories")])
     elif goal.ignore:
-        _mark_ignored(database, goal.ignore, [path for _, path, _ in added] + uncovered)
+        _mark_ignored(database, goal.ignore, [path for _, path, _ in added])
     files = state.files + sum(bool(new) - bool(old) for _, old, new in deltas)
     database.execute("DELETE FROM state")
     state = update.state._replace(tree=goal.tree, ignore=goal.ignore, files=files)

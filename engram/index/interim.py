@@ -13,7 +13,7 @@ from engram.index.indexing import apply_deltas, begin_writing, memory_deltas, pr
 from engram.index.schema import State, create_tables
 from engram.memory.model import SUBSCRIBED, TYPE_WORDS, local_path, reference_key
 from engram.memory.parse import parse_memory
-from engram.stores.store import Store
+from engram.stores.layers import Layer
 
 _MOST_OTHERS = 1000
 _BINDING = (b"always", b"forbid", b"session-start", b"start-session")
@@ -28,10 +28,10 @@ class _Skimmed(NamedTuple):
     """Paths under each id and file name."""
 
 
-def build_interim(database: sqlite3.Connection, store: Store, ignore: str) -> None:
-    objects = store.objects()
-    files = {path: new for path, _, new in memory_deltas(objects, "", store.tree) if new and new.is_regular}
-    prepare_to_read(objects, store, files)
+def build_interim(database: sqlite3.Connection, layer: Layer, ignore: str) -> None:
+    objects = layer.store.objects()
+    files = {path: new for path, _, new in memory_deltas(objects, "", layer.tree) if new and new.is_regular}
+    prepare_to_read(objects, layer, files)
     skimmed = _skim(objects, files)
     rules = [path for path in files if TYPE_WORDS[local_path(path).partition("/")[0]] == "rule"]
     others = skimmed.conditional[: _MOST_OTHERS // 2] + rules
@@ -39,7 +39,7 @@ def build_interim(database: sqlite3.Connection, store: Store, ignore: str) -> No
     begin_writing(database)
     create_tables(database)
     deltas = [Delta(path, None, files[path]) for path in chosen]
-    apply_deltas(database, objects, deltas, State(), State(store.tree or "", ignore))
+    apply_deltas(database, objects, deltas, State(), State(layer.tree or "", ignore))
 
 
 def _frontmatter(data: bytes) -> bytes:

@@ -1,12 +1,15 @@
 """The memories of several stores as one collection, and which of them may be served."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.database import Entry, Index
 from engram.memory.model import fold, reference_key, today
+from engram.stores.layers import Layer, overrides
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import read_source
@@ -20,7 +23,8 @@ SERVABLE = f"NOT retired AND NOT ignored AND {IN_DATE}"
 class Handle(NamedTuple):
     """A memory in a library, cheap to hold by the thousand."""
 
-    shelf: int
+    layer: int
+    """The position of its layer."""
     number: int
 
 
@@ -29,10 +33,10 @@ class Name(NamedTuple):
     type: str
 
 
-def by_shelf(handles: Iterable[Handle]) -> dict[int, list[int]]:
+def by_layer(handles: Iterable[Handle]) -> dict[int, list[int]]:
     numbers: dict[int, list[int]] = {}
-    for shelf, number in handles:
-        numbers.setdefault(shelf, []).append(number)
+    for layer, number in handles:
+        numbers.setdefault(layer, []).append(number)
     return numbers
 
 
@@ -43,16 +47,9 @@ def ignore_text(session: Session) -> str:
     return read_source(file)
 
 
-def _index_of(store: Store, ignore: str, keep: bool) -> Index:
-    """The ignore file is the project's, so it has no say over global memory."""
-    if store.scope == "global":
-        return Index(store, "", keep)
-    return Index(store, ignore, keep)
-
-
 class Library:
     def __init__(
-        self, session: Session, stores: Sequence[Store] | None = None, keep: bool = True, ignore: str | None = None
+        self, session: Session, layers: Sequence[Layer] | None = None, keep: bool = True, ignore: str | None = None
     ) -> None:
         """`ignore` stands in for the text of the project's ignore file."""
         self.session = session
@@ -61,8 +58,10 @@ class Library:
         """Why an answer was worse than it could be, as when the model is damaged."""
         if ignore is None:
             ignore = ignore_text(session)
-        chosen = session.stores if stores is None else stores
-        self.indexes = [_index_of(store, ignore, keep) for store in chosen]
+        self.indexes: list[Index] = []
+        for layer in session.layers() if layers is None else layers:
+            # The ignore file is the project's, so it has no say over global memory.
+            self.indexes.append(Index(layer, "" if layer.store.scope == "global" else ignore, keep))
         self.is_whole = all(index.is_whole for index in self.indexes)
         self.is_of_head = keep and self.is_whole
         self.size = sum(index.state.size for index in self.indexes)
@@ -72,55 +71,89 @@ class Library:
     def around(cls, session: Session, store: Store, keep: bool = True) -> "Library":
         """A store, then those that it may build on. Global memory never builds on a workspace."""
         stores = [store]
-        if store.is_borrowed:
-            stores += [other for other in session.stores if other != store]
-        elif store.scope == "workspace":
+        if store.scope == "workspace":
             stores += [other for other in session.stores if other.root != store.root]
-        return cls(session, stores, keep)
+        return cls.of(session, stores, keep)
+
+    @classmethod
+    def of(cls, session: Session, stores: Sequence[Store], keep: bool = True, ignore: str | None = None) -> "Library":
+        """Some stores' own memories, without the rules of other branches."""
+        return cls(session, [Layer.of(store) for store in stores], keep, ignore)
 
     def handle(self, entry: Entry) -> Handle:
-        return Handle([index.store for index in self.indexes].index(entry.store), entry.number)
+        return Handle([index.layer for index in self.indexes].index(entry.layer), entry.number)
 
     def fetch(self, handles: Sequence[Handle]) -> list[Entry]:
-        found = {shelf: self.indexes[shelf].numbered(numbers) for shelf, numbers in by_shelf(handles).items()}
-        return [found[shelf][number] for shelf, number in handles]
+        found = {layer: self.indexes[layer].numbered(numbers) for layer, numbers in by_layer(handles).items()}
+        return [found[layer][number] for layer, number in handles]
 
     def entries(self) -> list[Entry]:
         """Every valid memory, served or not."""
-        return [entry for index in self.indexes for entry in index.entries("1 ORDER BY path")]
+        return self.without_overridden([entry for index in self.indexes for entry in index.entries("1 ORDER BY path")])
 
-    def select(self, shelf: int, where: str, *parameters: object, limit: int = -1) -> dict[Handle, Name]:
+    def select(self, layer: int, where: str, *parameters: object, limit: int = -1) -> dict[Handle, Name]:
         """A store's servable memories that meet a condition, whose parameters start at ?2."""
         sql = f"SELECT number, key, roles, id, type FROM memories WHERE {SERVABLE} AND {where} LIMIT {limit}"
-        rows = self.indexes[shelf].query(sql, today(), *parameters)
-        hidden = self._keys_on_earlier_shelves(shelf, [row[1] for row in rows])
+        rows = self.indexes[layer].query(sql, today(), *parameters)
+        hidden = self.hidden([row[1] for row in rows])
         found = {}
-        for number, key, roles, memory_id, memory_type in rows:
-            if key not in hidden and self._is_for_me(shelf, roles):
-                found[Handle(shelf, number)] = Name(memory_id, memory_type)
+        for number, _, roles, memory_id, memory_type in rows:
+            if Handle(layer, number) not in hidden and self._is_for_me(layer, roles):
+                found[Handle(layer, number)] = Name(memory_id, memory_type)
         return found
 
-    def _is_for_me(self, shelf: int, roles: str) -> bool:
+    def _is_for_me(self, layer: int, roles: str) -> bool:
         if not roles:
             return True
-        settings = self.session.settings_for(self.indexes[shelf].store)
+        settings = self.session.settings_for(self.indexes[layer].store)
         mine = {role.casefold() for role in settings.items("roles")}
         return not mine or not mine.isdisjoint(roles.split(","))
 
-    def _keys_on_earlier_shelves(self, shelf: int, keys: list[str]) -> set[str]:
-        """A memory hides another only by being served in its place."""
-        sql = f"SELECT key, roles FROM memories WHERE {SERVABLE} AND key IN (SELECT value FROM json_each(?2))"
-        found: set[str] = set()
-        for earlier, index in enumerate(self.indexes[:shelf]):
-            rows = index.query(sql, today(), json.dumps(keys))
-            found.update(key for key, roles in rows if self._is_for_me(earlier, roles))
-        return found
+    def hidden(self, keys: list[str]) -> dict[Handle, Entry]:
+        """The memories with some ids that are overridden, each with the one that takes its place."""
+        hidden = {}
+        for namesakes in self._namesakes(keys):
+            for earlier, later in combinations(namesakes, 2):
+                # A global memory gives way only to one that is served in its place.
+                can_hide = earlier.store.scope == later.store.scope or self._is_in_force(earlier)
+                if can_hide and overrides(earlier.copy, later.copy):
+                    hidden[self.handle(later)] = earlier
+        return hidden
+
+    def _namesakes(self, keys: list[str]) -> list[list[Entry]]:
+        """For each id that several memories have, those memories, nearest first."""
+        sql = "SELECT key FROM memories WHERE key IN (SELECT value FROM json_each(?))"
+        listed = json.dumps(keys)
+        counts = Counter(key for index in self.indexes for (key,) in index.query(sql, listed))
+        return [self.named(key) for key, count in counts.items() if count > 1]
+
+    def named(self, key: str) -> list[Entry]:
+        """All memories with an id, nearest first."""
+        entries = [entry for index in self.indexes for entry in index.named(key) if entry.memory.key == key]
+        return sorted(entries, key=lambda entry: (entry.store.scope == "global", bool(entry.memory.subscription)))
+
+    def _is_in_force(self, entry: Entry) -> bool:
+        layer, number = self.handle(entry)
+        rows = self.indexes[layer].query(
+            f"SELECT roles FROM memories WHERE {SERVABLE} AND number = ?2", today(), number
+        )
+        return any(self._is_for_me(layer, roles) for (roles,) in rows)
+
+    def without_overridden(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Leaves out those that are overridden within their scope. What a global rule forbids stays forbidden."""
+        hidden = self.hidden([entry.memory.key for entry in entries])
+        kept = []
+        for entry in entries:
+            winner = hidden.get(self.handle(entry)) if hidden else None
+            if not winner or winner.store.scope != entry.store.scope:
+                kept.append(entry)
+        return kept
 
     def servable(self, handles: Iterable[Handle]) -> dict[Handle, Name]:
-        """Leaves out what is superseded, expired, ignored, for another role, or hidden by a workspace memory."""
+        """Leaves out what is superseded, expired, ignored, for another role, or overridden."""
         found: dict[Handle, Name] = {}
-        for shelf, numbers in by_shelf(handles).items():
-            found |= self.select(shelf, "number IN (SELECT value FROM json_each(?2))", json.dumps(numbers))
+        for layer, numbers in by_layer(handles).items():
+            found |= self.select(layer, "number IN (SELECT value FROM json_each(?2))", json.dumps(numbers))
         return found
 
     def only_servable(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -135,9 +168,9 @@ class Library:
         found = []
         for index in self._indexes_meant_by(reference):
             found += index.named(reference_key(reference))
-        for entry in found:
-            if path.endswith(entry.memory.path):
-                return entry
+        spelt_out = [entry for entry in found if path.endswith(entry.memory.path)]
+        if spelt_out:  # a subscribed file's path ends like a local one's
+            return max(spelt_out, key=lambda entry: len(entry.memory.path))
         return found[0] if found else None
 
     def _indexes_meant_by(self, reference: str) -> list[Index]:

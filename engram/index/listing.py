@@ -13,9 +13,9 @@ def count_of_type(library: Library, kind: str) -> int:
 def by_title(library: Library, kind: str, most: int) -> list[Handle]:
     sql = "SELECT lower(title), number FROM memories WHERE ? IN ('', type) ORDER BY 1, 2 LIMIT ?"
     rows = []
-    for shelf, index in enumerate(library.indexes):
+    for layer, index in enumerate(library.indexes):
         for title, number in index.query(sql, kind, most):
-            rows.append((title, Handle(shelf, number)))
+            rows.append((title, Handle(layer, number)))
     return [handle for _, handle in sorted(rows)]
 
 
@@ -40,8 +40,8 @@ def _containing(library: Library, kind: str, words: list[str], most: int, tables
             patterns += [_glob_in_any_case(normalize("NFC", word)), _glob_in_any_case(normalize("NFD", word))]
     sql = f"SELECT number FROM {tables} WHERE ? IN ('', type) AND {' AND '.join(tests)} LIMIT {most}"
     handles = []
-    for shelf, index in enumerate(library.indexes):
-        handles += [Handle(shelf, number) for (number,) in index.query(sql, kind, *patterns)]
+    for layer, index in enumerate(library.indexes):
+        handles += [Handle(layer, number) for (number,) in index.query(sql, kind, *patterns)]
     return handles
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from engram.index.database import Entry, Index
 from engram.index.library import SERVABLE, Handle, Library
-from engram.memory.model import today
+from engram.memory.model import subscription_of, today
 
 
 def _listed(values: Iterable[object]) -> str:
@@ -45,12 +45,12 @@ def entries_with_text(index: Index, text: str) -> list[Entry]:
 
 
 def paths_by_shared_id(index: Index) -> list[list[str]]:
-    """For each id that several memories have, their paths."""
+    """For each id that several local memories have, or several subscribed ones, their paths."""
     shared = "SELECT key FROM memories GROUP BY key HAVING count(*) > 1"
-    holders: dict[str, list[str]] = {}
+    holders: dict[tuple[str, bool], list[str]] = {}
     for key, path in index.query(f"SELECT key, path FROM memories WHERE key IN ({shared})"):
-        holders.setdefault(key, []).append(path)
-    return list(holders.values())
+        holders.setdefault((key, bool(subscription_of(path))), []).append(path)
+    return [paths for paths in holders.values() if len(paths) > 1]
 
 
 def globs_that_may_match(index: Index, paths: Sequence[str]) -> list[tuple[int, str, int]]:
@@ -85,8 +85,8 @@ def numbers_of_blobs(index: Index, starts: Iterable[str]) -> list[tuple[int, str
 
 def _servable_in_order(library: Library, condition: str, limit: int) -> list[Entry]:
     handles: list[Handle] = []
-    for shelf in range(len(library.indexes)):
-        handles += library.select(shelf, condition, limit=limit)
+    for layer in range(len(library.indexes)):
+        handles += library.select(layer, condition, limit=limit)
     return library.fetch(handles)
 
 
@@ -103,7 +103,7 @@ def optional_size(library: Library) -> int:
     """About how many bytes the texts of `unconditional_entries` have."""
     sql = f"""SELECT total(size) FROM passages JOIN memories ON memories.number = memory
               WHERE {SERVABLE} AND NOT always AND NOT has_condition"""
-    return sum(int(index.query(sql, today())[0][0]) for index in library.indexes if index.store.tree)
+    return sum(int(index.query(sql, today())[0][0]) for index in library.indexes if index.layer.tree)
 
 
 def has_imports(index: Index) -> bool:
@@ -116,7 +116,7 @@ def guidance_sizes(library: Library) -> tuple[int, int]:
     sql = f"""SELECT total({size}), total(always * {size}) FROM memories JOIN texts USING (number)
               WHERE number IN (SELECT number FROM facets WHERE kind = 'source_files')
               AND {SERVABLE} AND type = 'rule' AND NOT has_condition"""
-    rows = [index.query(sql, today())[0] for index in library.indexes if index.store.tree]
+    rows = [index.query(sql, today())[0] for index in library.indexes if index.layer.tree]
     return int(sum(row[0] for row in rows)), int(sum(row[1] for row in rows))
 
 
@@ -135,8 +135,8 @@ def servable_count(library: Library) -> int:
         f"SELECT count(*) FROM memories WHERE {SERVABLE} AND roles = ''", today()
     ):
         count += for_all
-    for shelf in range(1, len(library.indexes)):
-        count += len(library.select(shelf, "1"))
+    for layer in range(1, len(library.indexes)):
+        count += len(library.select(layer, "1"))
     return count
 
 
@@ -156,12 +156,17 @@ def most_binding(library: Library, most: int) -> list[Entry]:
 
 def users_by_prerequisite(library: Library) -> dict[str, list[Handle]]:
     users: dict[str, list[Handle]] = {}
-    for shelf, index in enumerate(library.indexes):
+    for layer, index in enumerate(library.indexes):
         for need, number in index.query("SELECT value, number FROM facets WHERE kind = 'depends_on'"):
-            users.setdefault(need, []).append(Handle(shelf, number))
+            users.setdefault(need, []).append(Handle(layer, number))
     return users
 
 
 def source_files(index: Index) -> list[str]:
     """The files that memories were imported from."""
     return [file for (file,) in index.query("SELECT DISTINCT value FROM facets WHERE kind = 'source_files'")]
+
+
+def patterns_in(index: Index, field: str) -> list[tuple[str, int]]:
+    """Each pattern of that field, with its memory's number."""
+    return index.query("SELECT value, number FROM facets WHERE kind = ?", field)

@@ -54,7 +54,8 @@ def sayings_that_cover(section: Candidate) -> set[Saying]:
 class Imported:
     def __init__(self, session: Session, store: Store) -> None:
         self.store = store
-        self.library = Library(session, [store])
+        self.library = Library.of(session, [store])
+        self._everything = Library(session, session.layers(store.scope) if store.tree else [])
         self._root = session.root.resolve()
         self.by_file: defaultdict[str, list[Memory]] = defaultdict(list)
         self._inherited: defaultdict[str, list[Memory]] = defaultdict(list)
@@ -188,7 +189,7 @@ class Imported:
         given_up = {memory.key for memory in replaced}
         name = section.candidate.id
         attempt = 0
-        while fold(name) not in given_up and (fold(name) in self._claimed_ids or self.library.find(name)):
+        while fold(name) not in given_up and (fold(name) in self._claimed_ids or self._everything.find(name)):
             name = section.longer_id
             if attempt:
                 name = f"{section.candidate.id}-{fingerprint(section.candidate.title + ' ' * attempt)}"

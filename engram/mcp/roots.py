@@ -24,7 +24,7 @@ def _session_in(folder: Path, profile: str | None) -> Session:
     """Some hosts start their servers in the home folder. It is no project, even when it is a repository."""
     session = open_session(folder, profile)
     if folder.resolve() == Path.home().resolve():
-        return session._replace(project=None, workspaces=(), borrowed=(), settings=session.global_settings)
+        return session._replace(project=None, workspaces=(), other_branches=(), settings=session.global_settings)
     return session
 
 

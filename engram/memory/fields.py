@@ -255,6 +255,7 @@ _ROWS = (
     Field("lift", "patterns", "Lift", "A pattern that the changed memory loses", in_header=False),
     Field("source_files", "list", "Taken from", "The file it was imported from", is_engrams=True, is_indexed=True),
     Field("source_hashes", "list", "Source hashes", "What its source was like then", is_engrams=True),
+    Field("overrides", "text", "Overrides the copy from", "The subscription it was made from", is_engrams=True),
 )
 
 FIELDS = {field.name: field for field in _ROWS}

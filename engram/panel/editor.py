@@ -28,7 +28,7 @@ def _target_list(library: Library, candidate: Candidate, form: Form, position: i
 def _live_part(session: Session, subject: Subject, form: Form) -> Markup:
     """What follows the typing: the preview, and the memories that each candidate could be saved into."""
     shown = preview_of(session, subject, form)
-    library = Library(session, subject.stores[:1])
+    library = Library.of(session, subject.stores[:1])
     pieces = [shown.html]
     for position, request in enumerate(subject.requests[:PART_SIZE]):
         if isinstance(request, Candidate):

@@ -1,4 +1,4 @@
-"""The fields in which a request is edited. A candidate's follow from the field table, so a new one appears by itself."""
+"""The fields in which a request is edited. A candidate's follow from the field table."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engram.app.doctor.waiting import unpublished_ids
+from engram.app.publish.branch import unpublished
 from engram.app.publish.push import publish
 from engram.app.sync.remote import UNATTENDED_SECONDS
 from engram.git.branches import LOCAL
@@ -26,14 +26,14 @@ def memory_branch(session: Session) -> MemoryBranch | None:
     store = session.tracked
     if not name or not store:
         return None
-    return MemoryBranch(name, store.repo.resolve(LOCAL + name), unpublished_ids(store, name))
+    return MemoryBranch(name, store.repo.resolve(LOCAL + name), unpublished(store))
 
 
 def preview(session: Session, form: Form) -> Answer:
     branch = memory_branch(session)
     planned = publish(session, UNATTENDED_SECONDS, dry_run=True)
     own = branch.unpublished if branch else []
-    library = Library(session, session.stores_in("workspace"))
+    library = Library(session, session.layers("workspace"))
     html = render(
         "publish",
         planned=planned,

@@ -38,7 +38,7 @@ def answered(requests: Sequence[Request], form: Form, plan: Callable[[list[Reque
             choices = [(value, answer.label) for value, answer in answers.items()]
             asked[name] = Asked(name, question.text, choices, form[name])
             if form[name] in answers:
-                current[position] = answers[form[name]].candidate
+                current[position] = answers[form[name]].request
         if current == before:
             return Answered(current, plans, list(asked.values()))
 

@@ -47,14 +47,14 @@ def _fill(index: Index, model: Model, wait: bool) -> None:
             if len(batch) == _BATCH or done == len(missing):
                 file.append(batch)
                 batch = {}
-        progress_marker(index.store, model).write_bytes(f"done {index.store.tree}".encode())
+        progress_marker(index.layer, model).write_bytes(f"done {index.layer.tree}".encode())
 
 
 def fill_vectors(library: Library, wait: bool = True) -> None:
     """Without `wait`, it leaves the work to another process that is already at it."""
     model = installed_model(library.settings)
     for index in library.indexes:
-        if model and index.store.tree:
+        if model and index.layer.tree:
             _fill(index, model, wait)
 
 

@@ -59,15 +59,15 @@ class Dependencies:
 
     def __init__(self, library: Library, entries: Sequence[Entry]) -> None:
         self._library = library
-        self.entries = {entry.memory.key: entry for entry in reversed(entries)}
-        self.edges = reachable([entry.memory.key for entry in entries], self._needs)
+        self.entries = {entry.name: entry for entry in reversed(entries)}
+        self.edges = reachable([entry.name for entry in entries], self._needs)
 
     def _needs(self, key: str) -> list[str]:
         found = map(self._library.find, self.entries[key].memory.depends_on)
         needed = []
         for entry in self._library.only_servable(list(filter(None, found))):
-            self.entries.setdefault(entry.memory.key, entry)
-            needed.append(entry.memory.key)
+            self.entries.setdefault(entry.name, entry)
+            needed.append(entry.name)
         return list(dict.fromkeys(needed))
 
     def with_prerequisites(self, key: str) -> list[str]:

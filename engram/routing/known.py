@@ -49,7 +49,7 @@ class Known:
 
     def note(self, piece: Piece) -> None:
         for position in piece.passages or [WHOLE]:
-            self.chat.note(f"text {piece.entry.memory.key} {position}", f"{piece.entry.blob} {self._variant}")
+            self.chat.note(f"text {piece.entry.name} {position}", f"{piece.entry.blob} {self._variant}")
 
     @property
     def bytes_sent(self) -> int:
@@ -60,10 +60,10 @@ class Known:
             self.chat.set_count("bytes", self.bytes_sent + size)
 
     def was_named(self, entry: Entry) -> bool:
-        return self.chat.has(f"name {entry.memory.key}", entry.blob)
+        return self.chat.has(f"name {entry.name}", entry.blob)
 
     def note_name(self, entry: Entry) -> None:
-        self.chat.note(f"name {entry.memory.key}", entry.blob)
+        self.chat.note(f"name {entry.name}", entry.blob)
 
     def _unknown_passages(self, entry: Entry, positions: Iterable[int]) -> tuple[int, ...]:
         parts = outline(entry.memory)
@@ -72,7 +72,7 @@ class Known:
         unknown = []
         for position in positions:
             is_in_own_file = own and said_lines(parts.text_of([position])) <= own
-            if not is_in_own_file and not self.was_sent(entry.memory.key, entry.blob, position):
+            if not is_in_own_file and not self.was_sent(entry.name, entry.blob, position):
                 unknown.append(position)
         return tuple(unknown)
 
@@ -83,7 +83,7 @@ class Known:
     def new_part(self, piece: Piece) -> Piece | None:
         """What the model lacks of a piece."""
         entry = piece.entry
-        if self.was_sent(entry.memory.key, entry.blob):
+        if self.was_sent(entry.name, entry.blob):
             return None
         parts = outline(entry.memory)
         if not parts:

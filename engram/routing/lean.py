@@ -71,17 +71,17 @@ class Lean:
 
     def look_up_staleness(self, entries: Sequence[Entry]) -> None:
         """Quicker for many memories at once than for each as it is served."""
-        unknown = [entry for entry in entries if entry.memory.id not in self._stale]
+        unknown = [entry for entry in entries if entry.name not in self._stale]
         if not unknown:
             return
         found = stale_citations(self._library, unknown)
         for entry in unknown:
-            self._stale[entry.memory.id] = found.get(entry.memory.id, ())
+            self._stale[entry.name] = found.get(entry.name, ())
 
     def staleness(self, entry: Entry) -> Sequence[Staleness]:
-        if entry.memory.id not in self._stale:
+        if entry.name not in self._stale:
             self.look_up_staleness([entry])
-        return self._stale[entry.memory.id]
+        return self._stale[entry.name]
 
     def short_id(self, memory: Memory) -> str:
         """The id, or as many of its first words as no other id starts with. `load --id` takes either."""
@@ -108,7 +108,7 @@ class Lean:
         if _needs_title(memory, shown_id, text):
             words.append(cut(memory.title, _LONGEST_DESCRIPTION))
         remarks = self._limits(entry, remarks)
-        branch = entry.store.branch_of(memory.path)
+        branch = entry.branch
         if branch:
             remarks.append(f"from branch {cut(branch, _LONGEST_TITLE)}")
         if memory.text("description") and not memory.always:

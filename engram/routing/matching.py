@@ -34,7 +34,7 @@ class Clue(NamedTuple):
     holders: int
 
     def code_in(self, handle: Handle) -> int | None:
-        postings = self.postings[handle.shelf]
+        postings = self.postings[handle.layer]
         if not postings:
             return None
         at = bisect_left(postings.numbers, handle.number)
@@ -142,11 +142,11 @@ class WordMatch:
             spent += clue.holders
         return self.clues, []
 
-    def _totals(self, shelf: int, clues: list[Clue]) -> dict[int, float]:
+    def _totals(self, layer: int, clues: list[Clue]) -> dict[int, float]:
         totals: dict[int, float] = {}
         table, known = self._strengths, totals.get  # this loop is the hot spot of a large store
         for _, _, weight, postings, _ in clues:
-            if held := postings[shelf]:
+            if held := postings[layer]:
                 for number, code in zip(held.numbers, held.codes, strict=True):
                     totals[number] = known(number, 0.0) + weight * table[code]
         return totals
@@ -155,10 +155,10 @@ class WordMatch:
         """The top memories, best first. Rare words pick them; common ones then only add to their scores."""
         rare, common = self._rare_and_common(most)
         scores = {}
-        for shelf in range(len(self.library.indexes)):
-            totals = self._totals(shelf, rare)
+        for layer in range(len(self.library.indexes)):
+            totals = self._totals(layer, rare)
             for number in sorted(totals, key=totals.__getitem__, reverse=True)[:most]:
-                handle = Handle(shelf, number)
+                handle = Handle(layer, number)
                 scores[handle] = totals[number] + self._score_by(common, handle)
         ranked = sorted(scores.items(), key=lambda item: (-item[1], item[0]))
         return dict(ranked[:most])
@@ -195,10 +195,10 @@ class PassageMatch(WordMatch):
         """The evidence for the long memories whose title, description or triggers share words with the text."""
         weights = {LABEL_TERM + clue.term: clue.weight for clue in self.clues}
         scores: defaultdict[Handle, float] = defaultdict(float)
-        for shelf, index in enumerate(self.library.indexes):
+        for layer, index in enumerate(self.library.indexes):
             for term, postings in index.postings(weights).items():
                 for number in postings.numbers:
-                    scores[Handle(shelf, number)] += weights[term]
+                    scores[Handle(layer, number)] += weights[term]
         best = sorted(scores, key=lambda handle: (-scores[handle], handle))[:most]
         return {handle: self.sure_evidence(scores[handle]) for handle in best}
 
@@ -208,11 +208,11 @@ def quoting(library: Library, text: str) -> dict[Handle, float]:
     size = library.size + sum(index.state.passages for index in library.indexes)
     terms = terms_within(text)
     found: dict[Handle, float] = {}
-    for shelf, index in enumerate(library.indexes):
+    for layer, index in enumerate(library.indexes):
         for postings in index.postings(terms).values():
             if len(postings.numbers) > _MOST_QUOTING:
                 continue
             for number in postings.numbers:
-                handle = Handle(shelf, number)
+                handle = Handle(layer, number)
                 found[handle] = max(found.get(handle, 0), rarity(len(postings.numbers), size))
     return found

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.errors import EngramError
-from engram.index.library import Handle, Library, by_shelf
+from engram.index.library import Handle, Library, by_layer
 from engram.index.queries import blobs_of, numbers_of_blobs
 from engram.routing.model import Model, installed_model
 from engram.routing.vectors import Vector, VectorFile, quantised
 from engram.settings.schema import SETTINGS
 from engram.stores.detached import start_in_background
+from engram.stores.layers import Layer
 from engram.stores.session import Session
-from engram.stores.store import Store
 
 _RETRY_SECONDS = 30
 
@@ -25,20 +25,20 @@ class Nearest(NamedTuple):
     """How near a text is to the store's subject. One memory may be close by chance; a twentieth of them are not."""
 
 
-def progress_marker(store: Store, model: Model) -> Path:
-    return store.cache_dir / f"{model.key}.progress"
+def progress_marker(layer: Layer, model: Model) -> Path:
+    return layer.cache_dir / f"{model.key}.progress"
 
 
-def _progress(store: Store, model: Model) -> bytes:
+def _progress(layer: Layer, model: Model) -> bytes:
     with suppress(OSError):
-        return progress_marker(store, model).read_bytes()
+        return progress_marker(layer, model).read_bytes()
     return b""
 
 
 def has_all_vectors(session: Session) -> bool:
     model = installed_model(session.settings)
-    stores = (store for store in session.stores if store.tree)
-    return not model or all(_progress(store, model) == f"done {store.tree}".encode() for store in stores)
+    layers = (layer for layer in session.layers() if layer.tree)
+    return not model or all(_progress(layer, model) == f"done {layer.tree}".encode() for layer in layers)
 
 
 def start_embedding(session: Session, again: bool = False) -> None:
@@ -47,10 +47,10 @@ def start_embedding(session: Session, again: bool = False) -> None:
     if not model:
         return
     is_due = False
-    for store in session.stores:
+    for layer in session.layers():
         with suppress(OSError):  # where nothing can be written, nothing could be kept either
-            if store.tree and _is_due(store, model, again):
-                progress_marker(store, model).write_bytes(f"started {store.tree}".encode())
+            if layer.tree and _is_due(layer, model, again):
+                progress_marker(layer, model).write_bytes(f"started {layer.tree}".encode())
                 is_due = True
     if is_due:
         _spawn_embedder(session)
@@ -60,13 +60,13 @@ def _spawn_embedder(session: Session) -> None:
     start_in_background("engram.routing.embedding", str(session.folder), session.explicit_profile or "")
 
 
-def _is_due(store: Store, model: Model, again: bool) -> bool:
-    state, _, tree = _progress(store, model).decode(errors="replace").partition(" ")
-    if tree != store.tree:
+def _is_due(layer: Layer, model: Model, again: bool) -> bool:
+    state, _, tree = _progress(layer, model).decode(errors="replace").partition(" ")
+    if tree != layer.tree:
         return True
     if state == "done":
         return again
-    return time.time() - progress_marker(store, model).stat().st_mtime > _RETRY_SECONDS
+    return time.time() - progress_marker(layer, model).stat().st_mtime > _RETRY_SECONDS
 
 
 class Meaning:
@@ -74,7 +74,7 @@ class Meaning:
         self._library = library
         self._model = model
         self._files = {
-            shelf: VectorFile(index.store, model) for shelf, index in enumerate(library.indexes) if index.store.tree
+            layer: VectorFile(index.store, model) for layer, index in enumerate(library.indexes) if index.layer.tree
         }
 
     @classmethod
@@ -96,11 +96,11 @@ class Meaning:
         """Missing ones are left out, and set to be filled in."""
         wanted = list(handles)
         found: dict[Handle, Vector] = {}
-        numbers = by_shelf(wanted)
-        for shelf, file in self._files.items():
-            blobs = blobs_of(self._library.indexes[shelf], numbers.get(shelf, ()))
+        numbers = by_layer(wanted)
+        for layer, file in self._files.items():
+            blobs = blobs_of(self._library.indexes[layer], numbers.get(layer, ()))
             stored = file.get(blobs.values())
-            found |= {Handle(shelf, number): stored[blob] for number, blob in blobs.items() if blob in stored}
+            found |= {Handle(layer, number): stored[blob] for number, blob in blobs.items() if blob in stored}
         if self._library.is_of_head:
             start_embedding(self._library.session, again=len(found) < len(wanted))
         return found
@@ -117,10 +117,10 @@ class Meaning:
     def nearest(self, vector: Vector, count: int) -> Nearest:
         found: dict[Handle, float] = {}
         affinity = 0.0
-        for shelf, file in self._files.items():
+        for layer, file in self._files.items():
             # The file also holds other branches' memories, and old versions of ours.
             scores, mean = file.nearest(vector, 4 * count)
-            rows = numbers_of_blobs(self._library.indexes[shelf], scores)
-            found |= {Handle(shelf, number): scores[key] for number, key in rows}
+            rows = numbers_of_blobs(self._library.indexes[layer], scores)
+            found |= {Handle(layer, number): scores[key] for number, key in rows}
             affinity = max(affinity, mean)
         return Nearest(dict(sorted(found.items(), key=lambda item: -item[1])[:count]), affinity)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.database import Entry
-from engram.index.library import Library
+from engram.index.library import SHORTENED, Library
+from engram.memory.model import fold, reference_key
 from engram.memory.render import render_memory
 from engram.routing.graph import Dependencies
 from engram.routing.ranking import Ranking, pointers, rank
@@ -60,7 +61,7 @@ class _Filling:
         self._form = form
         self._tokens = 0
         self.dependencies = Dependencies(library, wanted)
-        self.wanted = dict.fromkeys(entry.memory.key for entry in wanted)
+        self.wanted = dict.fromkeys(entry.name for entry in wanted)
         self.chosen: dict[str, Served] = {}
         self.over_budget: dict[str, Entry] = {}
 
@@ -77,7 +78,7 @@ class _Filling:
     def _take_one(self, key: str) -> bool:
         entry = self.dependencies.entries[key]
         text = render_memory(entry.memory, self._session.settings_for(entry.store).variant, self._form.for_agents)
-        branch = entry.store.branch_of(entry.memory.path)
+        branch = entry.branch
         if branch:
             text += f"\n\n> From branch {branch}."
         tokens = self._tokens + estimate_tokens(text)
@@ -95,7 +96,7 @@ def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, form: Fo
         filling.take(key, limit)
     served = []
     for layer in filling.dependencies.layers(list(filling.chosen)):
-        served += [filling.chosen[entry.memory.key] for entry in layer]
+        served += [filling.chosen[entry.name] for entry in layer]
     total = len({*filling.wanted, *filling.chosen, *filling.over_budget})
     return Pack(_marked_if_stale(library, served), total, list(filling.over_budget.values()))
 
@@ -105,7 +106,7 @@ def _marked_if_stale(library: Library, served: list[Served]) -> list[Served]:
     stale = stale_citations(library, [one.entry for one in served])
     marked = list(served)
     for at, one in enumerate(served):
-        if causes := stale.get(one.entry.memory.id):
+        if causes := stale.get(one.entry.name):
             mark = f"> May be stale: {'; '.join(map(str, causes))}."
             marked[at] = one._replace(text=f"{one.text}\n\n{mark}", stale=causes)
     return marked
@@ -124,10 +125,13 @@ def pack_for_task(library: Library, task: str, form: Form) -> Pack:
 
 
 def pack_for_ids(library: Library, references: Sequence[str], form: Form) -> Pack:
-    entries = [library.require(reference) for reference in references]
-    servable = library.only_servable(entries)
-    for entry in entries:
-        if entry not in servable:
-            cause = "is superseded, expired, ignored, hidden or for another role"
+    entries = []
+    for reference in references:
+        entry = library.require(reference)
+        is_an_id = reference_key(reference) == fold(reference) or reference.endswith(SHORTENED)
+        servable = library.only_servable(library.named(entry.memory.key) if is_an_id else [entry])
+        entries += servable
+        if not servable:
+            cause = "is superseded, expired, ignored, overridden or for another role"
             raise EngramError(f"{entry.memory.id} {cause}. See `engram show`.")
     return _fill(library, entries, None, form)

@@ -36,7 +36,7 @@ class Parcel:
         return self.lean.part(piece.entry, piece.passages)
 
     def _joined_with_earlier(self, piece: Piece) -> Piece:
-        earlier = self.pieces.get(piece.entry.memory.key)
+        earlier = self.pieces.get(piece.entry.name)
         if not earlier:
             return piece
         if earlier.passages is None or piece.passages is None:
@@ -45,7 +45,7 @@ class Parcel:
 
     def add(self, piece: Piece, within: int | None = None) -> bool:
         """False when the parcel would outgrow its room, or the smaller size `within`."""
-        key = piece.entry.memory.key
+        key = piece.entry.name
         new = self.known.new_part(self._joined_with_earlier(piece))
         if not new:
             self.reused.add(key)
@@ -78,8 +78,7 @@ class Parcel:
         return piece._replace(passages=wanted[fitting:])
 
     def point_to(self, entry: Entry, within: int | None = None) -> bool:
-        memory = entry.memory
-        if memory.key in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
+        if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
             return True
         line = self.lean.pointer(entry)
         size = self.size + size_of(line) + 1

@@ -40,10 +40,10 @@ def handles_for_paths(library: Library, paths: Sequence[str]) -> list[Handle]:
         return any(matches(compiled, path) for path in paths)
 
     specificity: dict[Handle, int] = {}
-    for shelf, index in enumerate(library.indexes):
+    for layer, index in enumerate(library.indexes):
         for number, globs, length in globs_that_may_match(index, paths):
             if applies(globs):
-                specificity[Handle(shelf, number)] = length
+                specificity[Handle(layer, number)] = length
     return sorted(library.servable(specificity), key=lambda handle: (-specificity[handle], handle))
 
 

@@ -36,7 +36,7 @@ def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
 def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
     matches = {match.handle: match for match in pack.ranking.related} if pack.ranking else {}
 
-    given_reasons = {one.entry.memory.key: one.reason for one in pack.served}
+    given_reasons = {one.entry.name: one.reason for one in pack.served}
 
     def reason(entry: Entry) -> str:
         if pack.ranking and (match := matches.get(library.handle(entry))):
@@ -44,7 +44,7 @@ def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
         if any(one.entry == entry and one.prerequisite for one in pack.served):
             users = library.dependants(entry)
             return f"prerequisite of {', '.join(one.entry.memory.id for one in pack.served if one.entry in users)}"
-        return given_reasons.get(entry.memory.key) or "asked for by id"
+        return given_reasons.get(entry.name) or "asked for by id"
 
     return reason
 

@@ -42,8 +42,8 @@ def _best_for_their_size(library: Library, matches: Sequence[Match]) -> list[Ent
     entries = library.fetch([match.handle for match in matches])
     worth = {}
     for match, entry in zip(matches, entries, strict=True):
-        worth[entry.memory.key] = match.score / matches[0].score - _LENGTH_COST * log(len(entry.memory.body))
-    return entries[:1] + sorted(entries[1:], key=lambda entry: -worth[entry.memory.key])
+        worth[entry.name] = match.score / matches[0].score - _LENGTH_COST * log(len(entry.memory.body))
+    return entries[:1] + sorted(entries[1:], key=lambda entry: -worth[entry.name])
 
 
 def _add_matches(library: Library, parcel: Parcel, matches: Sequence[Match], within: int) -> None:
@@ -86,7 +86,7 @@ def _scored_passages(library: Library, words: WordMatch) -> list[_Scored]:
 
 
 def _add_passages(library: Library, parcel: Parcel, passages: list[Weighed], paths: Sequence[str], within: int) -> None:
-    unsent = [one for one in passages if not parcel.known.was_sent(one.key, one.blob, one.position)]
+    unsent = [one for one in passages if not parcel.known.was_sent(one.name, one.blob, one.position)]
     matching = set(handles_for_paths(library, paths)) if unsent else set()
     for passage, entry in zip(unsent, library.fetch([one.memory for one in unsent]), strict=True):
         if passage.memory in matching or not is_about_other_files(entry.memory, paths, library.session.root):

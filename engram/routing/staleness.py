@@ -47,11 +47,11 @@ class _Citation(NamedTuple):
 
 
 def stale_citations(library: Library, entries: Sequence[Entry]) -> dict[str, list[Staleness]]:
-    """By memory id. Global memories belong to no one project, so their paths are not followed."""
+    """By each entry's name. Global memories belong to no one project, so their paths are not followed."""
     own = [entry for entry in entries if entry.store.scope != "global"]
     stale: dict[str, list[Staleness]] = {}
     for entry, reason in [*changed_sources(library, own), *_moved(library, own)]:
-        stale.setdefault(entry.memory.id, []).append(reason)
+        stale.setdefault(entry.name, []).append(reason)
     return stale
 
 
@@ -109,7 +109,7 @@ def _moved_paths(project: Repo, citations: list[_Citation]) -> list[tuple[Entry,
 def _citations(library: Library, entries: Sequence[Entry]) -> list[_Citation]:
     citations = []
     for index in library.indexes:
-        own = {entry.number: entry for entry in entries if entry.store == index.store}
+        own = {entry.number: entry for entry in entries if entry.layer == index.layer}
         if own:
             citations += [_Citation(own[number], path) for number, path in cited_paths(index, own)]
     return citations

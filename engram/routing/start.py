@@ -67,7 +67,7 @@ def _whole_store(library: Library, parcel: Parcel, sent: set[str]) -> bool:
         return False
     entries = with_prerequisites(library, queries.unconditional_entries(library))
     parcel.lean.look_up_staleness(entries)
-    unsent = [entry for entry in entries if entry.memory.key not in sent]
+    unsent = [entry for entry in entries if entry.name not in sent]
     return all(parcel.add(Piece(entry, None, "the whole store fits start.budget")) for entry in unsent)
 
 
@@ -84,7 +84,7 @@ def _add_orders(library: Library, parcel: Parcel, sent: set[str], within: int) -
     misfits = 0
     for entry, position in _orders(library, 4 * within // _SMALLEST_ORDER):
         passages = None if position == WHOLE else (position,)
-        if entry.memory.key in sent or parcel.add(Piece(entry, passages, "a rule with no condition"), within):
+        if entry.name in sent or parcel.add(Piece(entry, passages, "a rule with no condition"), within):
             continue
         misfits += 1
         if misfits == _MOST_MISFITS:
@@ -94,7 +94,7 @@ def _add_orders(library: Library, parcel: Parcel, sent: set[str], within: int) -
 def _add_catalogue(library: Library, parcel: Parcel, sent: set[str]) -> None:
     within = parcel.size + int(2 * _CATALOGUE_SHARE * parcel.room)
     for entry in queries.worth_naming(library, _MOST_NAMED + len(parcel.pieces)):
-        if entry.memory.key not in sent and not parcel.point_to(entry, within):
+        if entry.name not in sent and not parcel.point_to(entry, within):
             return
 
 
@@ -114,7 +114,7 @@ def start_of(lean: Lean, library: Library, known: Known, budget: int) -> Start:
     known = known.at_first()
     always = _always_pieces(library, known)
     lean.look_up_staleness([piece.entry for piece in always])
-    sent = {piece.entry.memory.key for piece in always}
+    sent = {piece.entry.name for piece in always}
     room = max(1, budget - _KEPT_BACK)
     parcel = Parcel(lean, known, room)
     if not _whole_store(library, parcel, sent):
@@ -122,7 +122,7 @@ def start_of(lean: Lean, library: Library, known: Known, budget: int) -> Start:
         _add_orders(library, parcel, sent, int(room * (1 - _CATALOGUE_SHARE)) or 1)
     _add_catalogue(library, parcel, sent)
     standing = list(parcel.pieces.values())
-    named = sent | parcel.reused | set(parcel.pieces) | {entry.memory.key for entry in parcel.pointers}
+    named = sent | parcel.reused | set(parcel.pieces) | {entry.name for entry in parcel.pointers}
     unnamed = max(0, queries.servable_count(library) - len(named))
     closing = _closing(library, unnamed, has_parts=any(piece.passages for piece in standing))
     return Start(always, standing, parcel.pointers, unnamed, closing)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from engram.index.database import Entry
-from engram.index.forbidding import patterns_in
 from engram.index.library import Handle, Library
 from engram.index.patterns import line_matcher, possible_patterns
+from engram.index.queries import patterns_in
 from engram.routing.shell import command_forms
 from engram.routing.shell_quoting import open_arguments, plain_text
 
@@ -68,9 +68,9 @@ def _brought_by(library: Library, field: str, matching: Matching, text: str) -> 
     if not text:
         return []
     handles = []
-    for shelf, index in enumerate(library.indexes):
+    for layer, index in enumerate(library.indexes):
         rows = patterns_in(index, field)
         if rows:
             matched = matching([pattern for pattern, _ in rows], text)
-            handles += [Handle(shelf, number) for pattern, number in rows if pattern in matched]
+            handles += [Handle(layer, number) for pattern, number in rows if pattern in matched]
     return library.fetch(sorted(library.servable(handles)))

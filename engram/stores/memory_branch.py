@@ -1,15 +1,17 @@
 """The branch that `commit.branch` names: what this clone has approved on it loads on every branch, at once."""
 
 import json
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram.errors import EngramError
+from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, file_mark
 from engram.git.divergence import Divergence
 from engram.git.repo import Repo
+from engram.memory.naming import fingerprint
 from engram.stores.views import KeptView, Origin, View
 from engram.text import read_json, write_whole
 
@@ -22,26 +24,14 @@ class BranchNote(NamedTuple):
 
     approved: frozenset[str] = frozenset()
     """The files that were approved here. No other file loads from the branch."""
-    sent: Mapping[str, str] = {}
-    """The commits that the remote branch had when it was last seen, each by its own id and by those of its copies."""
-    main_tree: str | None = None
-    """The store's tree on the default branch at that moment."""
-    asked: frozenset[str] = frozenset()
-    """The changes of those commits that have gone to a person, each as a commit and a path."""
-    fetched: frozenset[str] = frozenset()
-    """The changes that are a teammate's and are not merged yet, so that they do not load, as `step_name` gives them."""
-    wordings: Mapping[str, str] = {}
-    """The text that loads for a change of ours that was made on top of such a one."""
+    seen: str = ""
+    """Where this person's branch on the remote was, when it was last looked at."""
+    offered: str = ""
+    """That commit, on the default branch of the time. What it holds has been offered to the team."""
     start: str = ""
     """The commit that the branch started from, if no remote's default branch was known. It is not ours to send."""
-
-    def fetched_steps_of(self, path: str) -> set[str]:
-        return {name for name in self.fetched if name.partition(" ")[2] == path}
-
-
-def step_name(path: str, old: str | None, new: str | None) -> str:
-    """A version alone would not do: undoing our change gives the teammate's version again."""
-    return f"{old or 'added'}..{new or 'removed'} {path}"
+    sent: frozenset[str] = frozenset()
+    """In format 2, the commits that were on the team's one branch. The next `publish` carries ours over."""
 
 
 def _notes_file(repo: Repo) -> Path:
@@ -54,30 +44,15 @@ def branch_notes(repo: Repo) -> dict[str, BranchNote]:
     notes = {}
     try:
         for branch, note in read_json(file).items():
-            sets = {name: frozenset(value) for name, value in note.items() if isinstance(value, list)}
-            notes[branch] = BranchNote(**(note | sets))
-    except (EngramError, AttributeError, TypeError):
+            seen, offered, start = (note.get(name, "") for name in ("seen", "offered", "start"))
+            notes[branch] = BranchNote(frozenset(note["approved"]), seen, offered, start, frozenset(note["sent"]))
+    except (EngramError, AttributeError, KeyError, TypeError):
         raise EngramError(f"{file} is damaged. Delete it, and run `engram publish`; no approval is lost.") from None
     return notes
 
 
 def branch_note(repo: Repo, branch: str) -> BranchNote:
     return branch_notes(repo).get(branch, BranchNote())
-
-
-def joint_note(repo: Repo, branch: str) -> BranchNote:
-    """A branch's note, with what is known of those that `commit.branch` named before."""
-    joint = branch_note(repo, branch)
-    for note in branch_notes(repo).values():
-        joint = joint._replace(
-            approved=joint.approved | note.approved,
-            sent={**joint.sent, **note.sent},
-            main_tree=joint.main_tree or note.main_tree,
-            asked=joint.asked | note.asked,
-            fetched=joint.fetched | note.fetched,
-            start=joint.start or note.start,
-        )
-    return joint
 
 
 def write_branch_note(repo: Repo, branch: str, note: BranchNote) -> None:
@@ -107,7 +82,7 @@ def _build(head: str, folder: str, objects: "Objects", tips: dict[str, str]) -> 
         tip = tips.get(LOCAL + branch)
         if not tip:
             continue
-        ahead = _ahead_of_head(objects, Divergence(objects, folder, head, tip), note)
+        ahead = _ahead_of_head(Divergence(objects, folder, head, tip), note)
         if ahead:
             blobs |= ahead
             origins.append(Origin(LOCAL + branch, frozenset(ahead)))
@@ -119,19 +94,21 @@ def _build(head: str, folder: str, objects: "Objects", tips: dict[str, str]) -> 
     return View(tree, tuple(origins), watched, top_files)
 
 
-def _ahead_of_head(objects: "Objects", divergence: Divergence, note: BranchNote) -> dict[str, str | None]:
+def _ahead_of_head(divergence: Divergence, note: BranchNote) -> dict[str, str | None]:
     """The branch's blob for each file that it has taken further. Where HEAD has a change of its own, HEAD wins."""
-    ahead: dict[str, str | None] = {}
-    for path in note.approved:
-        if divergence.has_main_moved_on(path):
-            continue
-        has_unmerged_text = False
-        for step in divergence.waiting_steps(path):
-            name = step_name(path, step.old, step.new)
-            if name in note.fetched:
-                has_unmerged_text = True
-            elif has_unmerged_text and name in note.wordings:
-                ahead[path] = objects.write_blob(note.wordings[name], path)
-            else:
-                ahead[path] = step.new
-    return ahead
+    return {
+        path: blob
+        for path, (_, blob) in divergence.waiting().items()
+        if path in note.approved and not divergence.has_main_moved_on(path)
+    }
+
+
+def personal_branch(repo: Repo, branch: str) -> str:
+    """The name under which this person's approvals are pushed. The hash tells apart addresses that look alike."""
+    from engram.git.commits import own_address
+
+    address = own_address(repo)
+    if not address:
+        raise UsageError("git does not know your email, which names your branch. Set it with `git config user.email`.")
+    name = "-".join(re.findall(r"[a-z0-9]+", address.partition("@")[0]))[:24]
+    return "-".join(filter(None, [branch, name.strip("-"), fingerprint(address)]))

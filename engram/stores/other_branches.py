@@ -1,4 +1,4 @@
-"""The rules that were approved in this clone on other branches, as one more store to read.
+"""The rules that were approved in this clone on other branches, as one more layer.
 
 Only text in the record of approvals is served, so a commit that was merely fetched or checked out adds nothing.
 """
@@ -6,9 +6,11 @@ Only text in the record of approvals is served, so a commit that was merely fetc
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram.git.branches import LOCAL, default_branch, file_mark, has_had_blob, local_namesake, removals
-from engram.memory.model import FOLDERS, local_path, reference_key
-from engram.stores.approvals import CLOCK_SLACK, body_lines, record_entries, record_path
+from engram.git.branches import LOCAL, REMOTE, default_branch, file_mark, has_had_blob, local_namesake, removals
+from engram.memory.archive import ARCHIVE, original_path
+from engram.memory.model import FOLDERS, local_path, subscription_of
+from engram.stores.approvals import CLOCK_SLACK, body_lines, is_rewording, record_entries, record_path
+from engram.stores.layers import OTHER_BRANCHES, Layer
 from engram.stores.memory_branch import branch_notes
 from engram.stores.store import Store
 from engram.stores.views import ANY_BRANCH, KeptView, Origin, View
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
 
     from engram.git.objects import Objects
 
-_SHELF = "other-branches"
 _RULES = f"{FOLDERS['rule']}/"
 
 
@@ -34,19 +35,19 @@ class _Held(NamedTuple):
     text: str
 
 
-def rules_of_other_branches(workspace: Store) -> list[Store]:
-    """One store, or none when the current branch lacks no approved rule."""
-    if not workspace.prefix or not workspace.head:
-        return []
+def rules_of_other_branches(workspace: Store) -> tuple[Layer, ...]:
+    """One layer, or none when the current branch lacks no approved rule."""
+    if not workspace.head:
+        return ()
     mark = file_mark(record_path(workspace))
     if not mark:
-        return []
-    file = workspace.cache_dir / f"{_SHELF}-view.json"
+        return ()
+    file = workspace.cache_dir / f"{OTHER_BRANCHES}-view.json"
     kept = KeptView(workspace.repo, workspace.head, workspace.prefix, file, f"{mark} {workspace.tree}")
     view = kept.get(lambda objects, tips: _Search(workspace, objects, tips).view(), workspace.objects)
     if not view.tree:
-        return []
-    return [workspace._replace(tree=view.tree, config_blob=None, origins=view.origins, shelf=_SHELF)]
+        return ()
+    return (Layer(workspace, view.tree, view.origins, OTHER_BRANCHES),)
 
 
 def _approved_rules(workspace: Store) -> dict[str, list[_Approved]]:
@@ -77,15 +78,50 @@ class _Search:
         self._missing = self._missing_here()
 
     def _missing_here(self) -> dict[str, list[_Approved]]:
-        """The current branch's copy of a rule wins, and so does its archive."""
+        """The current branch's copy of a rule wins, and so does its archive. Another rule of that name does not."""
         rules = _approved_rules(self._workspace)
-        for path in list(rules):  # most are in their own place, which spares listing a large store
-            if self._blob(self._rule_tree(self._workspace.tree, path), path):
+        elsewhere = set()
+        for path, versions in list(rules.items()):
+            blob = self._blob(self._rule_tree(self._workspace.tree, path), path)
+            if not blob:
+                elsewhere.add(path)
+            elif self._is_copy_of(blob, versions, path):
                 del rules[path]
-        if not rules:
-            return {}
-        names = {reference_key(path) for path, _ in self._objects.files(self._workspace.tree)}
-        return {path: versions for path, versions in rules.items() if reference_key(path) not in names}
+        if elsewhere:  # most are in their own place, which spares listing the archive
+            for path, _ in self._objects.files(self._objects.subtree(self._workspace.tree, ARCHIVE), ARCHIVE):
+                if original_path(path) in elsewhere:
+                    rules.pop(original_path(path), None)
+        return rules
+
+    def _is_copy_of(self, blob: str, versions: list[_Approved], path: str) -> bool:
+        tip = self._tips.get(versions[0].ref)
+        if not tip or subscription_of(path) or self._is_ancestor(tip, self._workspace.head or "HEAD"):
+            return True
+        copy = _Held("HEAD", blob, self._objects.text(blob, path))
+        return any(is_rewording(one.text, copy.text) or self._grew_from(copy, one, path) for one in versions)
+
+    def _pushed_copies(self, ref: str) -> list[str]:
+        """The tracking branches of a local one, which is not the team's own."""
+        if ref in self._main_refs:
+            return []
+        return [other for other in self._tips if other.startswith(REMOTE) and local_namesake(other) == ref]
+
+    def _was_rewritten(self, path: str, held: _Held, pushed: list[str]) -> bool:
+        """Once a rule is pushed, the team's word on it is final: a reviewer may have dropped it, or renamed it."""
+        tip = self._tips[held.ref]
+        for ref in pushed:
+            is_ahead = self._tips[ref] != tip and self._is_ancestor(tip, self._tips[ref])
+            if is_ahead and not self._blob(self._rule_tree(self._store_tree(ref), path), path):
+                return True
+        return bool(pushed) and any(is_rewording(held.text, text) for text in self._arrivals(tip))
+
+    def _arrivals(self, tip: str) -> list[str]:
+        """The rules that the current branch has gained from other people since it parted from another."""
+        fork = self._workspace.repo.merge_base(tip, self._workspace.head or "HEAD")
+        deltas = self._objects.diff(self._objects.subtree(fork, self._workspace.prefix), self._workspace.tree)
+        own = _approved_rules(self._workspace)
+        added = [(path, new) for path, old, new in deltas if not old and path.startswith(_RULES) and path not in own]
+        return [self._objects.text(new.blob, path) for path, new in added if new]
 
     def view(self) -> View:
         if not self._missing:
@@ -101,7 +137,9 @@ class _Search:
             if not held:
                 continue
             watched.add(held.ref)
-            if not self._was_removed(path, held.ref):
+            pushed = self._pushed_copies(held.ref)
+            watched.update(pushed)
+            if not self._was_removed(path, held.ref) and not self._was_rewritten(path, held, pushed):
                 blobs[path] = held.blob
                 paths_by_ref.setdefault(held.ref, set()).add(path)
         if self._default:
@@ -147,7 +185,9 @@ class _Search:
     def _store_trees(self) -> dict[str, str]:
         """By ref. Most branches share their memories, so each tree is given once, under the first ref that has it."""
         refs: dict[str, str] = {}
-        for ref in (*self._main_refs, *self._tips):
+        # A tracking branch outlives a rejected pull request, and nobody could end a rule there.
+        local = [ref for ref in self._tips if ref.startswith(LOCAL)]
+        for ref in (*self._main_refs, *local, self._default or ""):
             tree = self._store_tree(ref)
             if tree:
                 refs.setdefault(tree, ref)
@@ -187,7 +227,9 @@ class _Search:
             return True
         blob = self._objects.write_blob(approved.text, path)
         file = self._workspace.prefix + path
-        return has_had_blob(self._workspace.repo, self._tips[copy.ref], file, blob, approved.time - CLOCK_SLACK)
+        return has_had_blob(
+            self._workspace.repo, self._tips.get(copy.ref, copy.ref), file, blob, approved.time - CLOCK_SLACK
+        )
 
     @cached_property
     def _removals(self) -> dict[str, list[str]]:

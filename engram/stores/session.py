@@ -7,6 +7,7 @@ from typing import NamedTuple
 from engram.errors import EngramError, UsageError
 from engram.git.repo import Repo
 from engram.settings.layers import Document, Settings, for_global_store, for_project
+from engram.stores.layers import Layer
 from engram.stores.other_branches import rules_of_other_branches
 from engram.stores.profiles import DEFAULT, Profile, Profiles, default_global_root, folder_fault, user_settings_path
 from engram.stores.store import WORKSPACE_PREFIX, Store, own_store, project_store
@@ -27,8 +28,8 @@ class Session(NamedTuple):
     """What the user should know about the stores and settings that were found."""
     global_settings: Settings
     """Those for global memory, in which the project has no say."""
-    borrowed: tuple[Store, ...] = ()
-    """Workspace stores that are only read, after its own."""
+    other_branches: tuple[Layer, ...] = ()
+    """The rules that were approved on this clone's other branches, if the current one lacks any."""
 
     def settings_for(self, store: Store) -> Settings:
         return self.global_settings if store.scope == "global" else self.settings
@@ -48,8 +49,17 @@ class Session(NamedTuple):
     @property
     def stores(self) -> list[Store]:
         if self.global_store:
-            return [*self.workspaces, *self.borrowed, self.global_store]
-        return [*self.workspaces, *self.borrowed]
+            return [*self.workspaces, self.global_store]
+        return list(self.workspaces)
+
+    def layers(self, scope: str | None = None) -> list[Layer]:
+        """What is read in one scope or in all, nearest first."""
+        layers = []
+        for store in self.stores_in(scope):
+            layers.append(Layer.of(store))
+            if store.prefix:
+                layers += self.other_branches
+        return layers
 
     @property
     def root(self) -> Path:
@@ -66,8 +76,7 @@ class Session(NamedTuple):
     def as_committed(self) -> "Session":
         """As any clone of this commit would have it: with nothing from this clone's other branches."""
         workspaces = tuple(store.as_committed() for store in self.workspaces)
-        borrowed = tuple(store for store in self.borrowed if not store.origins)
-        return self._replace(workspaces=workspaces, borrowed=borrowed)
+        return self._replace(workspaces=workspaces, other_branches=())
 
     def require_project(self) -> Repo:
         if not self.project:
@@ -87,7 +96,7 @@ class Session(NamedTuple):
             return self.stores
         store = self.store(scope)
         if scope == "workspace":
-            return [*self.workspaces, *self.borrowed]
+            return list(self.workspaces)
         return [store]
 
 
@@ -147,13 +156,6 @@ def _find_workspaces(folder: Path, global_roots: list[Path]) -> tuple[Repo | Non
     if private.exists:
         return project, [private]
     return project, [tracked]
-
-
-def _borrowed(workspaces: list[Store]) -> tuple[Store, ...]:
-    stores = []
-    for workspace in workspaces:
-        stores += rules_of_other_branches(workspace)
-    return tuple(stores)
 
 
 def _shared_document(stores: list[Store]) -> tuple[Document, list[str]]:
@@ -239,4 +241,6 @@ def open_session(folder: Path, profile: str | None = None) -> Session:
     session = Session(
         folder, project, tuple(workspaces), global_store, chosen, explicit, settings, tuple(notices), global_settings
     )
-    return session._replace(borrowed=_borrowed(workspaces))
+    if not session.tracked:
+        return session
+    return session._replace(other_branches=rules_of_other_branches(session.tracked))

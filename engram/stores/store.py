@@ -11,7 +11,7 @@ from engram.errors import LOCKED, EngramError
 from engram.git import checkout
 from engram.git import repo as git
 from engram.git.attributes import smudge_commands
-from engram.git.branches import LOCAL, short_name
+from engram.git.branches import short_name
 from engram.git.discovery import discover
 from engram.git.repo import Repo
 from engram.memory.model import SIZE_LIMIT, SUBSCRIBED, TYPE_WORDS, is_memory_path
@@ -39,17 +39,11 @@ class Store(NamedTuple):
     tree: str | None = None
     config_blob: str | None = None
     origins: tuple[Origin, ...] = ()
-    """The files of `tree` that come from other branches."""
+    """The files of `tree` that wait on the memory branch."""
     branch: str = ""
     """The branch that takes its commits, when that is not the current one."""
     ref: str = ""
     """What `head` was read from, when that is not HEAD. Such a store has no files in this work tree."""
-    shelf: str = ""
-    """Names a store that is only read, beside the workspace's own."""
-
-    @property
-    def is_borrowed(self) -> bool:
-        return bool(self.shelf)
 
     @property
     def root(self) -> Path:
@@ -66,12 +60,12 @@ class Store(NamedTuple):
     @property
     def cache_dir(self) -> Path:
         """Each worktree has its own, since each has its own HEAD."""
-        return self.repo.git_dir / "engram" / self.shelf
+        return self.repo.git_dir / "engram"
 
     @property
     def state_dir(self) -> Path:
         """A project's worktrees share one queue and record. Branch profiles are worktrees too, and must not."""
-        return (self.repo.common_dir if self.prefix else self.repo.git_dir) / "engram" / self.shelf
+        return (self.repo.common_dir if self.prefix else self.repo.git_dir) / "engram"
 
     @property
     def journal(self) -> Path:
@@ -92,16 +86,6 @@ class Store(NamedTuple):
         """A path inside the store, as a person would open it from the top of their project."""
         return self.repo_path(path) if self.prefix else str(self.root / path)
 
-    def ref_of(self, path: str) -> str:
-        """The full name of the other branch that a file comes from. Empty for a file of the current one."""
-        for origin in self.origins:
-            if path in origin.paths:
-                return origin.ref
-        return ""
-
-    def branch_of(self, path: str) -> str:
-        return short_name(self.ref_of(path))
-
     def objects(self) -> "Objects":
         from engram.git.objects import Objects  # pygit2 costs five interpreter starts
 
@@ -110,21 +94,19 @@ class Store(NamedTuple):
     def refreshed(self) -> "Store":
         if not self.prefix:
             return own_store(self.scope, self.root)
-        if self.is_borrowed:
-            return self
         if self.ref:
-            return self.on_branch(self.branch)
+            return self.on_ref(self.ref)
         now = project_store(self.repo.work_tree) or self
         return now._replace(branch=self.branch)
 
-    def on_branch(self, branch: str) -> "Store":
+    def on_ref(self, ref: str) -> "Store":
         """The store as a branch has it, which need not exist yet."""
-        store = Store(self.scope, self.repo, self.prefix, branch=branch, ref=LOCAL + branch)
-        head = self.repo.resolve(store.ref)
+        store = Store(self.scope, self.repo, self.prefix, branch=short_name(ref), ref=ref)
+        head = self.repo.resolve(ref)
         return store.at(head) if head else store
 
     def as_committed(self) -> "Store":
-        """Without what comes from other branches."""
+        """Without what waits on the memory branch."""
         if not self.origins or not self.head:
             return self
         return self.at(self.head)
@@ -179,7 +161,7 @@ class Store(NamedTuple):
         return [path for path in self.changed_paths() if not self._is_only_resaved(path)]
 
     def changed_paths(self) -> list[str]:
-        if not self.exists or self.is_borrowed or self.ref:
+        if not self.exists or self.ref:
             return []
         # Where git ignores the folder and nothing is committed, its files are not meant for this repository.
         changed = checkout.changed_paths(self.repo, [self.prefix or "."], ignored=bool(self.tree))

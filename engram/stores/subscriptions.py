@@ -27,7 +27,7 @@ class Subscription(NamedTuple):
     @property
     def record(self) -> str:
         """It holds no date, so that two branches which subscribe to the same commit merge cleanly."""
-        return json_text({"address": self.address, "branch": self.branch, "commit": self.commit})
+        return json_text({"address": self.address, "branch": self.branch, "commit": self.commit, "format": 3})
 
 
 def is_record(path: str) -> bool:

@@ -53,7 +53,7 @@ def test_a_subscription_is_one_commit_pinned_to_the_origins(project, origin):
     before = project.head()
     subscribe(project, "../acme")
     record = json.loads((project.store / "subscribed/acme/subscription.json").read_text())
-    assert record == {"address": "../acme", "branch": "", "commit": origin.head()}
+    assert record == {"address": "../acme", "branch": "", "commit": origin.head(), "format": 3}
     assert project.git("rev-parse", "HEAD~") == before
     assert project.is_clean()
 
@@ -116,7 +116,9 @@ def test_a_bare_store_whose_head_names_no_branch_is_read_from_main(project, repo
 
 
 def test_a_local_memory_with_the_same_id_wins_until_it_goes(subscribed):
-    subscribed.commit_memories({"rules/mine.md": memory_file("no-console", "Log as you like.")})
+    subscribed.commit_memories(
+        {"rules/mine.md": memory_file("no-console", "Log as you like.", fields="overrides: acme\n")}
+    )
     subscribed.write({"a.js": "console.log(1)\n"})
     assert memories(subscribed)["no-console"].path == "rules/mine.md"
     assert problems(subscribed) == []
@@ -125,10 +127,27 @@ def test_a_local_memory_with_the_same_id_wins_until_it_goes(subscribed):
     subscribed.engram("check", code=4)
 
 
-def test_subscribing_says_which_local_memories_win(project, origin):
-    project.commit_memories({"rules/reviews.md": memory_file("reviews", "One review will do.")})
-    assert subscribe(project, origin).remarks == ["reviews is also the id of a local memory, which wins"]
-    assert memories(project)["reviews"].subscription == ""
+def test_a_local_memory_that_only_shares_an_id_lifts_no_rule(project, origin):
+    project.commit_memories({"rules/no-console.md": memory_file("no-console", "Report incidents by pager.")})
+    assert subscribe(project, origin).remarks == []
+    project.write({"a.js": "console.log(1)\n"})
+    project.engram("check", code=4)
+    assert project.loaded("--id", "no-console") == ["no-console", "no-console"]
+    assert project.loaded().count("no-console") >= 1
+    assert problems(project) == []
+
+
+@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+def test_a_merge_that_brings_a_namesake_lifts_no_rule(project, origin, how):
+    project.git("branch", "feature")
+    subscribe(project, origin)
+    colleague = project.clone(project.path.with_name("colleague"), "--branch", "feature")
+    colleague.save("Report incidents by pager. | ID: no-console")
+    project.git("pull", "--quiet", "--no-rebase", "--no-commit", how, colleague.path, "feature")
+    project.git("commit", "--quiet", "-m", "Merge")
+    project.write({"a.js": "console.log(1)\n"})
+    project.engram("check", code=4)
+    assert project.data("diff", "HEAD~..HEAD")["weakened"] == []
 
 
 def test_an_overridden_copy_that_changes_comes_back_as_it_now_is(subscribed, origin):

@@ -32,7 +32,7 @@ def approve(project, text="Use the logger.", kind="rule"):
 def served(project):
     """The branch of each memory, by id."""
     entries = Library(open_session(project.path)).entries()
-    return {entry.memory.id: entry.store.branch_of(entry.memory.path) for entry in entries}
+    return {entry.memory.id: entry.branch for entry in entries}
 
 
 def body(project):
@@ -242,7 +242,7 @@ def test_it_survives_a_pruning_gc(project, first, second):
     approve(worktree(project, "third"), "Pin images by digest.")
     before = served(second)
     project.git("gc", "--quiet", "--prune=now")
-    assert open_session(second.path).borrowed[0].committed_text(f"rules/{RULE}.md")
+    assert Library(open_session(second.path)).require(RULE).branch
     assert served(second) == before
 
 
@@ -302,7 +302,7 @@ def test_a_subscribed_rule_is_enforced_there(subscribed):
 
 @pytest.mark.parametrize("path", ["rules/no-console.md", "rules/mine.md"])
 def test_a_local_memory_of_its_id_wins_there(subscribed, path):
-    subscribed.commit_memories({path: memory_file("no-console", "Print what you like.")})
+    subscribed.commit_memories({path: memory_file("no-console", "Print what you like.", fields="overrides: acme\n")})
     edit = Edit(str(subscribed.path / "app.js"), content="console.log(1)\n")
     assert check_edits(open_session(subscribed.path), [edit])[1] == []
 
@@ -333,3 +333,57 @@ def test_an_override_made_elsewhere_is_committed_beside_the_subscription(subscri
 @pytest.mark.parametrize("arguments", [["--update"], ["--remove", "acme"]])
 def test_a_change_to_the_subscription_is_sent_to_its_branch(subscribed, arguments):
     assert "is on branch first" in subscribed.engram("subscribe", *arguments, code=1).stderr
+
+
+EVAL = r"Never call eval. | TITLE: Security | FORBID: eval\("
+
+
+def test_a_new_memory_does_not_take_the_id_of_a_rule_on_another_branch(project):
+    project.git("switch", "--quiet", "-c", "feature")
+    project.save(EVAL)
+    project.git("switch", "--quiet", "main")
+    assert project.save("Report incidents by pager. | TITLE: Security").startswith("security-")
+
+
+def test_a_colleagues_rule_of_the_same_name_does_not_end_ours(project):
+    project.git("switch", "--quiet", "-c", "feature")
+    project.save(EVAL)
+    project.git("switch", "--quiet", "main")
+    project.commit_memories({"rules/security.md": memory_file("security", "Report incidents by pager.")})
+    project.write({"a.py": "eval(1)\n"})
+    project.engram("check", code=4)
+    assert project.loaded() == ["security", "security"]
+
+
+@pytest.fixture
+def pushed(project):
+    """A rule on the branch `feature`, which the remote has. Main is checked out."""
+    project.git("remote", "add", "origin", project.clone(project.path.with_name("remote.git"), "--bare").path)
+    project.git("switch", "--quiet", "-c", "feature")
+    project.save("Use API v1. | ID: a")
+    project.git("push", "--quiet", "origin", "feature")
+    project.git("switch", "--quiet", "main")
+    return project
+
+
+def test_a_tracking_branch_keeps_no_rule_alive(pushed):
+    assert pushed.loaded() == ["a"]
+    pushed.git("branch", "-D", "feature")
+    assert pushed.loaded() == []
+
+
+def test_a_reviewers_renamed_version_stands_alone(pushed):
+    text = pushed.git("show", f"feature:{STORE}/rules/a.md")
+    pushed.commit_memories({"rules/api.md": text.replace("id: a", "id: api").replace("v1", "v2")})
+    assert pushed.loaded() == ["api"]
+
+
+def test_a_commit_to_main_from_another_branch_is_always_asked_about(project):
+    project.git("branch", "release")
+    project.save(EVAL)
+    head = project.head()
+    project.git("switch", "--quiet", "release")
+    assert "would commit to main" in project.engram("archive", "-a", "security", "--reason", "Not here", code=3).stdout
+    assert project.git("rev-parse", "main") == head
+    project.engram("archive", "security", "--reason", "Nowhere", stdin="y\n")
+    assert project.git("rev-parse", "main") != head

@@ -81,7 +81,9 @@ def test_a_project_cannot_have_more_injected_than_the_person_allows(project, own
 @pytest.mark.parametrize(("fields", "expected"), [("", "workspace:mine"), ("valid_until: 2001-01-01\n", "global:mine")])
 def test_a_workspace_memory_hides_a_global_one_only_by_being_served(project, fields, expected):
     save_globally(project, "mine")
-    project.commit_memories({"rules/mine.md": memory_file("mine", "Ours.", fields=fields)})
+    project.commit_memories(
+        {"rules/mine.md": memory_file("mine", "Mind mine.", fields=fields).replace("# mine", "# Mind mine")}
+    )
     assert served(project) == [expected]
 
 
@@ -152,3 +154,17 @@ def test_locked_settings_are_said_to_be_locked(project):
 def test_a_refused_address_is_not_repeated(project):
     with pytest.raises(UsageError, match="cannot be that value"):
         configure(open_session(project.path), {"global_git.remote_url": "https://me:word@example.com/a\tb"})
+
+
+def test_a_global_memory_that_only_shares_an_id_loads_too(project, home):
+    project.save("Hash user ids in logs. | TITLE: Privacy")
+    project.engram("save", "-a", "rule", "Never paste my home address. | TITLE: Privacy", cwd=home)
+    start = project.engram("load").stdout
+    assert "Hash user ids" in start
+    assert "home address" in start
+
+
+def test_a_copy_loads_once_however_it_is_edited(project):
+    project.engram("save", "-a", "rule", "Hash user ids in logs. | TITLE: Privacy", "--scope", "both")
+    project.engram("save", "-a", "Drop addresses. | REPLACE: privacy | TITLE: Data")
+    assert served(project) == ["workspace:privacy"]

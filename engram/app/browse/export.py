@@ -29,7 +29,7 @@ _MARKER = "exported-engram"
 def exported_library(session: Session, scope: str | None) -> Library:
     session = session.as_committed()  # an export is often committed, and must not carry other branches' text
     default_scope = "workspace" if session.workspace else "global"
-    library = Library(session, session.stores_in(scope or default_scope))
+    library = Library(session, session.layers(scope or default_scope))
     require_unlocked(library, "nothing was exported")  # or it would replace an earlier export, and leave them out
     return library
 
@@ -44,7 +44,7 @@ def exported_entries(library: Library) -> Iterator[Entry]:
 def json_pieces(library: Library) -> Iterator[str]:
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     yield f'{{\n  "version": "{__version__}",\n  "exported_at": "{now}",\n  "memories": ['
-    objects = {index.store: index.store.objects() for index in library.indexes if index.store.tree}
+    objects = {index.store: index.store.objects() for index in library.indexes if index.layer.tree}
     separator = "\n"
     for entry in exported_entries(library):
         memory = {"entry": entry_data(entry), "content": objects[entry.store].text(entry.blob, entry.memory.path)}

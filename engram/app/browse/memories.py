@@ -32,7 +32,7 @@ def list_memories(library: Library, type_word: str | None, tag: str | None) -> I
 
 
 def show_memory(session: Session, reference: str, scope: str | None) -> Shown:
-    library = Library(session, session.stores_in(scope))
+    library = Library(session, session.layers(scope))
     entry = library.require(reference)
     text = decode(entry.store.objects().read(entry.blob, entry.memory.path))
     return Shown(entry, text, edit_notices(library, [entry]))

@@ -19,4 +19,4 @@ def origin_of(entry: Entry) -> Origin:
     subscription = None
     if memory.subscription:
         subscription = subscriptions(entry.store).get(memory.subscription)
-    return Origin(entry.store.branch_of(memory.path), subscription, list(memory.items("source_files")))
+    return Origin(entry.branch, subscription, list(memory.items("source_files")))

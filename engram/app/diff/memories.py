@@ -120,12 +120,19 @@ class Comparison:
         if not old.memory or not self._was_binding(old.memory):
             return None
         if not new or not new.memory:
-            new = self._after.with_key(old.memory.key) or new
+            new = self._heir(old) or new
         if not new:
             return Weakened(old.id, old.path, True, [self._removal(old.path)])
         if not new.memory:
             return Weakened(old.id, old.path, True, [Reason("invalid", "no longer loads:", [new.fault])])
         return self._compared(old.memory, new.memory)
+
+    def _heir(self, old: Version) -> Version | None:
+        """A memory that goes may leave its place to the one that it overrode, or that overrode it."""
+        other = self._after.with_key(fold(old.id))
+        if other and (self._before.overrides(old, other) or self._after.overrides(other, old)):
+            return other
+        return None
 
     def _was_binding(self, memory: Memory) -> bool:
         if not is_binding(memory) or memory.retired or memory.has_expired:
@@ -136,7 +143,8 @@ class Comparison:
         """By a local memory that the comparison lacks. Where it has one with that id, there is no need to look."""
         if not old.memory or not old.memory.subscription or self._is_overridden_now(old.memory):
             return False
-        return old.memory.key in self._before.local_keys
+        local = self._before.locals.get(old.memory.key)
+        return bool(local and self._before.overrides(local, old))
 
     def _is_overridden_now(self, copy: Memory) -> bool:
         winner = self._after.with_key(copy.key)

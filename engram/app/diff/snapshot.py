@@ -13,6 +13,7 @@ from engram.index.library import IGNORE_FILE
 from engram.memory.archive import ARCHIVE
 from engram.memory.model import SIZE_LIMIT, SUBSCRIBED, Memory, is_memory_path, reference_key, subscription_of
 from engram.settings.layers import Settings
+from engram.stores.layers import Copy, Layer, overrides
 from engram.stores.store import CONFIG_FILE, WORKSPACE_PREFIX, Store
 from engram.stores.subscriptions import subscriptions
 from engram.text import decode_loosely, normalised, parse_json_object
@@ -73,10 +74,10 @@ class Snapshot:
         return {(memory.key, bool(memory.subscription)) for memory in memories}
 
     @cached_property
-    def local_keys(self) -> set[str]:
-        """Of the whole store. It is slow in a large one, since any file can have any id."""
+    def locals(self) -> dict[str, Version]:
+        """By id, in the whole store. It is slow in a large one, since any file can have any id."""
         files = {path: file for path, file in self.files_under("").items() if not subscription_of(path)}
-        return {version.memory.key for version in self.read(files) if version.memory}
+        return {version.memory.key: version for version in self.read(files) if version.memory}
 
     def _read(self, path: str, file: File) -> Version:
         if self._is_encrypted(path, file):
@@ -122,9 +123,16 @@ class Snapshot:
 
     def overrider(self, memory: Memory) -> Version | None:
         winner = self._by_key[memory.key]
-        if memory.subscription and winner.memory and not winner.memory.subscription:
-            return winner
-        return None
+        version = self.versions[memory.path]
+        return winner if self.overrides(winner, version) else None
+
+    def overrides(self, local: Version, subscribed: Version) -> bool:
+        if not local.memory or not subscribed.memory:
+            return False
+        layer = Layer.of(self.store)
+        return overrides(
+            Copy(layer, local.file.blob, local.memory), Copy(layer, subscribed.file.blob, subscribed.memory)
+        )
 
     def is_ignored(self, path: str) -> bool:
         return self._ignores(path) or self._ignores(WORKSPACE_PREFIX + path)

@@ -26,9 +26,8 @@ _OLDEST_GIT = (2, 31)
 def diagnose(session: Session, scope: str | None = None, verify: bool = True) -> list[Finding]:
     """`verify` reads every memory, which takes seconds in a large store."""
     findings = list(_git(session))
-    own_stores = [store for store in session.stores if not store.is_borrowed]
     overall = status(session)
-    for store, state in zip(own_stores, overall.stores, strict=True):
+    for store, state in zip(session.stores, overall.stores, strict=True):
         if store in session.stores_in(scope):
             findings += _store(session, store, state, verify)
     if scope != "global":

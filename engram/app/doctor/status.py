@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from engram.app.doctor.waiting import edit_texts, proposal_texts, unpublished_ids
+from engram.app.doctor.waiting import edit_texts, proposal_texts
 from engram.app.load import start_cost, start_pack
 from engram.app.naming import counted, first_few
+from engram.app.publish.branch import unpublished, waiting_on_the_remote
 from engram.app.unreadable import locked_count
 from engram.approval.brief import visible
 from engram.approval.queue import Proposal, queued
@@ -21,6 +22,7 @@ from engram.routing.changed_sources import changed_sources
 from engram.routing.meaning import has_all_vectors
 from engram.routing.model import installed_model, missing_libraries
 from engram.routing.pack import Form
+from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store
 
@@ -45,6 +47,8 @@ class StoreStatus:
     memory_branch: str | None
     """The branch that takes approvals, when `commit.branch` names one."""
     unpublished: list[str]
+    published: list[str]
+    """What waits on this person's branch of the remote, for the team to merge."""
     from_other_branches: dict[str, list[str]]
     """By branch, the memories that load here and that the current branch does not have in that form."""
 
@@ -66,7 +70,7 @@ class Status:
 
 def status(session: Session) -> Status:
     library = Library(session)
-    stores = [_store_status(session, index) for index in library.indexes if not index.store.is_borrowed]
+    stores = [_store_status(session, index) for index in library.indexes if not index.layer.label]
     profile = session.profile.name if session.profile else None
     start = start_cost(start_pack(library, Form()))._asdict()
     return Status(profile, stores, routing_state(session), start, _changed_files(library))
@@ -83,10 +87,10 @@ def _changed_files(library: Library) -> list[str]:
 def _store_status(session: Session, index: Index) -> StoreStatus:
     store = index.store
     memory_branch = None
-    waiting = []
+    waiting, offered = [], []
     if store.prefix and session.settings.text("commit.branch"):
         memory_branch = session.settings.text("commit.branch")
-        waiting = unpublished_ids(store, memory_branch)
+        waiting, offered = unpublished(store), waiting_on_the_remote(store, memory_branch)
     edited = store.edited_paths()
     return StoreStatus(
         scope=store.scope,
@@ -103,6 +107,7 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
         unheld_approvals=[{"id": reference_key(lost.change.path), "commit": lost.commit} for lost in stranded(store)],
         memory_branch=memory_branch,
         unpublished=waiting,
+        published=offered,
         from_other_branches=_from_other_branches(session, store),
     )
 
@@ -115,9 +120,11 @@ def _from_other_branches(session: Session, store: Store) -> dict[str, list[str]]
     if not store.prefix:
         return {}
     by_branch: dict[str, list[str]] = {}
-    for served in (store, *session.borrowed):
-        for origin in served.origins:
-            present = [path for path in sorted(origin.paths) if is_memory_path(path) and served.blob(path)]
+    for layer in (Layer.of(store), *session.other_branches):
+        for origin in layer.origins:
+            present = [
+                path for path in sorted(origin.paths) if is_memory_path(path) and (layer.label or store.blob(path))
+            ]
             if present:
                 by_branch.setdefault(short_name(origin.ref), []).extend(map(reference_key, present))
     return by_branch
@@ -185,6 +192,8 @@ def _details(store: StoreStatus) -> Iterator[str]:
         yield f"from branch {branch}: {first_few(ids)}"
     if store.unpublished:
         yield f"not published: {first_few(store.unpublished)}; run `engram publish`"
+    if store.published:
+        yield f"published, and not merged yet: {first_few(store.published)}"
     for file in store.invalid[:_MOST_LISTED]:
         yield f"invalid: {file}"
     if len(store.invalid) > _MOST_LISTED:

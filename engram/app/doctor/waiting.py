@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 
-from engram.app.publish.waiting import unpublished
 from engram.app.review.invalid import work_text
 from engram.approval.brief import quiet_diff, visible
 from engram.approval.credentials import mask_credentials
@@ -11,7 +10,6 @@ from engram.approval.lines import guess_type
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Change, Request
 from engram.errors import EngramError
-from engram.memory.model import reference_key
 from engram.stores.store import Store
 from engram.text import normalised
 
@@ -25,10 +23,6 @@ def proposal_texts(proposal: Proposal) -> list[str]:
     if len(proposal.requests) > _MOST_TEXTS:
         texts.append(f"… and {len(proposal.requests) - _MOST_TEXTS:,} more")
     return texts
-
-
-def unpublished_ids(store: Store, branch: str) -> list[str]:
-    return sorted({reference_key(path) for path in unpublished(store, branch)} - {".gitkeep"})
 
 
 def edit_texts(store: Store, paths: list[str]) -> dict[str, str]:

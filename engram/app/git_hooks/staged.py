@@ -3,11 +3,10 @@
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from engram.checks.enforced import enforced_rules
 from engram.errors import EngramError
 from engram.git.changes import ChangedFile, Span, changed_files, staged_span
 from engram.git.repo import Repo
-from engram.index.database import Index
-from engram.index.forbidding import forbidding
 from engram.index.globs import matches
 from engram.index.library import Library
 from engram.stores.session import Session
@@ -51,11 +50,11 @@ def _may_concern_a_memory(session: Session, files: list[ChangedFile]) -> bool:
     for file in files:
         if file.status == "D":
             paths.update(map(str, PurePosixPath(file.path).parents))
-    return any(_forbids_lines_in(index, files) or index.citing(paths) for index in library.indexes)
+    return _forbids_lines_in(library, files) or any(index.citing(paths) for index in library.indexes)
 
 
-def _forbids_lines_in(index: Index, files: list[ChangedFile]) -> bool:
-    for rule in forbidding(index, "forbid"):
+def _forbids_lines_in(library: Library, files: list[ChangedFile]) -> bool:
+    for rule in enforced_rules(library):
         if rule.globs is None or any(matches(rule.globs, file.path) for file in files):
             return True
     return False

@@ -20,14 +20,14 @@ def _file_named(library: Library, reference: str) -> tuple[Store, str]:
             if is_named and may_name_one_in(index.store, reference):
                 return index.store, problem.file
     entry = library.require(reference)
-    return entry.store, entry.memory.path
+    return entry.layer.store_of(entry.memory.path), entry.memory.path
 
 
 def archive(session: Session, references: list[str], reason: str, decide: Decider, scope: str | None) -> list[Outcome]:
     if not reason.strip():
         raise UsageError("--reason is empty. Say why the memory no longer holds.")
     by_store: dict[Store, list[Request]] = {}
-    library = Library(session, session.stores_in(scope))
+    library = Library(session, session.layers(scope))
     files = {_file_named(library, reference): reference for reference in references}
     for (store, _), reference in files.items():
         by_store.setdefault(store, []).append(Archival(reference, reason))

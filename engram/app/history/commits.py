@@ -13,6 +13,7 @@ from engram.git.objects import Delta, Objects
 from engram.index.library import Library
 from engram.memory.archive import original_path
 from engram.memory.model import TYPE_WORDS, fold, is_memory_path, reference_key
+from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store
 
@@ -34,41 +35,43 @@ def recent_commits(session: Session, reference: str | None, scope: str | None, l
 
 def commits_holding(session: Session, reference: str | None, scope: str | None, limit: int) -> list[StoreCommit]:
     logs = []
-    for store in session.stores_in(scope):
-        if not store.head or not may_name_one_in(store, reference or ""):
+    for layer in session.layers(scope):
+        if not layer.store.head or not may_name_one_in(layer.store, reference or ""):
             continue
-        paths = paths_of(session, store, reference) if reference else None
-        for revisions, files in _histories(store, paths):
+        paths = paths_of(session, layer, reference) if reference else None
+        for store, revisions, files in _histories(layer, paths):
             commits = store_log(store.repo, revisions, files, limit, merges=False)
             logs.append([StoreCommit(store, commit) for commit in commits])
     newest_first = merge(*logs, key=lambda found: datetime.fromisoformat(found.commit.date), reverse=True)
     return list(newest_first)[:limit]
 
 
-def _histories(store: Store, paths: list[str] | None) -> Iterator[tuple[str, list[str]]]:
+def _histories(layer: Layer, paths: list[str] | None) -> Iterator[tuple[Store, str, list[str]]]:
     """The ranges of commits to look in, each with its files. With no paths, those of the whole store.
 
     A rule of another branch is that branch's business, and is looked up only by name.
     """
-    if store.is_borrowed and paths is None:
+    store = layer.store
+    if layer.label and paths is None:
         return
-    for origin in store.origins:
+    for origin in layer.origins:
         files = [store.prefix + path for path in sorted(origin.paths) if paths is None or path in paths]
         if len(files) > _MOST_PATHS_BY_NAME:
             files = [store.prefix]
         if files:
-            yield f"{store.head}..{origin.ref}", files
-    if store.is_borrowed or not store.head:
+            yield layer.store_of(min(origin.paths)), f"{store.head}..{origin.ref}", files
+    if layer.label or not store.head:
         return
     if paths is None:
-        yield store.head, [store.prefix or "."]
+        yield store, store.head, [store.prefix or "."]
     else:
-        yield store.head, [store.prefix + path for path in paths]
+        yield store, store.head, [store.prefix + path for path in paths]
 
 
-def paths_of(session: Session, store: Store, reference: str) -> list[str]:
+def paths_of(session: Session, layer: Layer, reference: str) -> list[str]:
     """Where a memory is or was: active, archived, or deleted since."""
-    entry = Library(session, [store]).find(reference)
+    store = layer.store
+    entry = Library(session, [layer]).find(reference)
     if entry:
         return [entry.memory.path]
     key = reference_key(reference)

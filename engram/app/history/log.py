@@ -67,7 +67,7 @@ def _writers(entry: Entry, text: str) -> list[str]:
     """The commit that wrote each line. Git can tell only where the lines that it stores are those of the text."""
     store, path = entry.store, entry.memory.path
     objects = store.objects()
-    head = store.repo.commit_of(store.ref_of(path) or store.head or "HEAD")
+    head = store.repo.commit_of(entry.layer.ref_of(path) or store.head or "HEAD")
     is_as_stored = not objects.may_filter(path) and objects.text(entry.blob).count("\n") == text.count("\n")
     if is_as_stored and store.at(head).blob(path) == entry.blob:
         return blame(store.repo, head, store.prefix + path)

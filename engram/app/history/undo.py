@@ -11,6 +11,7 @@ from engram.index.library import Library
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.model import is_memory_path, reference_key
 from engram.merge.files import merge_file
+from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 
@@ -18,16 +19,22 @@ _MOST_COMMITS = 50
 
 
 def _named_commit(session: Session, name: str, scope: str | None) -> StoreCommit | None:
-    for store in session.stores_in(scope):
+    is_known = False
+    for layer in session.layers(scope):
+        store = layer.store
         if not store.head:
             continue
         commit = store.repo.resolve(f"{name}^{{commit}}")
         if not commit:
             continue
-        tips = [store.head, *(origin.ref for origin in store.origins)]
-        if not any(store.repo.is_ancestor(commit, tip) for tip in tips):
-            raise EngramError(f"{name} is not on this branch, so there is nothing of it to undo.")
-        return StoreCommit(store, commits_by_id(store.repo, [commit])[commit])
+        is_known = True
+        for tip in (store.head, *(origin.ref for origin in layer.origins)):
+            if store.repo.is_ancestor(commit, tip):
+                return StoreCommit(
+                    store.on_ref(tip) if layer.label else store, commits_by_id(store.repo, [commit])[commit]
+                )
+    if is_known:
+        raise EngramError(f"{name} is not on this branch, so there is nothing of it to undo.")
     return None
 
 
@@ -52,7 +59,7 @@ def _to_undo(session: Session, target: str | None, scope: str | None) -> tuple[S
     holding = commits_holding(session, target, scope, 1)
     if holding:
         found = holding[0]
-        return found, _changes_to_memory(*found, paths_of(session, found.store, target))
+        return found, _changes_to_memory(*found, paths_of(session, Layer.of(found.store), target))
     named = _named_commit(session, target, scope)
     if not named:
         raise EngramError(f"no commit here holds a memory {target!r}. `engram list` shows the ids.")

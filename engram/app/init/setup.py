@@ -106,5 +106,5 @@ def _make_ready(session: Session, store: Store, done: Upgraded, model: bool) -> 
         wait_for_vectors(session)
     else:
         start_embedding(session)
-    library = Library(session, [store.refreshed()])
+    library = Library.of(session, [store.refreshed()])
     return Setup(store, done.outcomes, library.size, notes, sum(map(locked_count, library.indexes)))

@@ -59,7 +59,7 @@ def _arrival(memory: Memory) -> str:
 
 def start_after(session: Session, plan: Plan) -> StartSize:
     """What the store would put at the start of each chat, once the plan is approved."""
-    library = Library(session, [plan.store.refreshed()])
+    library = Library.of(session, [plan.store.refreshed()])
     memories = {entry.memory.path: entry.memory for entry in library.only_servable(library.entries())}
     for change in plan.changes:
         memories.pop(change.path, None)

@@ -12,7 +12,7 @@ def queue_changed_sources(session: Session) -> list[str]:
     store = session.workspace
     if not store or not store.tree:
         return []
-    files = source_files(Library(session, [store]).indexes[0])
+    files = source_files(Library.of(session, [store]).indexes[0])
     states = {file: file_state(f"{session.root}/{file}") or "" for file in files}
     seen = KeyValueCache(store.cache_dir / "source-states.sqlite")
     if not files or seen.get(states) == states:

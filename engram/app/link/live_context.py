@@ -88,7 +88,7 @@ def _has_sign(host: Host, root: Path) -> bool:
 
 def _body(session: Session) -> str:
     """Workspace memory only: a file in the project is no place for a profile's."""
-    library = Library(session, [*session.workspaces, *session.borrowed])
+    library = Library(session, session.layers("workspace"))
     lean, known = Lean(library), Known(Chat.unrecorded(), library.settings.variant)
     entries = most_binding(library, _MOST_MEMORIES)
     lean.look_up_staleness(entries)

@@ -59,8 +59,8 @@ def _plan_clone(session: Session, source: str, target: str, force: bool) -> _Clo
     if source == target:
         raise UsageError("copy from workspace to global, or from global to workspace.")
     clone = _Clone(session.store(source), save_targets(session, target)[0], [], [])
-    there = Library(session, [clone.target]).indexes[0]
-    here = Library(session, [clone.source]).indexes[0]
+    there = Library.of(session, [clone.target]).indexes[0]
+    here = Library.of(session, [clone.source]).indexes[0]
     for entry in active_entries(here):
         if entry.memory.subscription:  # apart from its record, a copy could never be updated
             continue

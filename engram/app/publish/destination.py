@@ -3,40 +3,89 @@
 from dataclasses import replace
 
 from engram.app.publish.branch import commit_to_memory_branch, commit_to_own_branch
-from engram.app.publish.clashes import is_reconciliation, with_both_wordings
 from engram.approval.gate import Landed, commit_here
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import Candidate, Change, Request, Rewrite
 from engram.errors import UsageError
-from engram.git.branches import LOCAL, default_branch, short_name
+from engram.git.branches import LOCAL, REMOTE, default_branch, short_name
 from engram.git.divergence import Divergence
+from engram.index.database import Entry
 from engram.index.library import Library
 from engram.merge.files import merge_file
+from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 
 
 def destination(session: Session, store: Store, requests: list[Request]) -> Store:
     """The store to plan on. Its `branch` is empty when the current branch takes the commit."""
+    if store.ref.startswith(REMOTE):
+        raise UsageError(f"that rule is on {store.branch}, and on no branch of this clone yet. Run `git pull` first.")
     if not store.prefix or not store.head or store.ref:
         return store
-    if store.origins and store.is_borrowed:
-        store = session.workspaces[-1]
     store = store._replace(branch="")
-    own_branch = _branch_of_borrowed_rules(session, store, requests)
-    if own_branch:
-        return store.on_branch(own_branch)
     branch = session.settings.text("commit.branch")
-    if branch and any(map(is_reconciliation, requests)):
-        return store.on_branch(branch)  # the other wording may be on no other branch yet
-    if not branch and not store.origins:
+    if branch and any(isinstance(request, Rewrite) and request.action == "reconcile" for request in requests):
+        return store.on_ref(LOCAL + branch)  # the other wording may be on no other branch yet
+    if not branch and not store.origins and not session.other_branches:
         return store
-    paths = _changed_paths(Library(session, [store]), requests)
-    for path in paths:
-        if store.branch_of(path):
-            return store._replace(branch=store.branch_of(path))
+    library = Library(session, [Layer.of(store), *session.other_branches])
+    elsewhere = _on_another_branch(library, requests)
+    if elsewhere:
+        return destination(session, elsewhere, requests)
+    paths = _changed_paths(library, requests)
+    for waits_on in filter(None, map(Layer.of(store).branch_of, paths)):
+        return store._replace(branch=waits_on)
     if not branch or branch == store.repo.branch() or _needs_current_branch(store, requests, paths):
         return store
     return store._replace(branch=branch)
+
+
+def _changed_paths(library: Library, requests: list[Request]) -> list[str]:
+    """The files that requests name. A new memory names none."""
+    paths = []
+    for request in requests:
+        if isinstance(request, Rewrite):
+            paths += [change.path for change in request.changes]
+        elif entry := _changed_entry(library, request):
+            paths.append(entry.memory.path)
+    return paths
+
+
+def _changed_entry(library: Library, request: Request) -> Entry | None:
+    return library.find(request.target) if request.target else None
+
+
+def _on_another_branch(library: Library, requests: list[Request]) -> Store | None:
+    """A rule of another branch is changed there, or it would come back as it was when that branch is merged."""
+    refs = set()
+    for request in requests:
+        entry = _changed_entry(library, request)
+        if entry and entry.layer.label:
+            refs.add(entry.layer.ref_of(entry.memory.path))
+        else:
+            refs.add("")
+            _refuse_prerequisites_elsewhere(library, request)
+    ref = max(refs, default="")
+    if ref and len(refs) > 1:
+        raise UsageError(f"one of these changes a rule that is on branch {short_name(ref)}. Give that one alone.")
+    return library.indexes[0].store.on_ref(ref) if ref else None
+
+
+def _refuse_prerequisites_elsewhere(library: Library, request: Request) -> None:
+    """This branch may be merged first, and the team would get a memory without what it needs."""
+    if not isinstance(request, Candidate):
+        return
+    for reference in request.items("depends_on"):
+        entry = library.find(reference)
+        if entry and entry.layer.label:
+            raise UsageError(f"{reference} is only on branch {entry.branch}. Save this there, or merge that first.")
+
+
+def fitted_to(store: Store, request: Request) -> Request:
+    """Merges hand edits with what waits on the memory branch."""
+    if not isinstance(request, Rewrite):
+        return request
+    return replace(request, changes=[_merged_with_waiting(store, change) for change in request.changes])
 
 
 def land(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
@@ -50,73 +99,13 @@ def land(session: Session, store: Store, changes: list[Change], message: str, pr
     return landed
 
 
-def fitted_to(store: Store, request: Request) -> Request:
-    """Merges whole files that are known to start from an older text than the store has."""
-    if not isinstance(request, Rewrite):
-        return request
-    fit = with_both_wordings if is_reconciliation(request) else _merged_with_waiting
-    return replace(request, changes=[fit(store, change) for change in request.changes])
-
-
 def _merged_with_waiting(store: Store, change: Change) -> Change:
     """A file that was edited by hand lacks what waits on the memory branch, and must not undo that."""
-    if not change.by_hand or not store.branch_of(change.path):
+    if not change.by_hand or not Layer.of(store).branch_of(change.path):
         return change
     checked_out = store.as_committed().committed_text(change.path)
     merged = merge_file(change.path, checked_out, change.before, change.after)
     return change._replace(after=merged.text("both") if merged else None)
-
-
-def _changed_paths(library: Library, requests: list[Request]) -> list[str]:
-    """The files that requests name. A new memory names none."""
-    paths = []
-    for request in requests:
-        if isinstance(request, Rewrite):
-            paths += [change.path for change in request.changes]
-            continue
-        reference = request.reference if isinstance(request, Archival) else request.target
-        entry = library.find(reference) if reference else None
-        if entry:
-            paths.append(entry.memory.path)
-    return paths
-
-
-def _branch_of_borrowed_rules(session: Session, store: Store, requests: list[Request]) -> str:
-    """Changed anywhere else, such a rule would come back as it was when its own branch is merged."""
-    for borrowed in session.borrowed:
-        library = Library(session, [store, borrowed])
-        _refuse_borrowed_prerequisites(library, borrowed, requests)
-        refs = {_ref_of(library, borrowed, request) for request in requests}
-        if not any(refs):
-            continue
-        ref = max(refs)
-        if len(refs) > 1:
-            raise UsageError(f"one of these changes a rule that is on branch {short_name(ref)}. Give that one alone.")
-        if not ref.startswith(LOCAL):
-            raise UsageError(f"that rule is only on {short_name(ref)}. Check that branch out, or merge it, first.")
-        return short_name(ref)
-    return ""
-
-
-def _refuse_borrowed_prerequisites(library: Library, borrowed: Store, requests: list[Request]) -> None:
-    """This branch may be merged first, and the team would get a memory without what it needs."""
-    for request in requests:
-        if not isinstance(request, Candidate) or _ref_of(library, borrowed, request):
-            continue
-        for reference in request.items("depends_on"):
-            entry = library.find(reference)
-            if entry and entry.store == borrowed:
-                branch = borrowed.branch_of(entry.memory.path)
-                raise UsageError(f"{reference} is only on branch {branch}. Save this there, or merge that first.")
-
-
-def _ref_of(library: Library, borrowed: Store, request: Request) -> str:
-    """A file that is written here, by hand or as a copy, is this branch's own."""
-    if isinstance(request, Rewrite):
-        paths = [change.path for change in request.changes if change.before is not None]
-    else:
-        paths = _changed_paths(library, [request])
-    return max(map(borrowed.ref_of, paths), default="")
 
 
 def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:

@@ -1,15 +1,232 @@
-"""Working out the memory branch afresh: the default branch, then what still waits to be merged into it.
+"""Working out a memory branch afresh: the default branch, then what was offered to the team, then what was not yet.
 
-Only objects are written here. No ref moves, so a preview and the real thing are the same code.
+Only objects are written here. No ref moves, so a preview, a catch-up after a pull and `publish` are the same code.
 """
 
-from engram.app.publish.steps import Files, was_taken_reworded
-from engram.approval.requests import Change
-from engram.git.commits import author_of_commit, copy_commit, create_commit, own_address
-from engram.git.divergence import Divergence, Step, commits_between, steps_of
-from engram.git.history import commits_outside
-from engram.stores.memory_branch import BranchNote, step_name
+from collections.abc import Iterable, Sequence
+
+from engram.app.history.commits import changes_of
+from engram.approval.items import Item
+from engram.approval.message import commit_message
+from engram.approval.plan import Plan
+from engram.approval.queue import enqueue
+from engram.approval.requests import Change, Rewrite
+from engram.git.commits import copy_commit, create_commit
+from engram.git.divergence import Divergence, commits_between, steps_of
+from engram.git.history import commits_by_id, commits_outside
+from engram.memory.archive import ARCHIVE, original_path, split_archived
+from engram.memory.model import TYPE_WORDS, reference_key
+from engram.merge.files import merge_file
+from engram.stores.approvals import is_rewording
+from engram.stores.memory_branch import BranchNote
+from engram.stores.session import Session
 from engram.stores.store import Store
+
+CLASH = "the team changed the same part first"
+_NOT_TAKEN = "it was offered to the team, and its pull request has ended without it"
+
+
+class Files:
+    """A store at a commit, with changes laid over it."""
+
+    def __init__(self, store: Store, commit: str) -> None:
+        self._objects = store.objects()
+        self._prefix = store.prefix
+        self._commit = commit
+        self.texts: dict[str, str | None] = {}
+
+    def text(self, path: str) -> str | None:
+        if path in self.texts:
+            return self.texts[path]
+        file = self._objects.file(self._commit, self._prefix + path)
+        return self._objects.text(file.blob, path) if file else None
+
+    def apply(self, changes: Sequence[Change]) -> list[Change]:
+        """Merges changes in, and returns those that clash. An archive copy goes with the removal that it belongs to."""
+        merges = {one.path: merge_file(one.path, one.before, self.text(one.path), one.after) for one in changes}
+        clashing = {path for path, merged in merges.items() if merged and merged.conflicts}
+        for path, merged in merges.items():
+            text = merged.text("both") if merged else None  # two people may have archived one memory
+            if original_path(path) not in clashing and text != self.text(path):
+                self.texts[path] = text
+        return [change for change in changes if original_path(change.path) in clashing]
+
+    def tree(self) -> str:
+        blobs = {}
+        for path, text in self.texts.items():
+            blobs[self._prefix + path] = None if text is None else self._objects.write_blob(text, path)
+        return self._objects.write_tree(self._commit, blobs)
+
+
+def has_commit(store: Store, commit: str) -> bool:
+    """One that only a note names may have been pruned."""
+    return bool(commit) and store.objects().has(commit)
+
+
+def waiting_changes(store: Store, main: str, side: str) -> list[Change]:
+    """What a branch has done that the default one has not had, even by a squash."""
+    if not has_commit(store, side):
+        return []
+    objects = store.objects()
+    changes = []
+    for path, (old, new) in Divergence(objects, store.prefix, main, side).waiting().items():
+        changes.append(Change(path, objects.text_or_none(old, path), objects.text_or_none(new, path)))
+    return changes
+
+
+def by_memory(changes: Iterable[Change]) -> list[list[Change]]:
+    """A memory's archive copy is grouped with it."""
+    groups: dict[str, list[Change]] = {}
+    for change in sorted(changes, key=lambda change: change.path.startswith(ARCHIVE)):
+        groups.setdefault(original_path(change.path), []).append(change)
+    return list(groups.values())
+
+
+def reconciliation(changes: list[Change], why: str) -> Rewrite:
+    """It holds the changes as they were approved. They are merged when it is shown, since the branch moves on."""
+    return Rewrite("reconcile", reference_key(changes[0].path), changes, why)
+
+
+class Rebuild:
+    """`local` is this clone's memory branch, and `theirs` this person's branch on the remote, if it is there."""
+
+    def __init__(self, store: Store, main: str, local: str, note: BranchNote, theirs: str | None) -> None:
+        self._store = store
+        self._main = main
+        self._local = local
+        self._theirs = note.offered if theirs == note.seen else theirs
+        self.for_review: list[Rewrite] = []
+        """What is left off the branch, for its approver to decide."""
+        self._offered = Files(store, main)
+        self._offered.apply(waiting_changes(store, main, note.start))
+        were_offered = self._not_taken(note.offered)
+        self._offered.apply(were_offered)
+        self._base = Files(store, main)
+        self.unsent = self._unsent_changes(note)
+        on_the_remote = self._not_taken(self._theirs or "")
+        if self._was_merged(self._theirs or ""):  # what the merge left out, a reviewer dropped
+            were_offered, on_the_remote, theirs = on_the_remote, [], None
+        self._ask(self._base.apply(on_the_remote), CLASH)
+        on_main = Files(store, main)
+        self.is_in_the_way = any(one.before != on_main.text(one.path) for one in self._not_taken(theirs or ""))
+        """Whether the default branch has changed a file that waits on the remote, so that the host may not merge it."""
+        self._tip = Files(store, main)
+        self._tip.texts = dict(self._base.texts)
+        self._ask(self._tip.apply(self.unsent), CLASH)
+        if not theirs:
+            withdrawn = {one.path for one in self.unsent if one.after == self._base.text(one.path)}
+            self._ask([change for change in were_offered if change.path not in withdrawn], _NOT_TAKEN)
+
+    def _not_taken(self, offered: str) -> list[Change]:
+        """A new memory that a reviewer reworded arrives under its name, but never with its text."""
+        main = Files(self._store, self._main)
+        changes = []
+        for change in waiting_changes(self._store, self._main, offered):
+            there = main.text(change.path)
+            if change.before or not there or not is_rewording(change.after or "", there):
+                changes.append(change)
+        return changes
+
+    def _was_merged(self, tip: str) -> bool:
+        """Whether the default branch has taken any of a branch's changes."""
+        if not has_commit(self._store, tip):
+            return False
+        divergence = Divergence(self._store.objects(), self._store.prefix, self._main, tip)
+        return any(divergence.has_landed(steps[0].commit, path) for path, steps in divergence.side_steps.items())
+
+    def _unsent_changes(self, note: BranchNote) -> list[Change]:
+        """From what was offered to what stands here. No wording in between is among them."""
+        mine = Files(self._store, self._main)
+        clashes = mine.apply(waiting_changes(self._store, self._main, self._local))
+        as_offered = Files(self._store, note.offered if has_commit(self._store, note.offered) else self._main)
+        self._ask([change for change in clashes if change.after != as_offered.text(change.path)], CLASH)
+        paths = {*mine.texts, *self._offered.texts} - {change.path for change in clashes}
+        changes = [Change(path, self._offered.text(path), mine.text(path)) for path in sorted(paths)]
+        return [change for change in changes if change.before != change.after]
+
+    def _ask(self, changes: list[Change], why: str) -> None:
+        asked = {request.subject for request in self.for_review}
+        for group in by_memory(changes):
+            request = reconciliation(group, why)
+            if request.subject not in asked and not group[0].path.endswith(".gitkeep"):
+                self.for_review.append(request)
+
+    @property
+    def outgoing(self) -> list[Change]:
+        """The unsent changes that may leave the clone. An archive holds only text that has left it already."""
+        changes = []
+        for path in self._tip.texts:
+            before, after = self._base.text(path), self._tip.text(path)
+            if path.startswith(ARCHIVE) and after:
+                known = self._base.text(original_path(path))
+                after = split_archived(after)[0] + known if known else before
+            if before != after:
+                changes.append(Change(path, before, after))
+        if all(change.path.endswith(".gitkeep") for change in changes):
+            return []
+        return changes
+
+    def base(self, subject: str) -> str:
+        """The commit that new approvals go on top of. It starts again once all that was offered is merged."""
+        if not self._theirs or not self._base.texts:
+            return self._main
+        repo, tree = self._store.repo, self._base.tree()
+        if repo.is_ancestor(self._main, self._theirs):
+            return self._theirs
+        return create_commit(repo, tree, [self._theirs, self._main], f"{subject}\n")
+
+    def with_local_history(self, base: str, subject: str) -> str:
+        """All that stands here, as a commit from which `undo` and `log` still reach each step."""
+        if self._tip.texts == self._base.texts:
+            return base
+        repo, tree = self._store.repo, self._tip.tree()
+        if repo.is_ancestor(base, self._local) and tree == str(self._store.objects().tree(self._local).id):
+            return self._local
+        return create_commit(repo, tree, [self._local, base], f"{subject}\n")
+
+    def with_outgoing(self, session: Session, base: str) -> str:
+        """One commit for each approval that still stands, so that a reviewer can drop one."""
+        objects, prefix = self._store.objects(), self._store.prefix
+        last_commits: dict[str, str] = {}
+        commits = commits_between(self._store.repo, base, self._local, prefix)
+        for commit in commits:
+            if len(objects.commit(commit).parent_ids) == 1:
+                last_commits |= dict.fromkeys(steps_of(objects, commit, prefix), commit)
+        groups: dict[str, list[Change]] = {commit: [] for commit in commits}
+        for change in self.outgoing:
+            groups.setdefault(last_commits.get(change.path, self._local), []).append(change)
+        tip = base
+        for commit, changes in groups.items():
+            if changes:
+                tip = self._commit(session, tip, commit, changes)
+        return tip
+
+    def _commit(self, session: Session, parent: str, original: str, changes: list[Change]) -> str:
+        objects, repo = self._store.objects(), self._store.repo
+        draft = Files(self._store, parent)
+        draft.texts = {change.path: change.after for change in changes}
+        tree = draft.tree()
+        approval = objects.commit(original)
+        made = commits_by_id(repo, [original])[original]
+        if set(changes_of(self._store, objects, made)) != set(changes):  # its message may name what was withdrawn
+            how = [*made.trailer("Engram-Approval"), "publish"][0]
+            return create_commit(repo, tree, [parent], commit_message(session, _as_plan(self._store, changes), how))
+        if made.parents == parent:
+            return original
+        return copy_commit(repo, approval, tree, parent)
+
+
+def _as_plan(store: Store, changes: list[Change]) -> Plan:
+    items = []
+    for group in by_memory(changes):
+        first = group[0]
+        action = "update" if first.before else "add"
+        if not first.after:
+            action = "archive" if len(group) > 1 else "remove"
+        name = reference_key(first.path)
+        memory_type = TYPE_WORDS.get(first.path.partition("/")[0], "")
+        items.append(Item(Rewrite(action, name, group), action, name, memory_type, group))
+    return Plan(store, items)
 
 
 def other_work(store: Store, tip: str, *known: str) -> list[str]:
@@ -17,151 +234,15 @@ def other_work(store: Store, tip: str, *known: str) -> list[str]:
     return commits_outside(store.repo, tip, list(filter(None, known)), store.prefix)
 
 
-class Rebuild:
-    def __init__(self, store: Store, main: str, note: BranchNote) -> None:
-        self.tip = main
-        self.clashes: list[Change] = []
-        """Left off the branch, because someone else's change to the same part came first."""
-        self.doubts: list[list[Change]] = []
-        """Left off the branch, commit by commit, because a reviewer may have reworded or dropped them."""
-        self._store = store
-        self._objects = store.objects()
-        self._files = Files(store)
-        self._main = main
-        self._note = note
-        self._fetched = set(note.fetched)
-        self._sent = dict(note.sent)
-        self._asked = set(note.asked)
-        self._on_the_remote: set[str] = set()
-        self._in_doubt: set[str] = set()
-
-    @property
-    def note(self) -> BranchNote:
-        """What is known of a commit also holds for its copy."""
-        return self._note._replace(fetched=frozenset(self._fetched), sent=self._sent, asked=frozenset(self._asked))
-
-    def doubt_what_left_the_remote(self) -> None:
-        """For when the remote has just been asked. Unless main's memories are as they were, it may have had a merge."""
-        if self._objects.subtree(self._main, self._store.prefix) != self._note.main_tree:
-            self._in_doubt = set(self._sent)
-
-    def join(self, remote_tip: str, subject: str) -> bool:
-        """Builds on the remote branch. False, with the tip left where it is, when that has nothing to merge."""
-        repo = self._store.repo
-        divergence = Divergence(self._objects, self._store.prefix, self._main, remote_tip)
-        self._on_the_remote = set(commits_between(repo, self._main, remote_tip, self._store.prefix))
-        steps = {}
-        doubted = {}
-        for path in divergence.side_steps:
-            waiting = divergence.waiting_steps(path)
-            if self._asked.issuperset(_mark(step.commit, path) for step in waiting):
-                continue
-            step = Step(waiting[-1].commit, divergence.base(path), self._files.blob(remote_tip, path))
-            if self._files.may_have_in_other_words(self._main, path, step):
-                doubted[path] = step
-            else:
-                steps[path] = step
-        blobs, clashes = self._files.applied(self.tip, steps)
-        # As in any merge, the person who makes it decides: once it is pushed, the author's commits look merged.
-        self.clashes += clashes
-        self._raise_doubts(doubted)
-        for path in [clash.path for clash in clashes] + list(doubted):
-            self._asked.update(_mark(step.commit, path) for step in divergence.waiting_steps(path))
-        if not blobs:
-            return False
-        if repo.is_ancestor(self._main, remote_tip):
-            self.tip = remote_tip
-        else:
-            tree = self._objects.write_tree(self._main, blobs)
-            self.tip = create_commit(repo, tree, [remote_tip, self._main], f"{subject}\n")
-        return True
-
-    def replay(self, local_tip: str, commits: list[str]) -> None:
-        """Adds those commits of the local branch that are not in yet, one by one, each with its author."""
-        divergence = Divergence(self._objects, self._store.prefix, self._main, local_tip)
-        doubted: dict[str, Step] = {}
-        for commit in commits:
-            if self._sent.get(commit, commit) in self._on_the_remote:  # `join` has dealt with it
-                continue
-            steps = steps_of(self._objects, commit, self._store.prefix)
-            waiting = {}
-            for path, step in steps.items():
-                if self._is_in(divergence, path, step):
-                    continue
-                builds_on_a_doubt = path in doubted and not self._files.blob(self.tip, path)
-                if not builds_on_a_doubt and not self._is_in_doubt(path, step):
-                    waiting[path] = step
-                elif not self._is_a_teammates(path, step):
-                    doubted[path] = step._replace(old=doubted.get(path, step).old)
-                    self._note_asked(path, step)
-            parents = [str(parent) for parent in self._objects.commit(commit).parent_ids]
-            if parents == [self.tip] and waiting == steps:
-                self.tip = commit
-            else:
-                self._copy(commit, waiting)
-        self._raise_doubts(doubted)
-
-    def commits_of(self, local_tip: str) -> list[str]:
-        """Those that the rebuilt branch lacks, oldest first. A merge brings nothing of its own."""
-        repo, prefix = self._store.repo, self._store.prefix
-        commits = commits_between(repo, self.tip, local_tip, prefix)
-        if self._note.start:
-            since_the_start = set(commits_between(repo, self._note.start, local_tip, prefix))
-            commits = [commit for commit in commits if commit in since_the_start]
-        return [commit for commit in commits if len(self._objects.commit(commit).parent_ids) <= 1]
-
-    def own_commits_of(self, local_tip: str) -> list[str]:
-        """A teammate's commit that has left the remote branch unmerged is theirs to send again."""
-        address = own_address(self._store.repo)
-        own = []
-        for commit in self.commits_of(local_tip):
-            if commit not in self._sent or author_of_commit(self._objects.commit(commit)) == address:
-                own.append(commit)
-        return own
-
-    def _copy(self, commit: str, steps: dict[str, Step]) -> None:
-        blobs, clashes = self._files.applied(self.tip, steps)
-        for clash in clashes:
-            if not self._is_a_teammates(clash.path, steps[clash.path]):  # or else it is its author's to settle
-                self.clashes.append(clash)
-                self._note_asked(clash.path, steps[clash.path])
-        if not blobs:
-            return
-        tree = self._objects.write_tree(self.tip, blobs)
-        for path, step in steps.items():
-            if self._is_a_teammates(path, step):
-                self._fetched.add(step_name(path, self._files.blob(self.tip, path), self._files.blob(tree, path)))
-        self.tip = copy_commit(self._store.repo, self._objects.commit(commit), tree, self.tip)
-        if commit in self._sent:
-            self._sent[self.tip] = self._sent[commit]
-
-    def _is_a_teammates(self, path: str, step: Step) -> bool:
-        return step_name(path, step.old, step.new) in self._fetched
-
-    def _note_asked(self, path: str, step: Step) -> None:
-        if step.commit in self._sent:
-            self._asked.add(_mark(self._sent[step.commit], path))
-
-    def _is_in(self, divergence: Divergence, path: str, step: Step) -> bool:
-        if divergence.has_landed(step.commit, path):
-            return True
-        return step.commit in self._sent and was_taken_reworded(divergence, path)
-
-    def _is_in_doubt(self, path: str, step: Step) -> bool:
-        if step.commit in self._in_doubt:
-            return True
-        return step.commit in self._sent and self._files.may_have_in_other_words(self._main, path, step)
-
-    def _raise_doubts(self, steps: dict[str, Step]) -> None:
-        """A change that would change nothing any more is no question."""
-        blobs, clashes = self._files.applied(self.tip, steps)
-        self.clashes += clashes
-        by_commit: dict[str, list[Change]] = {}
-        for path, step in steps.items():
-            if self._store.prefix + path in blobs:
-                by_commit.setdefault(step.commit, []).append(self._files.change(path, step))
-        self.doubts += by_commit.values()
-
-
-def _mark(commit: str, path: str) -> str:
-    return f"{commit} {path}"
+def hand_over(store: Store, requests: list[Rewrite], dry_run: bool = False) -> list[str]:
+    """Queues what was left off a branch, and returns what to tell the user."""
+    notices = []
+    for request in requests:
+        if dry_run:
+            notices.append(f"Your change to {request.subject} would be left to you, since {request.why}.")
+            continue
+        proposal = enqueue(store, [request], request.why)
+        notices.append(
+            f"Your change to {request.subject} waits, since {request.why}. Decide with `engram review {proposal}`."
+        )
+    return notices

@@ -31,7 +31,7 @@ class Inbox(NamedTuple):
 
 
 def inbox(session: Session, scope: str | None = None) -> Inbox:
-    stores = [store for store in session.stores_in(scope) if not store.is_borrowed]
+    stores = session.stores_in(scope)
     merging = conflicted_stores(session)
     if scope in ("workspace", "global"):
         merging = [store for store in merging if store.scope == scope]

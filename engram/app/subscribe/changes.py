@@ -86,7 +86,7 @@ class Reviser:
         self._revision.differences.append(Difference("removed", copy, self._held.texts[copy.path], None, []))
 
     def _keep_edit(self, copy: Memory) -> None:
-        if not is_edited(copy) or overridden(self._overlay.committed, [copy]):
+        if not is_edited(copy) or overridden(self._overlay.library, [copy]):
             return
         change = local_copy(self._overlay, copy.path, self._held.texts[copy.path])
         self._revision.changes.append(change)
@@ -100,5 +100,5 @@ class Reviser:
 
     def _remark_on_overrides(self) -> None:
         differing = [difference.memory for difference in self._revision.differences]
-        for memory in overridden(self._overlay.committed, differing):
-            self._revision.remarks.append(f"{memory.id} is also the id of a local memory, which wins")
+        for memory in overridden(self._overlay.library, differing):
+            self._revision.remarks.append(f"{memory.id} is overridden by a local memory, which stays")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from engram.app.history.restore import archived_files, memory_id_in
 from engram.errors import InvalidMemory
-from engram.index.database import Index
+from engram.index.library import Library
 from engram.memory.archive import original_path
 from engram.memory.model import Memory, fold, is_memory_path, subscription_of
 from engram.memory.parse import parse_memory
@@ -53,11 +53,8 @@ def archived_copies(store: Store, subscription: Subscription) -> dict[str, str]:
     return {path: text for path, text in archived.items() if subscription_of(original_path(path)) == subscription.name}
 
 
-def overridden(index: Index, memories: list[Memory]) -> list[Memory]:
-    """Those whose id a local memory has."""
-    found = []
-    for memory in memories:
-        namesakes = [entry.memory for entry in index.named(memory.key)]
-        if any(other.key == memory.key and not other.subscription for other in namesakes):
-            found.append(memory)
-    return found
+def overridden(library: Library, copies: list[Memory]) -> list[Memory]:
+    """The stored copies whose place a local memory of the library's first store has taken."""
+    entries = library.indexes[0].at_paths(copy.path for copy in copies)
+    standing = library.without_overridden(entries)
+    return [entry.memory for entry in entries if entry not in standing]

@@ -41,18 +41,16 @@ def list_subscriptions(session: Session, scope: str | None) -> list[Listed]:
     listed = []
     stores = session.stores_in(scope)
     for store in stores:
-        if not store.is_borrowed:
-            listed += [_listed(session, store, one) for one in subscriptions(store).values()]
+        listed += [_listed(session, store, one) for one in subscriptions(store).values()]
     if any(store.scope == "workspace" for store in stores):
         listed += _on_other_branches(session)
     return listed
 
 
 def _listed(session: Session, store: Store, subscription: Subscription) -> Listed:
-    (index,) = Library(session, [store]).indexes
     held = held_of(store, subscription)
     copies = list(held.copies.values())
-    hidden = [copy.id for copy in overridden(index, copies)]
+    hidden = [copy.id for copy in overridden(Library.of(session, [store]), copies)]
     edited = [copy.id for copy in copies if is_edited(copy)]
     return Listed(subscription, store.scope, len(copies), hidden, edited, sorted(held.archived))
 
@@ -63,12 +61,12 @@ def _on_other_branches(session: Session) -> list[Listed]:
     for store in session.workspaces:
         seen.update(subscriptions(store))
     listed = []
-    for borrowed in session.borrowed:
-        for origin in borrowed.origins:
+    for layer in session.other_branches:
+        for origin in layer.origins:
             counts = Counter(map(subscription_of, origin.paths))
             for name in sorted(counts.keys() - seen):
-                subscription = subscriptions(borrowed.at(origin.ref)).get(name, Subscription(name))
-                listed.append(Listed(subscription, borrowed.scope, counts[name], [], [], [], short_name(origin.ref)))
+                subscription = subscriptions(layer.store.at(origin.ref)).get(name, Subscription(name))
+                listed.append(Listed(subscription, layer.store.scope, counts[name], [], [], [], short_name(origin.ref)))
             seen.update(counts)
     return listed
 

@@ -7,6 +7,7 @@ from engram.app.save import propose, save
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
 from engram.index.library import Library
+from engram.stores.memory_branch import personal_branch
 from engram.stores.session import open_session
 from tests.support import STORE, Project
 
@@ -35,6 +36,11 @@ class Member(Project):
     def undo(self, target=None):
         store, request = undoing(self.session, target)
         return propose(self.session, [store], [request], YES)[0]
+
+    @property
+    def branch(self):
+        """This person's, on the remote."""
+        return personal_branch(self.session.project, BRANCH)
 
     def publish(self, dry_run=False):
         return publish(self.session, 60, dry_run)
@@ -68,7 +74,13 @@ class Host:
         member.git("config", "user.email", f"{name}@example.com")
         return member
 
-    def merge(self, branch=BRANCH, how="squash", delete=True):
+    @property
+    def branch(self):
+        """The first person's branch that is open."""
+        return self.remote.git("branch", "--list", "--format=%(refname:short)", f"{BRANCH}-*").split()[0]
+
+    def merge(self, branch=None, how="squash", delete=True):
+        branch = branch or self.branch
         self.web.git("fetch", "--quiet", "--prune")
         if how == "squash":
             self.web.git("merge", "--quiet", "--squash", f"origin/{branch}")
@@ -98,10 +110,10 @@ class Host:
         self.web.git("commit", "--quiet", "-m", f"Drop {name}")
         self.push_main()
 
-    def proposed_files(self):
+    def proposed_files(self, branch=None):
         """What a pull request from the memory branch would show."""
-        names = self.remote.git("diff", "--name-only", "--no-renames", f"main...{BRANCH}").split()
+        names = self.remote.git("diff", "--name-only", "--no-renames", f"main...{branch or self.branch}").split()
         return [name.removeprefix(f"{STORE}/") for name in names]
 
     def proposed_commits(self):
-        return self.remote.git("log", "--format=%s", "--no-merges", f"main..{BRANCH}").splitlines()
+        return self.remote.git("log", "--format=%s", "--no-merges", f"main..{self.branch}").splitlines()

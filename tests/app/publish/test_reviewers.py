@@ -2,10 +2,8 @@
 
 import pytest
 
-from engram.app.publish.waiting import unpublished
-from engram.app.review.decide import offer_proposal
+from engram.app.publish.branch import unpublished
 from engram.app.review.inbox import waiting_proposals
-from tests.app.publish.team import BRANCH, YES
 from tests.support import STORE, memory_file
 
 OURS = "Bounces are logged."
@@ -19,24 +17,19 @@ def published(merged, one):
     one.publish()
 
 
-def approve_all(member):
-    for proposal in waiting_proposals(member.session):
-        offer_proposal(member.session, proposal, YES)
-
-
 def proposed_text(host):
-    return host.remote.git("show", f"{BRANCH}:{STORE}/rules/mailer.md")
+    return host.remote.git("show", f"{host.branch}:{STORE}/rules/mailer.md")
 
 
 def test_a_rewrite_that_the_remote_branch_shows_needs_no_question(published, host, one):
-    host.change("mailer", OURS, REWRITTEN, BRANCH)
+    host.change("mailer", OURS, REWRITTEN, one.branch)
     host.merge(delete=False)
     assert not one.publish().pushed
     assert waiting_proposals(one.session) == []
 
 
 def test_a_rewrite_on_a_deleted_branch_is_asked_about_and_not_sent_again(published, host, one):
-    host.change("mailer", OURS, REWRITTEN, BRANCH)
+    host.change("mailer", OURS, REWRITTEN, one.branch)
     host.merge()
     assert not one.publish().pushed
     assert len(waiting_proposals(one.session)) == 1
@@ -46,15 +39,16 @@ def test_a_rewrite_on_a_deleted_branch_is_asked_about_and_not_sent_again(publish
 @pytest.mark.parametrize("delete", [True, False])
 def test_a_pull_does_not_double_a_rewritten_statement(published, host, one, delete):
     one.engram("install-hooks")
-    host.change("mailer", OURS, REWRITTEN, BRANCH)
+    host.change("mailer", OURS, REWRITTEN, one.branch)
     host.merge(delete=delete)
-    one.pull()
-    assert OURS not in one.body("mailer")
+    one.git("pull", "--quiet")
+    assert delete or OURS not in one.body("mailer")  # of a deleted branch, only `publish` learns
     assert not one.publish().pushed
+    assert OURS not in one.body("mailer")
 
 
 def test_a_statement_that_was_folded_into_another_is_not_sent_again_after_a_rebase(published, host, one):
-    host.change("mailer", f"1 attempt.\n- {OURS}", "1 attempt, and failures are kept.", BRANCH)
+    host.change("mailer", f"1 attempt.\n- {OURS}", "1 attempt, and failures are kept.", one.branch)
     host.merge()
     one.pull()
     one.add("queue")
@@ -66,28 +60,19 @@ def test_a_statement_that_was_folded_into_another_is_not_sent_again_after_a_reba
 def test_what_a_reviewer_took_out_is_not_sent_again(published, host, one, delete):
     one.add("queue")
     one.publish()
-    host.change("mailer", f"- {OURS}\n", "", BRANCH)
+    host.change("mailer", f"- {OURS}\n", "", one.branch)
     host.merge(delete=delete)
     assert not one.publish().pushed
-
-
-def test_a_rewrite_made_during_the_squash_is_asked_about_once(published, host, one):
-    host.change("mailer", "attempt.\n", f"attempt.\n- {REWRITTEN}\n")
-    assert not one.publish().pushed
-    approve_all(one)
-    one.publish()
-    assert waiting_proposals(one.session) == []
-    assert proposed_text(host).count(OURS) == 1
 
 
 def test_a_new_memory_of_a_closed_pull_request_comes_back_whole_on_approval(merged, host, one):
     one.add("queue")
     one.publish()
     one.extend("queue", "Jobs are idempotent.")
-    host.remote.git("branch", "-D", BRANCH)
+    host.remote.git("branch", "-D", one.branch)
     host.change("mailer", "1 attempt", "2 attempts")
     one.publish()
-    approve_all(one)
+    one.engram("review", stdin="ours\n")
     assert one.publish().memories == ["queue"]
     assert "idempotent" in one.body("queue")
 
@@ -95,7 +80,7 @@ def test_a_new_memory_of_a_closed_pull_request_comes_back_whole_on_approval(merg
 def test_a_change_that_was_published_and_undone_is_no_question(published, host, one):
     one.undo()
     one.publish()
-    host.remote.git("branch", "-D", BRANCH)
+    host.remote.git("branch", "-D", one.branch)
     host.change("mailer", "1 attempt", "2 attempts")
     assert not one.publish().pushed
     assert waiting_proposals(one.session) == []
@@ -103,7 +88,7 @@ def test_a_change_that_was_published_and_undone_is_no_question(published, host, 
 
 def test_an_undo_that_gives_a_published_text_again_is_unpublished(published, one):
     one.undo()
-    assert unpublished(one.session.workspace, BRANCH) == ["rules/mailer.md"]
+    assert unpublished(one.session.workspace) == ["mailer"]
 
 
 def test_a_clash_with_main_is_settled_by_one_answer(merged, host, one):
@@ -113,21 +98,9 @@ def test_a_clash_with_main_is_settled_by_one_answer(merged, host, one):
     host.change("mailer", "1 attempt", "3 attempts")
     one.pull()
     one.add("cache")
-    approve_all(one)
+    one.engram("review", stdin="ours\n")
     one.publish()
     assert waiting_proposals(one.session) == []
-    assert "2 attempts" in proposed_text(host)
-
-
-def test_whoever_takes_a_teammates_change_off_the_branch_is_asked_about_it(merged, host, one, two):
-    one.reword("mailer", "The mailer gets 2 attempts.")
-    one.publish()
-    two.add("queue")
-    two.publish()
-    host.change("mailer", "1 attempt", "3 attempts")
-    two.publish()
-    approve_all(two)
-    two.publish()
     assert "2 attempts" in proposed_text(host)
 
 
@@ -137,4 +110,17 @@ def test_another_memory_of_the_same_name_does_not_replace_one_that_waits(host, o
     host.web.commit_memories({"rules/mailer.md": memory_file("mailer", "Subjects are short.")})
     host.push_main()
     one.publish()
+    assert len(waiting_proposals(one.session)) == 1
+
+
+def test_what_a_reviewer_left_out_of_the_squash_is_not_sent_again(published, host, one):
+    one.add("queue")
+    one.publish()
+    host.web.git("pull", "--quiet")
+    host.web.git("checkout", f"origin/{one.branch}", "--", f"{STORE}/rules/queue.md")
+    host.web.git("commit", "--quiet", "-m", "Take one of the two")
+    host.push_main()
+    one.add("cache")
+    one.publish()
+    assert host.proposed_files() == ["rules/cache.md"]
     assert len(waiting_proposals(one.session)) == 1

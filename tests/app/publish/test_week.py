@@ -20,7 +20,8 @@ def test_a_week_loses_nothing_and_doubles_nothing(host, one, two):
 
     # Tuesday: it is squashed while another approval waits, and a rule arrives with a feature, by plain git.
     billing.add("cache")
-    host.merge(delete=False)
+    host.merge(one.branch, delete=False)
+    host.merge(two.branch, delete=False)
     plain.pull()
     plain.git("switch", "--quiet", "-c", "export")
     plain.commit_memories({"rules/export.md": memory_file("export", "Exports are streamed.")})
@@ -34,10 +35,12 @@ def test_a_week_loses_nothing_and_doubles_nothing(host, one, two):
     search.extend("mailer", "Senders are verified.")
     two.publish()
     billing.publish()
-    assert len(host.proposed_commits()) == 4
+    assert len(host.proposed_commits()) == 2
 
     # Thursday: the memory and a feature are squashed, and their branches deleted.
-    host.merge()
+    host.merge(one.branch)
+    two.publish()  # the two additions meet here, and not on the host
+    host.merge(two.branch)
     search.git("push", "--quiet", "origin", "search")
     host.merge("search")
     host.remove("cache")

@@ -1,0 +1,118 @@
+"""Layers, the trees that memories are read from, and which of two memories with one id wins."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.cache import KeyValueCache
+from engram.git.branches import short_name
+from engram.git.history import Commit
+from engram.memory.copies import CHECKSUM
+from engram.memory.model import Memory
+from engram.stores.approvals import body_lines
+from engram.stores.store import Store
+from engram.stores.subscriptions import Subscription
+from engram.stores.views import Origin
+
+OVERRIDES = "overrides"
+OTHER_BRANCHES = "other-branches"
+_MOST_VERSIONS = 200
+
+
+class Layer(NamedTuple):
+    """A store's own memories, or the rules that this clone has approved on its other branches."""
+
+    store: Store
+    tree: str | None
+    origins: tuple[Origin, ...] = ()
+    """The files that the current branch does not have in that form, by the branch that does."""
+    label: str = ""
+    """Empty for the store's own."""
+
+    @classmethod
+    def of(cls, store: Store) -> "Layer":
+        return cls(store, store.tree, store.origins)
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.store.cache_dir / self.label
+
+    @property
+    def name(self) -> str:
+        return f"{self.store.scope}:{self.label}/"
+
+    def ref_of(self, path: str) -> str:
+        """The full name of the other branch that a file comes from. Empty for a file of the current one."""
+        for origin in self.origins:
+            if path in origin.paths:
+                return origin.ref
+        return ""
+
+    def branch_of(self, path: str) -> str:
+        return short_name(self.ref_of(path))
+
+    def store_of(self, path: str) -> Store:
+        """The store that takes a change to a file."""
+        if self.label:
+            return self.store.on_ref(self.ref_of(path))
+        return self.store
+
+
+class Copy(NamedTuple):
+    """A memory where it is stored."""
+
+    layer: Layer
+    blob: str
+    memory: Memory
+
+
+def overrides(first: Copy, second: Copy) -> bool:
+    """Whether a memory takes the place of a later one with its id. It does only if one was made from the other."""
+    ours, theirs = first.memory, second.memory
+    is_one_store = first.layer.store.root == second.layer.store.root
+    if first.layer == second.layer and (ours.subscription or not theirs.subscription):
+        return False  # `verify` reports these
+    if ours.body.split() == theirs.body.split():
+        return True
+    if theirs.subscription and (ours.text(OVERRIDES) or ours.text(CHECKSUM)):
+        return True
+    cache = KeyValueCache(first.layer.store.cache_dir / "lineage.sqlite")
+    key = ascii((first.blob, ours.path, second.blob, theirs.path))
+    known = cache.get([key]).get(key)
+    if known is None:
+        known = str(_had_one_text(first, second) or (is_one_store and _overrode_in_format_2(first, theirs)))
+        cache.put({key: known})
+    return bool(known == "True")
+
+
+def _history(copy: Copy) -> list["Commit"]:
+    """Newest first."""
+    from engram.git.history import store_log  # namesakes are rare
+
+    store, path = copy.layer.store, copy.memory.path
+    tip = copy.layer.ref_of(path) or store.head
+    if not tip:
+        return []
+    return store_log(store.repo, tip, [store.repo_path(path)], _MOST_VERSIONS, merges=False)
+
+
+def _texts(copy: Copy) -> set[frozenset[str]]:
+    store, path = copy.layer.store, copy.memory.path
+    objects = store.objects()
+    files = [objects.file(commit.id, store.repo_path(path)) for commit in _history(copy)]
+    return {frozenset(body_lines(objects.text(file.blob, path))) for file in files if file}
+
+
+def _had_one_text(first: Copy, second: Copy) -> bool:
+    """As copies have, whatever was done to either since."""
+    return not _texts(first).isdisjoint(_texts(second))
+
+
+def _overrode_in_format_2(local: Copy, subscribed: Memory) -> bool:
+    """Overrides had no field then. One is a file that was written beside its namesake, and not saved as new."""
+    history = _history(local) if subscribed.subscription else []
+    if not history or not history[-1].parents or re.search(r"(?:^|: )add ", history[-1].subject):
+        return False
+    before = local.layer.store.at(history[-1].parents.split()[0])
+    record = before.committed_text(Subscription(subscribed.subscription).record_path)
+    return bool(record and '"format"' not in record and before.blob(subscribed.path))
