@@ -7,7 +7,7 @@ from engram.hosts import texts
 from engram.hosts.host import Host, LiveFile
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _CONTEXT_FILE = ".agents/engram-context.md"
 
@@ -17,10 +17,10 @@ class AgentsMd(Host):
     title = "Any agent that reads AGENTS.md"
     live_signs = (".agents/skills/engram", _CONTEXT_FILE)
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root / "AGENTS.md")
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link(plan, Path.home() / ".agents/AGENTS.md")
 
     def live_file(self, root: Path) -> LiveFile:
@@ -30,7 +30,7 @@ class AgentsMd(Host):
 HOST = AgentsMd()
 
 
-def _link(plan: "Plan", path: Path) -> None:
+def _link(plan: "LinkPlan", path: Path) -> None:
     plan.agents_bootstrap(path)
     plan.block(path, f"{texts.MANUAL}\n\nIf you cannot run commands, read `{_CONTEXT_FILE}`.", "manual-engram")
     plan.common_skill()

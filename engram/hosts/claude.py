@@ -23,7 +23,7 @@ from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _EDITING = "Edit|Write|MultiEdit|NotebookEdit"
 _HOOKS = {
@@ -61,7 +61,7 @@ class Claude(Host):
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".claude/rules/") or file.endswith("/CLAUDE.md")
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         folder = root / ".claude"
         _link_settings(plan, folder / "settings.json")
         plan.common_server(root / ".mcp.json")
@@ -69,7 +69,7 @@ class Claude(Host):
         plan.bootstrap(folder / "rules/engram.md", shared=True)
         plan.skill(folder)
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         folder = _user_folder()
         _link_settings(plan, folder / "settings.json")
         plan.server(moved_folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", alwaysLoad=True)
@@ -91,7 +91,7 @@ def _user_folder() -> Path:
     return moved_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
 
 
-def _link_settings(plan: "Plan", path: Path) -> None:
+def _link_settings(plan: "LinkPlan", path: Path) -> None:
     plan.grouped_hooks(path, _HOOKS, at_start=plan.paged_handlers())
     plan.items(path, ("permissions", "allow"), [f"mcp__engram__{tool}" for tool in _READING_TOOLS], shared=True)
 

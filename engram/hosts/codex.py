@@ -25,7 +25,7 @@ from engram.hosts.transcripts import (
 from engram.hosts.values import list_at, object_at, text_at, value_at
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 # Codex reads files through the shell.
 _HOOKS = {
@@ -82,13 +82,13 @@ class Codex(Host):
     def instruction_files(self, root: Path) -> list[str]:
         return first_present(root, "AGENTS.override.md", "AGENTS.md")
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root / ".codex", root)
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link(plan, _user_folder(), _user_folder())
 
-    def trust_findings(self, plan: "Plan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
         path = _user_folder() / "config.toml"
         try:
             config = plan.read_toml(path)
@@ -115,7 +115,7 @@ def _user_folder() -> Path:
     return moved_folder("CODEX_HOME", Path.home() / ".codex")
 
 
-def _link(plan: "Plan", folder: Path, instructions_folder: Path) -> None:
+def _link(plan: "LinkPlan", folder: Path, instructions_folder: Path) -> None:
     config = folder / "config.toml"
     # Each hook must be trusted by itself, so the start is one reply with a raised cap. Codex counts 4 bytes a token.
     at_start = plan.handler(f"--room {_START_ROOM}") | {"additionalContextLimit": _START_ROOM // 4}
@@ -130,7 +130,7 @@ def _link(plan: "Plan", folder: Path, instructions_folder: Path) -> None:
     plan.common_skill()
 
 
-def _trusts_hooks(config: dict[str, Any], plan: "Plan") -> bool:
+def _trusts_hooks(config: dict[str, Any], plan: "LinkPlan") -> bool:
     for path, event, position in plan.installed_hooks():
         snake_case = re.sub(r"\B(?=[A-Z])", "_", event).lower()
         if not value_at(config, "hooks", "state", f"{path}:{snake_case}:{position}:0", "trusted_hash"):

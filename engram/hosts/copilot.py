@@ -26,7 +26,7 @@ from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 # No SessionStart: the CLI drops its text when a chat is resumed, and keeps that of a prompt.
 _HOOKS = {
@@ -136,21 +136,21 @@ class Copilot(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".github/hooks/engram.json", _user_folder() / "hooks/engram.json"]
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link_hooks(plan, root / ".github")
         _link_servers(plan, root)
         # It reads Claude Code's rule file anyway, so a file of its own would say the same again.
         plan.bootstrap(root / ".claude/rules/engram.md", shared=True)
         plan.common_skill()
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         folder = _user_folder()
         _link_hooks(plan, folder)
         plan.server(folder / "mcp-config.json")
         plan.bootstrap(folder / "copilot-instructions.md")
         plan.common_skill()
 
-    def trust_findings(self, plan: "Plan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
         """Someone who has only VS Code has no such file, and its trust is kept where it cannot be read."""
         config = _user_folder() / "config.json"
         if not plan.root or not config.is_file():
@@ -178,7 +178,7 @@ def _chats_folder() -> Path:
     return _user_folder() / "session-state"
 
 
-def _link_hooks(plan: "Plan", folder: Path) -> None:
+def _link_hooks(plan: "LinkPlan", folder: Path) -> None:
     entries = {}
     for event, matcher in _HOOKS.items():
         entries[event] = plan.handler()
@@ -188,7 +188,7 @@ def _link_hooks(plan: "Plan", folder: Path) -> None:
     plan.hooks(folder / "hooks/engram.json", entries)
 
 
-def _link_servers(plan: "Plan", root: Path) -> None:
+def _link_servers(plan: "LinkPlan", root: Path) -> None:
     """The CLI reads `.github/mcp.json` only while there is no `.mcp.json`, so creating that would hide it."""
     usual = root / ".mcp.json"
     other = root / ".github/mcp.json"

@@ -12,7 +12,7 @@ from engram.hosts.values import list_at, text_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _HOOKS = {
     "sessionStart": "",
@@ -108,12 +108,12 @@ class Cursor(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".cursor/hooks.json", Path.home() / ".cursor/hooks.json"]
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link_settings(plan, root / ".cursor")
         plan.own_file(root / ".cursor/rules/engram.mdc", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
         plan.common_skill()
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link_settings(plan, Path.home() / ".cursor")
         plan.common_skill()
 
@@ -124,7 +124,7 @@ class Cursor(Host):
 HOST = Cursor()
 
 
-def _link_settings(plan: "Plan", folder: Path) -> None:
+def _link_settings(plan: "LinkPlan", folder: Path) -> None:
     entries: dict[str, dict[str, Any]] = {}
     for event, matcher in _HOOKS.items():
         # The bare command is enough, as no failure blocks but exit 2.

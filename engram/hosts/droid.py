@@ -25,7 +25,7 @@ from engram.hosts.transcripts import (
 from engram.hosts.values import list_at, object_at, text_at, value_at
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _CHANGING = "Execute|Edit|Create|ApplyPatch"
 _HOOKS = {
@@ -92,13 +92,13 @@ class Droid(Host):
     def instruction_files(self, root: Path) -> list[str]:
         return ["AGENTS.md", "CLAUDE.md", ".factory/AGENTS.md"]
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root / ".factory")
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link(plan, _user_folder())
 
-    def trust_findings(self, plan: "Plan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
         for path, event, position in plan.installed_hooks():
             if event == "UserPromptSubmit" and position:
                 message = "Droid keeps only the first text that a prompt hook adds, and another runs before Engram's."
@@ -117,14 +117,14 @@ def _user_folder() -> Path:
     return moved_folder("FACTORY_HOME_OVERRIDE", Path.home()) / ".factory"
 
 
-def _link(plan: "Plan", folder: Path) -> None:
+def _link(plan: "LinkPlan", folder: Path) -> None:
     _link_hooks(plan, folder)
     plan.server(folder / "mcp.json")
     plan.bootstrap(folder / "AGENTS.md")
     plan.common_skill()
 
 
-def _link_hooks(plan: "Plan", folder: Path) -> None:
+def _link_hooks(plan: "LinkPlan", folder: Path) -> None:
     """An event in the hooks file hides the same event in the settings, so ours join the user's where those are."""
     hooks_file = _hooks_file(folder)
     settings = folder / "settings.json"

@@ -27,7 +27,7 @@ from engram.hosts.values import list_at, object_at, text_at
 from engram.text import read_json
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 # No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
 _HOOKS = {
@@ -104,10 +104,10 @@ class Gemini(Host):
     def instruction_files(self, root: Path) -> list[str]:
         return ["GEMINI.md"]
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root, root / "GEMINI.md")
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link(plan, _home(), _home() / ".gemini/GEMINI.md")
 
     def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
@@ -125,7 +125,7 @@ def _home() -> Path:
     return moved_folder("GEMINI_CLI_HOME", Path.home())
 
 
-def _link(plan: "Plan", top: Path, instructions: Path) -> None:
+def _link(plan: "LinkPlan", top: Path, instructions: Path) -> None:
     settings = top / ".gemini/settings.json"
     plan.grouped_hooks(settings, _HOOKS, timeout=plan.hook_seconds * 1000)
     plan.server(settings)

@@ -1,7 +1,7 @@
 """What every agent host provides. A host's file subclasses `Host`, and overrides what applies to it.
 
-Host files run in hooks. They describe their link by calling the `Plan` that they are handed, and import it for typing
-only, so that no hook loads the installer.
+Host files run in hooks. They describe their link by calling the `LinkPlan` that they are handed, and import it for
+typing only, so that no hook loads the installer.
 """
 
 import os
@@ -14,7 +14,7 @@ from engram.hosts.events import Event
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
     from engram.hosts.transcripts import Transcript, Workspace
 
 LiveFile = tuple[Path, dict[str, str]]
@@ -56,13 +56,13 @@ class Host:
         """For a host that also runs the hooks in Claude Code's settings: where its own are, at both levels."""
         return []
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         raise NotImplementedError
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         raise NotImplementedError
 
-    def trust_findings(self, plan: "Plan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
         """The steps not yet taken, for a host that would otherwise ignore the link in silence."""
         return []
 

@@ -10,7 +10,7 @@ from engram.errors import EngramError
 from engram.hosts.host import Host
 from engram.hosts.json_parts import Server
 from engram.hosts.parts import Foreign, Notes, Obsolete, Part, Unusable
-from engram.hosts.plan import Plan
+from engram.hosts.plan import LinkPlan
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 
@@ -28,8 +28,8 @@ def change_of(path: Path, existed: bool, text: str | None) -> FileChange:
     return FileChange(path, "update")
 
 
-def plan_of(host: Host, root: Path | None) -> Plan:
-    plan = Plan(host.name, root)
+def plan_of(host: Host, root: Path | None) -> LinkPlan:
+    plan = LinkPlan(host.name, root)
     if root:
         host.link_project(plan, root)
     else:
@@ -48,18 +48,18 @@ class Draft:
         self._notes: dict[str, Notes] = read_json(self._notes_path)
 
     def is_linked(self, host: Host) -> bool:
-        """The files themselves are the record."""
+        """Whether the host is linked. The files themselves are the record."""
         parts = plan_of(host, self.root).parts
-        telling = [part for part in parts if not part.shared]
-        if any(map(self._surely_holds, telling)):
+        holds = [self._holds_if_readable(part) for part in parts if not part.shared]
+        if any(holds):
             return True
         # When the host's own file cannot be read, the MCP entry is the best sign left.
-        has_server = any(self._surely_holds(part) for part in parts if isinstance(part, Server))
-        return has_server and not all(map(self._is_readable, telling))
+        has_server = any(self._holds_if_readable(part) for part in parts if isinstance(part, Server))
+        return has_server and None in holds
 
     def surely_says(self, part: Part) -> bool:
         """Whether the part is there, and up to date."""
-        if not self._surely_holds(part):
+        if not self._holds_if_readable(part):
             return False
         text = self._after[self._open(part)]
         return part.added(text, {}) == text
@@ -122,22 +122,16 @@ class Draft:
         text = self._after[self._open(part)]
         return part.removed(text, {}) != text
 
-    def _surely_holds(self, part: Part) -> bool:
+    def _holds_if_readable(self, part: Part) -> bool | None:
+        """Whether the part is there; None when its file cannot be read."""
         try:
             return self._holds(part)
         except (EngramError, OSError):
-            return False
-
-    def _is_readable(self, part: Part) -> bool:
-        try:
-            self._holds(part)
-        except (EngramError, OSError):
-            return False
-        return True
+            return None
 
     def _is_needed(self, part: Part) -> bool:
-        """Tidying a file that the host does not read is no reason to fail."""
-        return not isinstance(part, Obsolete) or self._surely_holds(part)
+        """Whether to apply the part. Tidying a file that the host does not read is no reason to fail."""
+        return not isinstance(part, Obsolete) or bool(self._holds_if_readable(part))
 
     def _final(self, path: Path) -> str | None:
         before = self._before[path] or ""
@@ -148,12 +142,12 @@ class Draft:
 
 
 def _names_engram(path: Path) -> bool:
-    """A file that does not has nothing to take out, and need not even parse."""
+    """Whether the file mentions Engram. One that does not has nothing to take out, and need not even parse."""
     return path.is_file() and b"engram" in path.read_bytes().lower()
 
 
 def write_files(texts: dict[Path, str | None], top: Path) -> None:
-    """A file with no text is removed."""
+    """Writes each file, or removes one that has no text."""
     for path, text in texts.items():
         if text is None:
             remove_file(path, top)
@@ -162,7 +156,7 @@ def write_files(texts: dict[Path, str | None], top: Path) -> None:
 
 
 def remove_file(path: Path, top: Path) -> None:
-    """The folders that this empties go too."""
+    """Removes the file, and the folders below `top` that this empties."""
     path.unlink(missing_ok=True)
     with suppress(OSError):
         for folder in path.resolve().parents:

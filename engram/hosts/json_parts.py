@@ -1,42 +1,55 @@
-"""Our entries in a host's JSON settings."""
+"""Our entries in a host's settings files, which are JSON or TOML."""
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import tomlkit
+
 from engram.hosts import jsonc
 from engram.hosts.jsonc import Keys
-from engram.hosts.parts import Notes, Part, Unusable
+from engram.hosts.parts import Notes, Part, Unusable, with_paragraph, without_paragraph
 from engram.hosts.values import list_at, object_at, value_at
-from engram.text import newline_of
+from engram.text import in_style_of, newline_of, normalised
 
+SERVER: dict[str, Any] = {"command": "engram-mcp", "args": []}
+_TOML_SERVER = '[mcp_servers.engram]\ncommand = "engram-mcp"\nargs = []'
 _BLANK_NOTE = "blank file"
 _EMPTY_ROOT_NOTE = "[]"
 _OUR_COMMAND = re.compile(r"""\s*["']?(?:\S*[/\\])?engram(?:\.exe|\.cmd)?["']? agent-hook\b""")
 _OUR_SERVER = re.compile(r'(?<![\w-])(?:engram-mcp|engram(?:\.exe)?", \[?"mcp")')
 
 
-def is_our_server(entry: object) -> bool:
+def _is_our_server(entry: object) -> bool:
     """Whether an MCP entry starts `engram-mcp` or `engram mcp`, by any path or launcher."""
     started = json.dumps([value_at(entry, "command"), value_at(entry, "args")], default=str)
     return bool(_OUR_SERVER.search(started))
 
 
 def is_npx_server(entry: object) -> bool:
-    return is_our_server(entry) and "npx" in str(entry)
+    return _is_our_server(entry) and "npx" in str(entry)
 
 
-def is_managed(entry: Any, ours: dict[str, Any]) -> bool:
-    """An entry that someone has given a path or keys of their own is theirs, and neither link nor unlink touches it."""
-    if is_npx_server(entry):
-        return True
-    return is_our_server(entry) and entry.items() <= ours.items()
+def _is_managed(entry: Any, ours: dict[str, Any]) -> bool:
+    """Whether link and unlink may touch the entry. One that someone has given a path or keys of their own is theirs."""
+    return is_npx_server(entry) or (_is_our_server(entry) and entry.items() <= ours.items())
+
+
+def _is_stale(part: Part, entry: Any, ours: dict[str, Any]) -> bool:
+    """Whether the MCP entry named engram must be written again."""
+    if not _is_our_server(entry):
+        raise Unusable(part.path, None, "another MCP server is named engram here. Rename it first.")
+    return entry != ours and _is_managed(entry, ours)
 
 
 @dataclass(frozen=True)
 class JsonPart(Part):
+    """A part at some keys of a JSON file."""
+
     keys: Keys
 
     def _with(self, text: str, notes: Notes) -> str:
@@ -58,14 +71,14 @@ class JsonPart(Part):
         if not text or not text.strip():
             return text
         left = text
-        while places := self._places(left, notes):
+        while places := self._taken(left, notes):
             left = _delete(left, places[0], notes)
         is_emptied = left != text and "".join(left.split()) == "{}"
         if is_emptied and _EMPTY_ROOT_NOTE not in notes:
             return notes.get(_BLANK_NOTE)
         return left
 
-    def _places(self, text: str, notes: Notes) -> list[Keys]:
+    def _taken(self, text: str, notes: Notes) -> list[Keys]:
         return list(self._ours(self._parse(text), notes))
 
     def _parse(self, text: str) -> dict[str, Any]:
@@ -136,14 +149,12 @@ class Server(JsonPart):
         present, old = _deepest(self._parse(text), self.keys)
         if present != self.keys:
             return self._put_member(text, self.keys, self.entry, notes)
-        if not is_our_server(old):
-            raise Unusable(self.path, None, "another MCP server is named engram here. Rename it first.")
-        if old == self.entry or not is_managed(old, self.entry):
+        if not _is_stale(self, old, self.entry):
             return text
         return jsonc.replace(text, self.keys, old | self.entry)
 
     def _ours(self, data: Any, notes: Notes) -> Iterator[Keys]:
-        if is_managed(value_at(data, *self.keys), self.entry):
+        if _is_managed(value_at(data, *self.keys), self.entry):
             yield self.keys
 
 
@@ -169,7 +180,7 @@ class Items(JsonPart):
 
 
 @dataclass(frozen=True)
-class Version(JsonPart):
+class FormatVersion(JsonPart):
     """The format number that a file needs. Other tools' entries need it too, so it goes last, or if we brought it."""
 
     def _with(self, text: str, notes: Notes) -> str:
@@ -193,14 +204,10 @@ class Hooks(JsonPart):
 
     entries: dict[str, dict[str, Any]]
 
-    def positions(self, text: str) -> dict[str, str | int]:
-        """Where in each event's list our entry is."""
-        return {event: keys[-1] for event, keys in self._rightful(text).items()}
-
     def _with(self, text: str, notes: Notes) -> str:
         while strays := self._strays(text):
             text = _delete(text, strays[-1], notes)
-        places = self._rightful(text)
+        places = self.places(text)
         for event, entry in self.entries.items():
             if event not in places:
                 text = self._put_item(text, (*self.keys, event), entry, notes)
@@ -213,18 +220,18 @@ class Hooks(JsonPart):
         if self.keys:  # the TypeScript engram wrote some hosts' events at the top level
             yield from _our_hooks(data, ())
 
-    def _rightful(self, text: str) -> dict[str, Keys]:
+    def places(self, text: str) -> dict[str, Keys]:
         """The place of our first whole entry in each event that we want."""
         places: dict[str, Keys] = {}
-        for keys in self._places(text, {}):
+        for keys in self._taken(text, {}):
             event = str(keys[-2])
             if keys[:-2] == self.keys and event in self.entries:
                 places.setdefault(event, keys)
         return places
 
     def _strays(self, text: str) -> list[Keys]:
-        rightful = self._rightful(text).values()
-        return [keys for keys in self._places(text, {}) if keys not in rightful]
+        rightful = self.places(text).values()
+        return [keys for keys in self._taken(text, {}) if keys not in rightful]
 
 
 def _our_hooks(data: Any, keys: Keys) -> Iterator[Keys]:
@@ -243,3 +250,89 @@ def _is_our_handler(handler: object) -> bool:
     if value_at(handler, "name") == "engram-auto-load":
         return True
     return bool(_OUR_COMMAND.match(str(value_at(handler, "command"))))
+
+
+def _parse_toml(part: Part, text: str | None) -> dict[str, Any]:
+    text = text or ""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).partition(" (at ")
+        numbered = re.match(r"line (\d+)", place)
+        line = int(numbered[1]) if numbered else text.count("\n") + 1
+        raise Unusable(part.path, line, f"not valid TOML ({cause}). Correct it first.") from None
+
+
+@dataclass(frozen=True)
+class TomlServer(Part):
+    """The MCP entry in a TOML file. Each edit is checked by parsing its result."""
+
+    def added(self, text: str | None, notes: Notes) -> str | None:
+        servers = _parse_toml(self, text).get("mcp_servers", {})
+        if not isinstance(servers, dict):
+            raise Unusable(self.path, None, "mcp_servers must be a table. Correct it first.")
+        if "engram" in servers and not _is_stale(self, servers["engram"], SERVER):
+            return text
+        return self._edited(text or "", SERVER, with_paragraph(text, _TOML_SERVER))
+
+    def removed(self, text: str | None, notes: Notes) -> str | None:
+        if not text or not _is_managed(value_at(_parse_toml(self, text), "mcp_servers", "engram"), SERVER):
+            return text
+        table = re.search(re.escape(_TOML_SERVER).replace("\\\n", r"\r?\n"), text)
+        if not table:
+            return self._edited(text, None, text)
+        return self._edited(text, None, without_paragraph(text, *table.span()))
+
+    def _edited(self, text: str, entry: dict[str, Any] | None, spliced: str | None) -> str | None:
+        """The text with this entry: the splice, which can be undone to the byte, or else what tomlkit makes."""
+        wanted = _parse_toml(self, text)
+        _set_server(wanted, entry)
+        if _means(spliced or "", wanted):
+            return spliced
+        with suppress(ValueError):
+            document = tomlkit.parse(text)
+            _set_server(document, entry)
+            rewritten = in_style_of(text, normalised(document.as_string()))
+            if _means(rewritten, wanted):
+                return rewritten
+        raise Unusable(self.path, None, "mcp_servers cannot be edited safely. Write each server as a [table] first.")
+
+
+def _set_server(data: Any, entry: dict[str, Any] | None) -> None:
+    if entry is None:
+        del data["mcp_servers"]["engram"]
+    elif "engram" in data.setdefault("mcp_servers", {}):
+        data["mcp_servers"]["engram"].update(entry)
+    else:
+        data["mcp_servers"]["engram"] = entry
+
+
+def _means(text: str, wanted: dict[str, Any]) -> bool:
+    try:
+        data = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return False
+    data.setdefault("mcp_servers", {})
+    return data == wanted
+
+
+@dataclass(frozen=True)
+class TomlSetting(Part):
+    """A line that sets a top-level key, unless the user has. It must come before every table."""
+
+    key: str
+    line: str
+
+    def added(self, text: str | None, notes: Notes) -> str | None:
+        if self.key in _parse_toml(self, text):
+            return text
+        text = text or ""
+        at = 0
+        if text.startswith("#:schema"):  # editors look for that on the first line
+            at = text.find("\n") + 1
+        return text[:at] + in_style_of(text, f"{self.line}\n\n") + text[at:]
+
+    def removed(self, text: str | None, notes: Notes) -> str | None:
+        if not text:
+            return text
+        return re.sub(rf"(?m)^{re.escape(self.line)}(?:\r?\n){{0,2}}", "", text)

@@ -26,7 +26,7 @@ class _Span(NamedTuple):
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Spaces take the place of the pattern's group, so that offsets and line numbers still hold."""
+    """The text with spaces in place of the pattern's group, so that offsets and line numbers still hold."""
     return pattern.sub(_blank, text)
 
 
@@ -138,7 +138,7 @@ def _with_first(text: str, container: _Span, label: str, value: object) -> str:
 
 
 def delete(text: str, keys: Keys, kept: Mapping[Keys, str]) -> str:
-    """Containers that this empties go too, but for the root and `kept`, which gives how those were written."""
+    """Removes a value and the containers that this empties, but for the root and `kept`: those, as first written."""
     text = _without(text, keys)
     parent = keys[:-1]
     span = _find(_strict(text), parent)

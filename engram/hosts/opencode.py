@@ -25,7 +25,7 @@ from engram.hosts.transcripts import (
 from engram.hosts.values import object_at, text_at, value_at
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _SESSIONS = "SELECT id, directory, coalesce(time_updated, 0) / 1000.0 FROM session WHERE parent_id IS NULL"
 _PARTS = """
@@ -61,10 +61,10 @@ class OpenCode(Host):
             return ["AGENTS.md"]
         return ["AGENTS.md", "CLAUDE.md"]  # a link may be about to create the first
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root / ".opencode", root, ".opencode/engram.md")
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         folder = moved_folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
         _link(plan, folder, folder, (folder / "engram.md").as_posix())
 
@@ -77,7 +77,7 @@ class OpenCode(Host):
 HOST = OpenCode()
 
 
-def _link(plan: "Plan", folder: Path, settings_folder: Path, bootstrap_name: str) -> None:
+def _link(plan: "LinkPlan", folder: Path, settings_folder: Path, bootstrap_name: str) -> None:
     plan.own_file(folder / "plugins/engram.js", Path(__file__).with_name("opencode.js").read_text("utf-8"))
     used, unused = _settings_files(settings_folder)
     for path in (used, unused):

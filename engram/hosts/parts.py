@@ -40,7 +40,7 @@ class Part:
 
 
 def with_paragraph(text: str | None, paragraph: str) -> str:
-    """The file's last line ending, or the lack of one, stays last; so cutting the paragraph gives the old bytes."""
+    """The text and then the paragraph. How the file ended stays last, so cutting it again gives the old bytes."""
     if text is None:
         return f"{paragraph}\n"
     body = re.sub(r"\r?\n\Z", "", text)
@@ -116,7 +116,7 @@ class Generated(Part):
         return _COMMENTS.get(self.path.suffix, "<!-- {} -->").format(remark)
 
     def _users_text(self, text: str) -> str | None:
-        """None when the whole file is theirs. The TypeScript engram marked its files at the top."""
+        """What the user added; None when the whole file is theirs. The TypeScript engram marked its own at the top."""
         if self._last_line in text:
             return re.sub(r"\A\r?\n", "", text.partition(self._last_line)[2])
         is_old_plugin = self.path.suffix == ".js" and "agent-hook" in text

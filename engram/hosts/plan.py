@@ -8,10 +8,9 @@ from typing import Any
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
 from engram.hosts.events import START, Event
-from engram.hosts.json_parts import Hooks, Items, Server, Version
+from engram.hosts.json_parts import FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Block, Generated, Part, obsolete
-from engram.hosts.toml_parts import TomlServer, TomlSetting
 from engram.hosts.values import object_at
 from engram.text import read_source
 
@@ -24,7 +23,7 @@ _AGENTS_FILE_LIMIT = 32768
 """How many bytes of an AGENTS.md Codex reads."""
 
 
-class Plan:
+class LinkPlan:
     """`root` is the project, or None for the user's home."""
 
     def __init__(self, host_name: str, root: Path | None) -> None:
@@ -76,7 +75,7 @@ class Plan:
         self.hooks(path, entries, keys)
 
     def format_version(self, path: Path) -> None:
-        self.parts.append(Version(path, ("version",), shared=True))
+        self.parts.append(FormatVersion(path, ("version",), shared=True))
 
     def server(self, path: Path, **extra: object) -> None:
         """The MCP server, in the usual shape."""
@@ -135,5 +134,5 @@ class Plan:
         """The file, the event and the place in that event's list of each planned hook that is on disk."""
         for part in self.parts:
             if isinstance(part, Hooks):
-                for event, position in part.positions(read_source(part.path)).items():
-                    yield part.path, event, position
+                for event, keys in part.places(read_source(part.path)).items():
+                    yield part.path, event, keys[-1]

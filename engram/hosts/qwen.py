@@ -24,7 +24,7 @@ from engram.hosts.values import list_at, object_at, text_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 # No SessionStart: its text is dropped when a chat is resumed. No SubagentStart: its text reaches no built-in sub-agent.
 _HOOKS = {
@@ -84,13 +84,13 @@ class Qwen(Host):
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".qwen/rules/")
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         _link(plan, root / ".qwen")
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         _link(plan, _user_folder())
 
-    def trust_findings(self, plan: "Plan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
         findings = []
         settings = plan.settings_in(_user_folder() / "settings.json")
         if plan.root:
@@ -114,7 +114,7 @@ def _user_folder() -> Path:
     return moved_folder("QWEN_HOME", Path.home() / ".qwen")
 
 
-def _link(plan: "Plan", folder: Path) -> None:
+def _link(plan: "LinkPlan", folder: Path) -> None:
     # Older releases read the time-out as milliseconds, and newer ones do so from 1000 up.
     plan.grouped_hooks(folder / "settings.json", _HOOKS, timeout=plan.hook_seconds * 1000)
     plan.server(folder / "settings.json", alwaysLoadTools=True)
@@ -122,7 +122,7 @@ def _link(plan: "Plan", folder: Path) -> None:
     plan.common_skill()
 
 
-def _is_approved(plan: "Plan", root: Path) -> bool:
+def _is_approved(plan: "LinkPlan", root: Path) -> bool:
     approvals = plan.settings_in(moved_folder("QWEN_CODE_MCP_APPROVALS_PATH", _user_folder() / "mcpApprovals.json"))
     return text_at(approvals, os.path.normcase(root), "engram", "status") == "approved"
 

@@ -11,7 +11,7 @@ from engram.hosts.values import object_at, text_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
-    from engram.hosts.plan import Plan
+    from engram.hosts.plan import LinkPlan
 
 _DEVIN_HOOKS = {
     "SessionStart": "",
@@ -82,7 +82,7 @@ class Windsurf(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".devin/hooks.v1.json", Path.home() / ".config/devin/config.json"]
 
-    def link_project(self, plan: "Plan", root: Path) -> None:
+    def link_project(self, plan: "LinkPlan", root: Path) -> None:
         cascade = root / ".windsurf"
         devin = root / ".devin"
         _link_either_level(plan, cascade, devin)
@@ -93,7 +93,7 @@ class Windsurf(Host):
         plan.withdraw(unused / "engram.md")
         plan.own_file(cascade / "workflows/engram.md", texts.with_header(texts.GUIDE, description=texts.SUMMARY))
 
-    def link_user(self, plan: "Plan") -> None:
+    def link_user(self, plan: "LinkPlan") -> None:
         cascade = Path.home() / ".codeium/windsurf"
         devin = Path.home() / ".config/devin"
         _link_either_level(plan, cascade, devin)
@@ -109,7 +109,7 @@ class Windsurf(Host):
 HOST = Windsurf()
 
 
-def _link_either_level(plan: "Plan", cascade: Path, devin: Path) -> None:
+def _link_either_level(plan: "LinkPlan", cascade: Path, devin: Path) -> None:
     # The bare command is enough, as no failure blocks but exit 2.
     plan.hooks(cascade / "hooks.json", {event: {"command": plan.hook_command} for event in _CASCADE_KINDS})
     plan.server(devin / "mcp_config.json")
