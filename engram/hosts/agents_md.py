@@ -17,20 +17,14 @@ class AgentsMd(Host):
     title = "Any agent that reads AGENTS.md"
     live_signs = (".agents/skills/engram", _CONTEXT_FILE)
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        _link(plan, root / "AGENTS.md")
-
-    def link_user(self, plan: "LinkPlan") -> None:
-        _link(plan, Path.home() / ".agents/AGENTS.md")
+    def link(self, plan: "LinkPlan") -> None:
+        path = (plan.root or plan.folder) / "AGENTS.md"
+        plan.agents_bootstrap(path)
+        plan.block(path, f"{texts.MANUAL}\n\nIf you cannot run commands, read `{_CONTEXT_FILE}`.", "manual-engram")
+        plan.common_skill()
 
     def live_file(self, root: Path) -> LiveFile:
         return root / _CONTEXT_FILE, {}
 
 
 HOST = AgentsMd()
-
-
-def _link(plan: "LinkPlan", path: Path) -> None:
-    plan.agents_bootstrap(path)
-    plan.block(path, f"{texts.MANUAL}\n\nIf you cannot run commands, read `{_CONTEXT_FILE}`.", "manual-engram")
-    plan.common_skill()

@@ -1,55 +1,93 @@
 """Claude Code. Its hook protocol is the one that `Event` speaks."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, first_present, moved_folder
-from engram.hosts.transcripts import (
-    Compaction,
-    Said,
-    Step,
-    ToolCall,
-    Transcript,
-    Workspace,
-    in_files,
-    records_in,
-    typed_text,
-)
-from engram.hosts.values import list_at, object_at, text_at, value_at
+from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, records_in, typed_text
+from engram.hosts.values import object_at, text_at, value_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-_EDITING = "Edit|Write|MultiEdit|NotebookEdit"
-_HOOKS = {
-    "SessionStart": "",
-    "SubagentStart": "",
-    "UserPromptSubmit": "",
-    "PreToolUse": f"Bash|{_EDITING}",
-    "PostToolUse": f"Read|{_EDITING}",
-    "PostToolUseFailure": "Bash",
-    "Stop": "",
-}
 _READING_TOOLS = ("engram_load", "engram_search", "engram_status", "engram_verify")
-_WATCHED_TOOLS = ("Bash", "Read", *_EDITING.split("|"))
-_ROLES = {"user": "user", "assistant": "agent"}
+_NOT_EXIT_ZERO = ("backgroundTaskId", "taskId", "interrupted", "returnCodeInterpretation")
+"""Fields that mark a command which still runs, was broken off, or has a code that is excused, as grep's 1 is."""
+
+
+class ClaudeTools(Tools):
+    shells = ("Bash", "PowerShell", "Monitor")
+    editors = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+    readers = ("Read",)
+
+    def result(self, response: Any, is_error: bool = False) -> ToolResult:
+        """The result in a response. Only an error names its exit code."""
+        output = response if isinstance(response, str) else super().result(response).output
+        if is_error:
+            code = re.match(r"Exit code (-?\d{1,10})\b", output)
+            return ToolResult(output, int(code[1]) if code else None, is_error)
+        if isinstance(response, dict) and any(map(response.get, _NOT_EXIT_ZERO)):
+            return ToolResult(output)
+        return ToolResult(output, 0)
 
 
 class ClaudeEvent(Event):
+    tools = ClaudeTools()
     takes_context_before_tool = True
     shows_messages = True
+
+
+class ClaudeTranscript(Transcript):
+    tools = ClaudeTools()
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The chat's own records that were written in the workspace. Each names its folder."""
+        folder = None
+        is_ours = False
+        for record in records_in(self.path):
+            if "cwd" not in record or record.get("isMeta") or record.get("isCompactSummary"):
+                continue
+            if record["cwd"] != folder:
+                folder = record["cwd"]
+                is_ours = self.workspace.holds(folder)
+            if is_ours and not record.get("isSidechain"):
+                yield record
+
+    def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
+        self.folder = record["cwd"]
+        kind = record.get("type")
+        if kind in ("user", "assistant"):
+            yield from self.steps_in_message("user" if kind == "user" else "agent", record)
+        elif record.get("subtype") == "compact_boundary":
+            yield Compaction()
+        elif text_at(record, "attachment", "commandMode") == "prompt":  # typed in the middle of a turn
+            yield Said("user", typed_text(value_at(record, "attachment", "prompt")))
+
+    def response_in(self, record: dict[str, Any], block: dict[str, Any]) -> Any:
+        """What the model was given, with the marks that the record has of an unfinished command."""
+        output = super().response_in(record, block)
+        details = object_at(record, "toolUseResult")
+        marks = {name: details[name] for name in _NOT_EXIT_ZERO if details.get(name)}
+        return marks | {"output": output} if marks else output
 
 
 class Claude(Host):
     name = "claude"
     title = "Claude Code"
-    has_transcripts = True
+    folder = ".claude"
+    folder_variable = "CLAUDE_CONFIG_DIR"
     event_class = ClaudeEvent
+    hooks = (
+        *("SessionStart", "SubagentStart", "UserPromptSubmit"),
+        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop"),
+    )
+    transcript_class = ClaudeTranscript
+    transcript_glob = "projects/*/*.jsonl"
     follows_imports = True
     project_steps = ("Start Claude Code at the top of the project; accept its trust dialog and the engram MCP server.",)
 
@@ -61,86 +99,27 @@ class Claude(Host):
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".claude/rules/") or file.endswith("/CLAUDE.md")
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        folder = root / ".claude"
-        _link_settings(plan, folder / "settings.json")
-        plan.common_server(root / ".mcp.json")
-        # A new CLAUDE.md would hide the project's AGENTS.md; a rule file does not.
-        plan.bootstrap(folder / "rules/engram.md", shared=True)
-        plan.skill(folder)
+    def link(self, plan: "LinkPlan") -> None:
+        settings = plan.folder / "settings.json"
+        plan.hooks(settings, at_start=plan.paged_handlers())
+        plan.items(settings, ("permissions", "allow"), [f"mcp__engram__{tool}" for tool in _READING_TOOLS], shared=True)
+        if plan.root:
+            plan.common_server(plan.root / ".mcp.json")
+            # A new CLAUDE.md would hide the project's AGENTS.md; a rule file does not.
+            plan.bootstrap(plan.folder / "rules/engram.md", shared=True)
+        else:
+            plan.server(moved_folder(self.folder_variable, Path.home()) / ".claude.json", alwaysLoad=True)
+            plan.bootstrap(plan.folder / "CLAUDE.md", shared=True)
+        plan.skill(plan.folder)
 
-    def link_user(self, plan: "LinkPlan") -> None:
-        folder = _user_folder()
-        _link_settings(plan, folder / "settings.json")
-        plan.server(moved_folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", alwaysLoad=True)
-        plan.bootstrap(folder / "CLAUDE.md", shared=True)
-        plan.skill(folder)
-
-    def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
+    def transcript_files(self, workspace: Workspace) -> Iterable[Path]:
         # Folder names only narrow the search: /a/b-c and /a/b/c share one. Each record's own folder decides.
         starts = tuple(_dashed(str(root)) for root in workspace.roots)
-        everything = (_user_folder() / "projects").glob("*/*.jsonl")
-        paths = [path for path in everything if _dashed(path.parent.name).startswith(starts)]
-        return in_files(self.name, paths, partial(_steps, workspace))
+        return [path for path in super().transcript_files(workspace) if _dashed(path.parent.name).startswith(starts)]
 
 
 HOST = Claude()
 
 
-def _user_folder() -> Path:
-    return moved_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
-
-
-def _link_settings(plan: "LinkPlan", path: Path) -> None:
-    plan.grouped_hooks(path, _HOOKS, at_start=plan.paged_handlers())
-    plan.items(path, ("permissions", "allow"), [f"mcp__engram__{tool}" for tool in _READING_TOOLS], shared=True)
-
-
 def _dashed(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name)[:100].rstrip("-")
-
-
-def _is_aside(record: dict[str, Any]) -> bool:
-    return bool(record.get("isMeta") or record.get("isCompactSummary") or record.get("isSidechain"))
-
-
-def _own_records(workspace: Workspace, path: Path) -> Iterator[dict[str, Any]]:
-    folder = None
-    is_ours = False
-    for record in records_in(path):
-        if "cwd" not in record or _is_aside(record):
-            continue
-        if record["cwd"] != folder:
-            folder = record["cwd"]
-            is_ours = workspace.holds(folder)
-        if is_ours:
-            yield record
-
-
-def _said_in(record: dict[str, Any]) -> Iterator[Said]:
-    role = _ROLES.get(text_at(record, "type"))
-    attachment = object_at(record, "attachment")
-    if role:
-        yield Said(role, typed_text(value_at(record, "message", "content")))
-    elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
-        yield Said("user", typed_text(attachment.get("prompt")))  # typed in the middle of a turn
-
-
-def _steps(workspace: Workspace, path: Path) -> Iterator[Step]:
-    running: dict[str, ToolCall] = {}
-    for record in _own_records(workspace, path):
-        yield from _said_in(record)
-        if record.get("subtype") == "compact_boundary":
-            yield Compaction()
-        for block in list_at(record, "message", "content"):
-            answered = text_at(block, "tool_use_id")
-            if text_at(block, "name") in _WATCHED_TOOLS:
-                running[text_at(block, "id")] = ToolCall(object_at(block, "input"), record["cwd"])
-            elif answered in running:
-                yield _finished(running.pop(answered), block)
-
-
-def _finished(call: ToolCall, result: dict[str, Any]) -> ToolCall:
-    if result.get("is_error") and "command" in call.arguments:
-        call.error = typed_text(result.get("content"))
-    return call

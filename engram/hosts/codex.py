@@ -1,79 +1,127 @@
 """Codex. Its hooks speak Claude Code's protocol, but it skips them in silence until the user trusts each one."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.errors import Finding
-from engram.hosts.events import AFTER_TOOL, Event
-from engram.hosts.host import Host, first_present, moved_folder
-from engram.hosts.transcripts import (
-    Compaction,
-    Said,
-    Step,
-    ToolCall,
-    Transcript,
-    Workspace,
-    in_files,
-    last_lines,
-    record_of,
-    records_in,
-    typed_text,
-)
-from engram.hosts.values import list_at, object_at, text_at, value_at
+from engram.hosts.edits import PATCH_START, ToolResult, Tools
+from engram.hosts.events import Event
+from engram.hosts.host import Host, first_present
+from engram.hosts.transcripts import Compaction, Said, Step, Transcript, last_lines, typed_text
+from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-# Codex reads files through the shell.
-_HOOKS = {
-    "SessionStart": "",
-    "SubagentStart": "",
-    "UserPromptSubmit": "",
-    "PreToolUse": "apply_patch|Bash",
-    "PostToolUse": "apply_patch|Bash",
-    "Stop": "",
-}
 _START_ROOM = 200_000
 _TRUST_PROJECT = "Start Codex in the project and trust it when asked; until then Codex ignores .codex/."
 _TRUST_HOOKS = "In Codex, open /hooks and trust each Engram hook; until then Codex skips them without a word."
-_ROLES = {"UserMessage": "user", "AgentMessage": "agent"}
+_ROLES = {"UserMessage": "user", "AgentMessage": "agent", "user_message": "user", "agent_message": "agent"}
+
+
+class CodexTools(Tools):
+    """The tools as hooks name them. Files are read through the shell."""
+
+    shells = ("Bash",)
+    editors = ("apply_patch",)
+
+
+class CodexRecordedTools(Tools):
+    """The tools as transcripts name them."""
+
+    shells = ("exec_command", "shell_command")
+    editors = ("apply_patch",)
+    renames: Mapping[str, str] = {"cmd": "command"}
+    exit_sign = r"\A(?:.*\n){0,2}?(?:Process exited with code|Exit code:) (-?\d{1,10})\n"
 
 
 class CodexEvent(Event):
+    renames: Mapping[str, str] = {"turn_id": "prompt_id"}
+    tools = CodexTools()
     takes_context_before_tool = True
     shows_messages = True
-    project_variable = ""  # its folder stays that of the chat
+    project_variable = ""  # it sets none
 
-    @property
-    def error(self) -> str:
-        """The event has no exit code, but the transcript has it by now."""
-        if (
-            self.kind == AFTER_TOOL
-            and self.command
-            and _exit_code(self.text("transcript_path"), self.text("tool_use_id"))
-        ):
-            return self.text("tool_response")
-        return ""
+    def read_result(self) -> ToolResult:
+        """The event's output, with the exit code from the transcript, which has it by now."""
+        result = super().read_result()
+        if self.command and self.text("tool_use_id"):
+            for line in reversed(last_lines(self.transcript_path, b'"exit_code"')):
+                item = object_at(record_of(line), "payload", "item")
+                if item.get("id") == self.text("tool_use_id"):
+                    return self.tools.result({"output": result.output, "exitCode": item.get("exit_code")})
+        return result
 
 
-def _exit_code(transcript: str, call: str) -> object:
-    if not call:
-        return None
-    for line in reversed(last_lines(transcript, b'"exit_code"')):
-        item = value_at(record_of(line), "payload", "item")
-        if value_at(item, "id") == call:
-            return value_at(item, "exit_code")
-    return None
+class CodexTranscript(Transcript):
+    """A chat in either shape: as completed items, or as the events and calls that Codex wrote before 0.148."""
+
+    tools = CodexRecordedTools()
+    _has_items = True
+    """The shape of the current turn. The newer also has the calls, which must not count again."""
+
+    def folder_in(self, head: dict[str, Any]) -> str:
+        return "" if value_at(head, "payload", "source", "subagent") else text_at(head, "payload", "cwd")
+
+    def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
+        item = object_at(record, "payload")
+        if record.get("type") == "turn_context":
+            self.folder = text_at(item, "cwd") or self.folder
+        if item.get("type") == "item_completed":
+            item = object_at(item, "item")
+        kind = text_at(item, "type")
+        if kind in ("UserMessage", "user_message"):
+            self._has_items = kind == "UserMessage"
+        # What agents say to each other has the older name of a reply, but is no event.
+        if kind in _ROLES and record.get("type") != "response_item":
+            yield Said(_ROLES[kind], typed_text(item.get("content") or item.get("message")))
+        elif kind in ("ContextCompaction", "context_compacted"):
+            yield Compaction()
+        elif kind in ("FileChange", "patch_apply_end"):
+            self.begin_call(kind, "apply_patch", _as_patch(object_at(item, "changes")))
+            yield from self.end_call(kind, item, item.get("status") in ("failed", "declined"))
+        elif kind == "CommandExecution" and list_at(item, "command"):  # as in ["/bin/bash", "-lc", "make test"]
+            self.begin_call(kind, "exec_command", {"cmd": item["command"][-1], "workdir": _path(text_at(item, "cwd"))})
+            response = {"output": item.get("aggregated_output"), "exitCode": item.get("exit_code")}
+            yield from self.end_call(kind, response, item.get("status") in ("failed", "declined"))
+        elif kind == "function_call" and not self._has_items:
+            self.begin_call(text_at(item, "call_id"), item.get("name"), item.get("arguments"))
+        elif kind == "function_call_output":
+            head, mark, output = text_at(item, "output").partition("\nOutput:\n")
+            response = {"output": output if mark else head, "exitCode": self.tools.exit_code(None, f"{head}\n")}
+            yield from self.end_call(text_at(item, "call_id"), response, is_error=not mark)
+
+
+def _path(folder: str) -> str:
+    """A folder that is recorded as a path or as a `file:` URL, as a path."""
+    from urllib.request import url2pathname  # too heavy for a hook
+
+    return url2pathname(folder.removeprefix("file://")) if folder.startswith("file://") else folder
+
+
+def _as_patch(changes: dict[str, Any]) -> str:
+    """The recorded changes to files, in the format of `apply_patch`."""
+    lines = [PATCH_START]
+    for path, change in changes.items():
+        lines.append(f"*** {text_at(change, 'type').capitalize()} File: {path}")
+        if destination := text_at(change, "move_path"):
+            lines.append(f"*** Move to: {destination}")
+        lines += text_at(change, "unified_diff").splitlines()
+        lines += [f"+{line}" for line in text_at(change, "content").splitlines()]
+    return "\n".join([*lines, "*** End Patch"])
 
 
 class Codex(Host):
     name = "codex"
     title = "Codex"
-    has_transcripts = True
+    folder = ".codex"
+    folder_variable = "CODEX_HOME"
     event_class = CodexEvent
+    hooks = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop")
+    transcript_class = CodexTranscript
+    transcript_glob = "sessions/**/rollout-*.jsonl"
     instructions_limit = 32768
     reads_main_checkout = True
     project_steps = (_TRUST_PROJECT,)
@@ -82,14 +130,21 @@ class Codex(Host):
     def instruction_files(self, root: Path) -> list[str]:
         return first_present(root, "AGENTS.override.md", "AGENTS.md")
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        _link(plan, root / ".codex", root)
-
-    def link_user(self, plan: "LinkPlan") -> None:
-        _link(plan, _user_folder(), _user_folder())
+    def link(self, plan: "LinkPlan") -> None:
+        config = plan.folder / "config.toml"
+        # Each hook must be trusted by itself, so the start is one reply with a raised cap. A token is 4 bytes there.
+        at_start = plan.handler(f"--room {_START_ROOM}") | {"additionalContextLimit": _START_ROOM // 4}
+        plan.hooks(plan.folder / "hooks.json", at_start=[at_start])
+        plan.toml_server(config)
+        # Codex otherwise gives a server one second.
+        plan.toml_setting(config, "mcp_optional_startup_grace_ms", 10000, "wait for its tools before the first request")
+        top = plan.root or plan.folder
+        for name in ["AGENTS.md", *first_present(top, "AGENTS.override.md")]:
+            plan.agents_bootstrap(top / name)
+        plan.common_skill()
 
     def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
-        path = _user_folder() / "config.toml"
+        path = self.user_folder() / "config.toml"
         try:
             config = plan.read_toml(path)
         except ValueError as error:
@@ -98,87 +153,15 @@ class Codex(Host):
         findings = []
         if plan.root and value_at(config, "projects", str(plan.root), "trust_level") != "trusted":
             findings.append(Finding("warning", subject, "Codex does not trust this project yet.", _TRUST_PROJECT))
-        if not _trusts_hooks(config, plan):
+        keys = [f"{file}:{_snake_case(event)}:{position}:0" for file, event, position in plan.installed_hooks()]
+        if not all(value_at(config, "hooks", "state", key, "trusted_hash") for key in keys):
             message = "Codex has not been told to trust Engram's hooks."
             findings.append(Finding("warning", subject, message, _TRUST_HOOKS))
         return findings
-
-    def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
-        paths = (_user_folder() / "sessions").rglob("rollout-*.jsonl")
-        return in_files(self.name, paths, partial(_steps, workspace))
 
 
 HOST = Codex()
 
 
-def _user_folder() -> Path:
-    return moved_folder("CODEX_HOME", Path.home() / ".codex")
-
-
-def _link(plan: "LinkPlan", folder: Path, instructions_folder: Path) -> None:
-    config = folder / "config.toml"
-    # Each hook must be trusted by itself, so the start is one reply with a raised cap. Codex counts 4 bytes a token.
-    at_start = plan.handler(f"--room {_START_ROOM}") | {"additionalContextLimit": _START_ROOM // 4}
-    plan.grouped_hooks(folder / "hooks.json", _HOOKS, at_start=[at_start])
-    plan.toml_server(config)
-    # Codex otherwise gives a server one second.
-    plan.toml_setting(config, "mcp_optional_startup_grace_ms", 10000, "wait for its tools before the first request")
-    plan.agents_bootstrap(instructions_folder / "AGENTS.md")
-    override = instructions_folder / "AGENTS.override.md"
-    if override.is_file():
-        plan.agents_bootstrap(override)
-    plan.common_skill()
-
-
-def _trusts_hooks(config: dict[str, Any], plan: "LinkPlan") -> bool:
-    for path, event, position in plan.installed_hooks():
-        snake_case = re.sub(r"\B(?=[A-Z])", "_", event).lower()
-        if not value_at(config, "hooks", "state", f"{path}:{snake_case}:{position}:0", "trusted_hash"):
-            return False
-    return True
-
-
-def _payloads(workspace: Workspace, path: Path) -> Iterator[dict[str, Any]]:
-    records = records_in(path)
-    head = next(records, {})
-    if not workspace.holds(value_at(head, "payload", "cwd")):
-        return
-    if value_at(head, "payload", "source", "subagent"):  # its prompts were written by an agent
-        return
-    yield head["payload"]
-    for record in records:
-        yield object_at(record, "payload")
-
-
-def _completed_item(payload: dict[str, Any]) -> dict[str, Any]:
-    if payload.get("type") != "item_completed":
-        return {}
-    return object_at(payload, "item")
-
-
-def _said_in(item: dict[str, Any]) -> Iterator[Said]:
-    role = _ROLES.get(text_at(item, "type"))
-    if role:
-        yield Said(role, typed_text(item.get("content")))
-
-
-def _steps(workspace: Workspace, path: Path) -> Iterator[Step]:
-    folder = ""
-    for payload in _payloads(workspace, path):
-        folder = text_at(payload, "cwd") or folder
-        item = _completed_item(payload)
-        yield from _said_in(item)
-        if payload.get("type") == "custom_tool_call" and payload.get("name") == "apply_patch":
-            yield ToolCall({"command": payload.get("input")}, folder)
-        elif item.get("type") == "CommandExecution" and list_at(item, "command"):
-            yield _command_call(item, folder)
-        elif item.get("type") == "ContextCompaction":
-            yield Compaction()
-
-
-def _command_call(item: dict[str, Any], folder: str) -> ToolCall:
-    """It is recorded as the shell was called: `["/bin/bash", "-lc", "make test"]`."""
-    call = ToolCall({"command": item["command"][-1]}, folder)
-    if item.get("exit_code"):
-        call.error = text_at(item, "aggregated_output")
-    return call
+def _snake_case(name: str) -> str:
+    return re.sub(r"\B(?=[A-Z])", "_", name).lower()

@@ -4,78 +4,77 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engram.hosts import texts
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, TURN_END, Answer, Event, json_answer
+from engram.hosts import events, texts
+from engram.hosts.edits import ToolResult, Tools
+from engram.hosts.events import Answer, Event, json_answer
 from engram.hosts.host import Host, LiveFile
-from engram.hosts.transcripts import record_of
-from engram.hosts.values import list_at, text_at
+from engram.hosts.values import list_at, record_of
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-_HOOKS = {
-    "sessionStart": "",
-    "beforeSubmitPrompt": "",
-    "preCompact": "",
-    "preToolUse": "Write|Shell",
-    "postToolUse": "Read|Write|Shell",
-    "postToolUseFailure": "Shell",
-    "stop": "",
-}
 _LIVE_FILE = ".cursor/rules/engram-context.mdc"
 _RULE_HEADER = {"description": "Engram memory", "alwaysApply": "true"}
 
 
+class CursorTools(Tools):
+    shells = ("Shell",)
+    editors = ("Write",)
+    readers = ("Read",)
+    renames: Mapping[str, str] = {"working_directory": "workdir"}
+
+    def result(self, response: Any, is_error: bool = False) -> ToolResult:
+        """The result in a response, which comes as JSON text."""
+        return super().result(record_of(response) or response, is_error)
+
+
 class CursorEvent(Event):
     kinds: Mapping[str, str] = {
-        "sessionStart": START,
-        "beforeSubmitPrompt": PROMPT,
-        "preToolUse": BEFORE_TOOL,
-        "postToolUse": AFTER_TOOL,
-        "postToolUseFailure": AFTER_TOOL,
-        "preCompact": COMPACTED,
-        "stop": TURN_END,
+        "sessionStart": events.START,
+        "beforeSubmitPrompt": events.PROMPT,
+        "preToolUse": events.BEFORE_TOOL,
+        "postToolUse": events.AFTER_TOOL,
+        "postToolUseFailure": events.AFTER_TOOL,
+        "preCompact": events.COMPACTED,
+        "stop": events.TURN_END,
+        "sessionEnd": events.CHAT_END,
     }
+    renames: Mapping[str, str] = {
+        "conversation_id": "session_id",
+        "generation_id": "prompt_id",
+        "tool_output": "tool_response",
+        "error_message": "error",
+    }
+    tools = CursorTools()
     project_variable = "CURSOR_PROJECT_DIR"
 
     @property
     def project(self) -> str:
-        """User-level hooks run in Cursor's own folder, and most events name no other."""
+        """The first root of the workspace. User-level hooks run in Cursor's own folder, and most events name none."""
         roots = list_at(self.payload, "workspace_roots")
         if super().project or not roots:
             return super().project
         return str(roots[0])
 
     @property
-    def chat(self) -> str:
-        return self.text("conversation_id") or super().chat
-
-    @property
     def reader(self) -> str:
         # Cursor does not promise to pass on a prompt hook's text, so that must not use up a memory's one delivery.
-        if self.kind == PROMPT:
+        if self.kind == events.PROMPT:
             return self.name
         return super().reader
 
     @property
     def was_handed_back(self) -> bool:
-        """A turn that the person broke off, or that failed, is not made to go on either."""
+        """Whether the turn must be left to end: it has gone on already, was broken off, or failed."""
         return bool(self.payload.get("loop_count")) or self.text("status") in ("aborted", "error")
 
-    @property
-    def error(self) -> str:
-        result = record_of(self.text("tool_output"))
-        if result.get("exitCode"):
-            return "\n".join(text_at(result, stream) for stream in ("output", "stdout", "stderr"))
-        return self.text("error_message")
-
     def with_context(self, text: str) -> Answer:
-        if self.kind == BEFORE_TOOL:
-            # Its replies must allow or deny. With no output it goes on as it would without the hook.
+        if self.kind == events.BEFORE_TOOL:
+            # A reply must allow or deny, and to allow might grant what Cursor would have asked about.
             return Answer("")
         reply: dict[str, object] = {}
-        if self.kind == PROMPT:
+        if self.kind == events.PROMPT:
             reply["continue"] = True
         if text:
             reply["additional_context"] = text
@@ -91,7 +90,12 @@ class CursorEvent(Event):
 class Cursor(Host):
     name = "cursor"
     title = "Cursor"
+    folder = ".cursor"
     event_class = CursorEvent
+    hooks = (
+        *("sessionStart", "beforeSubmitPrompt", "preCompact"),
+        *("preToolUse", "postToolUse", "postToolUseFailure", "stop"),
+    )
     project_steps = ("Trust the workspace when Cursor asks.",)
     steps = ("Turn on the engram server in Cursor's MCP settings.",)
     other_programs = ("cursor-agent",)
@@ -102,19 +106,18 @@ class Cursor(Host):
         return ["AGENTS.md", ".cursorrules", _LIVE_FILE]
 
     def attaches(self, file: str, memory: Memory) -> bool:
-        """A rule file with only a description is read if the model asks for it, which cannot be counted on."""
+        """Whether a rule file is always on, or has globs. With only a description, the model may not ask for it."""
         return ".cursor/rules/" in file and (memory.always or bool(memory.items("applies_to")))
 
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".cursor/hooks.json", Path.home() / ".cursor/hooks.json"]
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        _link_settings(plan, root / ".cursor")
-        plan.own_file(root / ".cursor/rules/engram.mdc", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
-        plan.common_skill()
-
-    def link_user(self, plan: "LinkPlan") -> None:
-        _link_settings(plan, Path.home() / ".cursor")
+    def link(self, plan: "LinkPlan") -> None:
+        # The bare command is enough, as no failure blocks but exit 2.
+        plan.flat_hooks(plan.folder / "hooks.json", {"command": plan.hook_command, "timeout": self.hook_timeout})
+        plan.server(plan.folder / "mcp.json")
+        if plan.root:
+            plan.own_file(plan.folder / "rules/engram.mdc", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
         plan.common_skill()
 
     def live_file(self, root: Path) -> LiveFile:
@@ -122,15 +125,3 @@ class Cursor(Host):
 
 
 HOST = Cursor()
-
-
-def _link_settings(plan: "LinkPlan", folder: Path) -> None:
-    entries: dict[str, dict[str, Any]] = {}
-    for event, matcher in _HOOKS.items():
-        # The bare command is enough, as no failure blocks but exit 2.
-        entries[event] = {"command": plan.hook_command, "timeout": plan.hook_seconds}
-        if matcher:
-            entries[event]["matcher"] = matcher
-    plan.format_version(folder / "hooks.json")
-    plan.hooks(folder / "hooks.json", entries)
-    plan.server(folder / "mcp.json")

@@ -1,32 +1,82 @@
-"""What an agent's tool call does to files: which it touches, and which lines it would add.
+"""An agent's tool call: the command that it runs, the files that it touches, the lines that it adds, and its result.
 
-A call is read by the names of its arguments, whichever host sent it. A host with other names renames them in its
-event's `tool_input`.
+Calls and results are read by the names of their fields, whichever host sent them. A host's `Tools` say how it differs.
 """
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.git.lines import FileChange, is_binary
-from engram.hosts.values import list_at, value_at
+from engram.hosts.values import list_at, record_of, text_at, value_at
 from engram.memory.model import fold
 from engram.text import decode_loosely, normalised
 
+PATCH_START = "*** Begin Patch"
 _MOST_SHELL_WORDS = 200
 _MOST_SHELL_LETTERS = 10_000
 _PATCH_HEADER = r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?"
 _HUNK_BREAK = r"(?m)^(?:@@|\*\*\* End ).*\n?"
-_USUAL_NAMES = {
-    "path": "file_path",
-    "old_str": "old_string",
-    "new_str": "new_string",
-    "change_all": "replace_all",
-    "file_text": "content",
-    "input": "patchText",
-}
+_OUTPUT_FIELDS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr", "error")
+
+
+class ToolResult(NamedTuple):
+    """How a call ended. A command may have neither failed nor succeeded, as when it goes on in the background."""
+
+    output: str = ""
+    exit_code: int | None = None
+    """None unless a command ran to its end and the host tells the code."""
+    is_error: bool = False
+    """Whether the host reports an error. It does so for a call that was refused, too."""
+
+    @property
+    def failed(self) -> bool:
+        return self.is_error or bool(self.exit_code)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0 and not self.is_error
+
+
+class Tools:
+    """A host's tools: what its hooks match, and how a call is read, in an event or in a transcript."""
+
+    shells: tuple[str, ...] = ()
+    editors: tuple[str, ...] = ()
+    readers: tuple[str, ...] = ()
+    delegates: tuple[str, ...] = ()
+    """Those that start a sub-agent, on a host that has no event for that."""
+    matcher = "{}"
+    """The form of a hook's matcher, around the names."""
+    renames: Mapping[str, str] = {}
+    """The usual name of each argument that the host calls otherwise."""
+    exit_sign = ""
+    """A pattern for a command's output. The group of its last match is the exit code."""
+
+    def arguments(self, given: Any) -> dict[str, Any]:
+        """The arguments under their usual names. They may be given as an object, its JSON, or a bare patch."""
+        if isinstance(given, str):
+            given = {"command": given} if _is_patch(given) else record_of(given)
+        if not isinstance(given, dict):
+            return {}
+        return {self.renames.get(name, name): value for name, value in given.items()}
+
+    def result(self, response: Any, is_error: bool = False) -> ToolResult:
+        """The result in a tool's response, which is its text or an object."""
+        output = response
+        if not isinstance(response, str):
+            output = "\n".join(filter(None, (text_at(response, field) for field in _OUTPUT_FIELDS)))
+            is_error = is_error or value_at(response, "success") is False or bool(value_at(response, "error"))
+        return ToolResult(output, self.exit_code(response, output), is_error)
+
+    def exit_code(self, response: Any, output: str) -> int | None:
+        code = value_at(response, "exitCode")
+        if isinstance(code, int):
+            return code
+        codes = re.findall(self.exit_sign, output) if self.exit_sign else []
+        return int(codes[-1]) if codes else None
 
 
 class Replacement(NamedTuple):
@@ -42,32 +92,50 @@ class Edit(NamedTuple):
     """The whole new text, for a tool that writes one."""
     moved_from: str = ""
     deletes: bool = False
+    unplaced: str | None = None
+    """New text whose lines the call does not give, such as a notebook's cell."""
 
     @property
     def changes_a_file(self) -> bool:
-        return bool(self.replacements or self.content or self.moved_from or self.deletes)
+        return bool(self.replacements or self.moved_from) or self.content is not None or self.unplaced is not None
+
+    @property
+    def written(self) -> str:
+        """The text that the edit writes, without the lines that a replacement only repeats."""
+        lines = (self.content or self.unplaced or "").splitlines()
+        for old, new, _ in self.replacements:
+            repeated = set(old.splitlines())
+            lines += [line for line in new.splitlines() if line not in repeated]
+        return "\n".join(lines)
 
 
-def with_usual_names(arguments: dict[str, Any]) -> dict[str, Any]:
-    """For the hosts whose file tools take shorter names, which in other tools mean other things."""
-    return {_USUAL_NAMES.get(name, name): value for name, value in arguments.items()}
+def _is_patch(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(PATCH_START)
+
+
+def command_of(arguments: dict[str, Any]) -> str:
+    """The shell command that the call runs, if any."""
+    command = text_at(arguments, "command")
+    return "" if _is_patch(command) else command
 
 
 def edits_of(arguments: dict[str, Any]) -> list[Edit]:
-    """A read is an edit that changes nothing."""
+    """An edit for each file that the call names. A read is an edit that changes nothing."""
     if "replacements" in arguments:
         return _edits_by_file(list_at(arguments, "replacements"))
-    patch = _text(arguments, "patchText", "command") or ""
-    if patch.lstrip().startswith("*** Begin Patch"):
-        return list(_patch_edits(patch))
     path = _text(arguments, "file_path", "filePath", "notebook_path")
+    # Each host has a name of its own for a patch. Beside a path, though, it may be the text that is written there.
+    patch = next(filter(_is_patch, [arguments.get("command")] if path else arguments.values()), None)
+    if patch:
+        return list(_patch_edits(normalised(patch)))
     if not path:
         return []
-    return [Edit(path, tuple(_replacements(arguments)), _text(arguments, "content"))]
+    unplaced = _text(arguments, "new_source", "code")
+    return [Edit(path, tuple(_replacements(arguments)), _text(arguments, "content"), unplaced=unplaced)]
 
 
 def _edits_by_file(changes: list[Any]) -> list[Edit]:
-    """Each change names its own file, and those to one file build on each other."""
+    """The edits of changes that each name their own file. Those to one file build on each other."""
     by_file: dict[str, list[Replacement]] = {}
     for change in changes:
         path = _text(change, "filePath")
@@ -95,7 +163,7 @@ def _replacements(arguments: dict[str, Any]) -> Iterator[Replacement]:
 
 
 def _patch_edits(patch: str) -> Iterator[Edit]:
-    """The patch format of `apply_patch`, which several hosts share."""
+    """The edits of a patch in the format of `apply_patch`, which several hosts share."""
     pieces = re.split(_PATCH_HEADER, patch)
     for at in range(1, len(pieces), 4):
         action, path, destination, body = pieces[at : at + 4]
@@ -137,7 +205,7 @@ def _files_named(command: str, folder: str) -> list[str]:
 
 
 def _as_stored(path: Path) -> Path:
-    """macOS opens `SRC/a.py` for `src/a.py`, and takes composed and decomposed accents for the same."""
+    """The path as the disk spells it. macOS ignores case, and whether accents are composed."""
     stored = Path(path.anchor)
     for name in path.parts[1:]:
         stored /= _stored_name(stored, name)
@@ -201,7 +269,7 @@ def _differing_lines(old: list[str], new: list[str]) -> tuple[list[str], list[tu
 
 
 def _before_and_after(edit: Edit, folder: str) -> tuple[str, str]:
-    """Both start with an empty line 0."""
+    """The file's text before and after the edit. Both start with an empty line 0."""
     file = Path(folder, edit.moved_from or edit.path)
     before = "\n"
     if file.is_file():

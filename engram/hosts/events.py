@@ -7,10 +7,12 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from engram.hosts.transcripts import HANDED_BACK, record_of, typed_text
-from engram.hosts.values import object_at, text_at
+from engram.hosts.edits import ToolResult, Tools, command_of
+from engram.hosts.transcripts import HANDED_BACK, typed_text
+from engram.hosts.values import text_at
 
 START = "start"
 PROMPT = "prompt"
@@ -18,11 +20,12 @@ BEFORE_TOOL = "before tool"
 AFTER_TOOL = "after tool"
 COMPACTED = "compacted"
 TURN_END = "turn end"
+"""Of the chat's turn or, when the event is from a sub-agent, of that agent's."""
+CHAT_END = "chat end"
+"""No reply to it reaches the model."""
 DELEGATING = "delegating"
 """A sub-agent is about to start, on a host that has no start event for it."""
 DELEGATED = "delegated"
-
-_PATCH_START = "*** Begin Patch"
 
 
 class Answer(NamedTuple):
@@ -38,6 +41,8 @@ def json_answer(reply: Mapping[str, object]) -> Answer:
 
 
 class Event:
+    """What a host tells a hook. A field that the host does not send is empty."""
+
     kinds: Mapping[str, str] = {
         "SessionStart": START,
         "SubagentStart": START,
@@ -47,8 +52,13 @@ class Event:
         "PostToolUseFailure": AFTER_TOOL,
         "PostCompact": COMPACTED,
         "Stop": TURN_END,
+        "SubagentStop": TURN_END,
+        "SessionEnd": CHAT_END,
     }
     """What each of the host's event names means."""
+    renames: Mapping[str, str] = {}
+    """The usual name of each field that the host calls otherwise."""
+    tools = Tools()
     prompt_brings_start = False
     """For a host with no usable start event, or none after compaction."""
     takes_context_before_tool = False
@@ -63,15 +73,22 @@ class Event:
     """The most UTF-8 bytes that the host takes from one reply."""
 
     def __init__(self, payload: dict[str, Any]) -> None:
-        self.payload = payload
+        self.payload = payload | {usual: payload[own] for own, usual in self.renames.items() if payload.get(own)}
+        self.name = self.text("hook_event_name")
+        self.chat = self.text("session_id")
+        self.transcript_path = self.text("transcript_path")
+        self.source = self.text("source")
+        """Why a chat starts: startup, resume, clear, compact or fork."""
+        self.prompt = self.text("prompt")
+        self.prompt_id = self.text("prompt_id")
+        """The same for all events that follow from one prompt."""
+        self.agent_type = self.text("agent_type")
+        """The sort of agent that the event is from, such as Explore."""
+        self.tool_input = self.tools.arguments(self.payload.get("tool_input"))
+        """The tool's arguments, under their usual names."""
 
     def text(self, field: str) -> str:
         return text_at(self.payload, field)
-
-    @property
-    def name(self) -> str:
-        """A host that leaves it out of a payload works it out from the other fields."""
-        return self.text("hook_event_name")
 
     @property
     def kind(self) -> str | None:
@@ -88,23 +105,19 @@ class Event:
         return os.environ.get(self.project_variable, "")
 
     @property
-    def chat(self) -> str:
-        return self.text("session_id")
-
-    @property
     def reader(self) -> str:
         """Who in the chat gets the text. A sub-agent has a context of its own."""
         return self.text("agent_id")
 
     @property
     def is_from_subagent(self) -> bool:
-        return bool(self.text("agent_id"))
+        return bool(self.text("agent_id")) or self.name == "SubagentStop"
 
     @property
     def forgets(self) -> bool:
         """Whether the chat has lost what it was given."""
         if self.kind == START:
-            return self.text("source") in ("compact", "clear")
+            return self.source in ("compact", "clear")
         return self.kind == COMPACTED
 
     @property
@@ -113,12 +126,8 @@ class Event:
         return None
 
     @property
-    def prompt(self) -> str:
-        return self.text("prompt")
-
-    @property
     def is_our_reason(self) -> bool:
-        """Some hosts pass what `handed_back` gave them through the prompt hook."""
+        """Whether the prompt is what `handed_back` said. Some hosts pass that through the prompt hook."""
         return HANDED_BACK in self.prompt[:200]
 
     @property
@@ -143,24 +152,28 @@ class Event:
         return re.sub(r'\A\s*"?[/$]engram\b(?: +(?:load|search)\b)?', "", prompt).strip()
 
     @property
-    def tool_input(self) -> dict[str, Any]:
-        """The tool's arguments, under the names that `edits.py` reads."""
-        text = self.text("tool_input")
-        if text.lstrip().startswith(_PATCH_START):
-            return {"command": text}
-        if text:
-            return record_of(text)
-        return object_at(self.payload, "tool_input")
-
-    @property
     def command(self) -> str:
         """The shell command that the tool runs."""
-        command = text_at(self.tool_input, "command")
-        return "" if command.lstrip().startswith(_PATCH_START) else command
+        return command_of(self.tool_input)
+
+    @cached_property
+    def result(self) -> ToolResult:
+        """How the tool ended: its output, and whether it failed or is known to have succeeded."""
+        if self.kind != AFTER_TOOL:
+            return ToolResult()
+        result = self.read_result()
+        return result if self.command else result._replace(exit_code=None)
+
+    def read_result(self) -> ToolResult:
+        if self.name.endswith("Failure"):
+            return self.tools.result(self.text("error"), is_error=True)
+        return self.tools.result(self.payload.get("tool_response"))
 
     @property
     def error(self) -> str:
         """The output of a command that failed."""
+        if self.command and self.result.failed:
+            return self.result.output
         return self.text("error")
 
     def with_context(self, text: str) -> Answer:
@@ -185,5 +198,5 @@ class Event:
         return {"decision": "block", "reason": reason}
 
     def with_message(self, message: str) -> Answer:
-        """For the person. The model does not see it."""
+        """Shows a message to the person. The model does not see it."""
         return json_answer({"systemMessage": message})

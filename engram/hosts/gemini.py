@@ -2,56 +2,54 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.errors import EngramError
-from engram.hosts import texts
-from engram.hosts.events import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACTED,
-    DELEGATED,
-    DELEGATING,
-    PROMPT,
-    TURN_END,
-    Answer,
-    Event,
-    json_answer,
-)
-from engram.hosts.host import Host, moved_folder
-from engram.hosts.transcripts import Said, Step, ToolCall, Transcript, Workspace, in_files, records_in, typed_text
+from engram.hosts import events, texts
+from engram.hosts.edits import Tools
+from engram.hosts.events import Answer, Event, json_answer
+from engram.hosts.host import HOOK_SECONDS, Host, moved_folder
+from engram.hosts.transcripts import Said, Step, Transcript, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.text import read_json
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-# No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
-_HOOKS = {
-    "BeforeAgent": "",
-    "PreCompress": "manual",
-    "BeforeTool": "^(replace|write_file|run_shell_command|invoke_agent)$",
-    "AfterTool": "^(read_file|replace|write_file|run_shell_command|invoke_agent)$",
-    "AfterAgent": "",
-}
-_WATCHED_TOOLS = ("read_file", "replace", "write_file", "run_shell_command")
-_FAILED = r"(?m)^Exit Code: -?[1-9]\d*$"
-_Reader = Callable[[Path], Iterator[dict[str, Any]]]
-_AROUND_SUBAGENT = {"BeforeTool": DELEGATING, "AfterTool": DELEGATED}
+_AROUND_SUBAGENT = {"BeforeTool": events.DELEGATING, "AfterTool": events.DELEGATED}
 _ROLES = {"user": "user", "gemini": "agent"}
+
+
+class GeminiTools(Tools):
+    shells = ("run_shell_command",)
+    editors = ("replace", "write_file")
+    readers = ("read_file",)
+    delegates = ("invoke_agent",)
+    matcher = "^({})$"
+    renames: Mapping[str, str] = {"dir_path": "workdir"}
+    exit_sign = r"(?m)^Exit Code: (-?\d{1,10})$"
+
+    def exit_code(self, response: Any, output: str) -> int | None:
+        """The exit code. Gemini leaves out a 0, but names the process group of each command that has ended."""
+        code = super().exit_code(response, output)
+        if code is None and "\nProcess Group PGID: " in output and not re.search(r"\nSignal: \w+\n", output):
+            return 0
+        return code
 
 
 class GeminiEvent(Event):
     kinds: Mapping[str, str] = {
-        "BeforeAgent": PROMPT,
-        "BeforeTool": BEFORE_TOOL,
-        "AfterTool": AFTER_TOOL,
-        "PreCompress": COMPACTED,
-        "AfterAgent": TURN_END,
+        "BeforeAgent": events.PROMPT,
+        "BeforeTool": events.BEFORE_TOOL,
+        "AfterTool": events.AFTER_TOOL,
+        "PreCompress": events.COMPACTED,
+        "AfterAgent": events.TURN_END,
+        "SessionEnd": events.CHAT_END,
     }
+    tools = GeminiTools()
     prompt_brings_start = True
     names_subagents = False
     shows_messages = True
@@ -63,25 +61,18 @@ class GeminiEvent(Event):
         # An automatic PreCompress comes before every request, whether or not anything is compressed.
         if self.name == "PreCompress" and self.text("trigger") != "manual":
             return None
-        if self.text("tool_name") == "invoke_agent":
+        if self.text("tool_name") in self.tools.delegates:
             return _AROUND_SUBAGENT.get(self.name)
         return super().kind
 
     @property
     def summary_sign(self) -> tuple[str, bytes] | None:
-        if self.kind in (PROMPT, AFTER_TOOL):
-            return self.text("transcript_path"), b"<state_snapshot>"
+        if self.kind in (events.PROMPT, events.AFTER_TOOL):
+            return self.transcript_path, b"<state_snapshot>"
         return None
 
-    @property
-    def error(self) -> str:
-        output = text_at(self.payload, "tool_response", "llmContent")
-        if self.command and re.search(_FAILED, output):
-            return output
-        return ""
-
     def with_context(self, text: str) -> Answer:
-        if self.kind != DELEGATING or not text:
+        if self.kind != events.DELEGATING or not text:
             return super().with_context(text)
         # The only way in to a sub-agent is its task.
         task = text_at(self.tool_input, "prompt")
@@ -92,57 +83,42 @@ class GeminiEvent(Event):
         return {"decision": "deny", "reason": reason}
 
 
-class Gemini(Host):
-    name = "gemini"
-    title = "Gemini CLI"
-    has_transcripts = True
-    follows_imports = True
-    event_class = GeminiEvent
-    project_steps = ("Start Gemini CLI at the top of the project and trust the folder when asked.",)
-    steps = ("Headless, pass `--allowed-mcp-server-names engram` for the MCP tools.",)
+class GeminiTranscript(Transcript):
+    tools = GeminiTools()
 
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["GEMINI.md"]
+    def steps(self) -> Iterator[Step]:
+        self._finished: set[str] = set()
+        return super().steps()
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        _link(plan, root, root / "GEMINI.md")
+    def folder_in(self, head: dict[str, Any]) -> str:
+        """The folder that has the chat's hash, or the short name that the chat is filed under."""
+        if head.get("kind") == "subagent":
+            return ""
+        short_names = {}
+        with suppress(EngramError, OSError):
+            short_names = object_at(read_json(HOST.user_folder() / "projects.json"), "projects")
+        for folder in (*map(str, self.workspace.roots), *short_names):
+            if _project_hash(folder) == head.get("projectHash") or short_names.get(folder) == self.path.parts[-3]:
+                return folder
+        return ""
 
-    def link_user(self, plan: "LinkPlan") -> None:
-        _link(plan, _home(), _home() / ".gemini/GEMINI.md")
-
-    def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
-        slugs = _project_slugs(workspace)
-        hashes = [_project_hash(str(folder)) for folder in (*workspace.roots, *slugs)]
-        paths = (_home() / ".gemini/tmp").glob("*/chats/session-*.jsonl")
-        records = partial(_own_records, hashes, list(slugs.values()))
-        return in_files(self.name, paths, partial(_steps, records))
-
-
-HOST = Gemini()
-
-
-def _home() -> Path:
-    return moved_folder("GEMINI_CLI_HOME", Path.home())
-
-
-def _link(plan: "LinkPlan", top: Path, instructions: Path) -> None:
-    settings = top / ".gemini/settings.json"
-    plan.grouped_hooks(settings, _HOOKS, timeout=plan.hook_seconds * 1000)
-    plan.server(settings)
-    plan.bootstrap(instructions, shared=True)
-    prompt = texts.slash_prompt("{{args}}")
-    command = f"description = {json.dumps(texts.SUMMARY)}\nprompt = '''\n{prompt}\n'''"
-    plan.own_file(top / ".gemini/commands/engram.toml", command)
-    plan.skill(top / ".agents")
-
-
-def _project_slugs(workspace: Workspace) -> dict[str, object]:
-    """The short name that Gemini has given to each folder of this workspace."""
-    try:
-        known = object_at(read_json(_home() / ".gemini/projects.json"), "projects")
-    except (EngramError, OSError):
-        return {}
-    return {folder: slug for folder, slug in known.items() if workspace.holds(folder)}
+    def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
+        """The steps in a record. A `$patch` has none: it trims what the model is sent, but the person still said it."""
+        role = _ROLES.get(text_at(record, "type"))
+        if isinstance(record.get("$rewindTo"), str):
+            yield Said("rewind", "", record["$rewindTo"])
+        elif role:
+            # What was shown leaves out the files that an `@path` pulled into the prompt.
+            text = typed_text(record.get("displayContent") or record.get("content"))
+            yield Said(role, text, str(record.get("id", "")))
+        # A message is written again, with all its calls, each time that one of them moves on.
+        for call in list_at(record, "toolCalls"):
+            key = text_at(call, "id")
+            if key not in self._finished and list_at(call, "result"):
+                self._finished.add(key)
+                self.timestamp = call.get("timestamp")
+                self.begin_call(key, call.get("name"), call.get("args"))
+                yield from self.end_call(key, object_at(call["result"][0], "functionResponse", "response"))
 
 
 def _project_hash(folder: str) -> str:
@@ -151,39 +127,35 @@ def _project_hash(folder: str) -> str:
     return hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest()
 
 
-def _own_records(hashes: list[str], slugs: list[object], path: Path) -> Iterator[dict[str, Any]]:
-    records = records_in(path)
-    head = next(records, {})
-    is_ours = head.get("projectHash") in hashes or path.parts[-3] in slugs
-    if is_ours and head.get("kind") != "subagent":
-        yield from records
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    folder = ".gemini"
+    event_class = GeminiEvent
+    # No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
+    hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent")
+    matchers: Mapping[str, str] = {"PreCompress": "manual"}
+    hook_timeout = HOOK_SECONDS * 1000  # milliseconds
+    transcript_class = GeminiTranscript
+    transcript_glob = "tmp/*/chats/session-*.jsonl"
+    follows_imports = True
+    project_steps = ("Start Gemini CLI at the top of the project and trust the folder when asked.",)
+    steps = ("Headless, pass `--allowed-mcp-server-names engram` for the MCP tools.",)
+
+    def instruction_files(self, root: Path) -> list[str]:
+        return ["GEMINI.md"]
+
+    def user_folder(self) -> Path:
+        return moved_folder("GEMINI_CLI_HOME", Path.home()) / self.folder
+
+    def link(self, plan: "LinkPlan") -> None:
+        plan.hooks(plan.folder / "settings.json")
+        plan.server(plan.folder / "settings.json")
+        plan.bootstrap((plan.root or plan.folder) / "GEMINI.md", shared=True)
+        prompt = texts.slash_prompt("{{args}}")
+        command = f"description = {json.dumps(texts.SUMMARY)}\nprompt = '''\n{prompt}\n'''"
+        plan.own_file(plan.folder / "commands/engram.toml", command)
+        plan.skill(plan.folder.parent / ".agents")
 
 
-def _said_in(record: dict[str, Any]) -> Iterator[Said]:
-    """`$patch` records are passed over: they trim what the model is sent, but the person still said it."""
-    role = _ROLES.get(text_at(record, "type"))
-    if isinstance(record.get("$rewindTo"), str):
-        yield Said("rewind", "", record["$rewindTo"])
-    elif role:
-        # What was shown leaves out the files that an `@path` pulled into the prompt.
-        text = typed_text(record.get("displayContent") or record.get("content"))
-        yield Said(role, text, str(record.get("id", "")))
-
-
-def _steps(records: _Reader, path: Path) -> Iterator[Step]:
-    """A message is written again, with all its calls, each time that one of them moves on."""
-    finished = set()
-    for record in records(path):
-        yield from _said_in(record)
-        for call in list_at(record, "toolCalls"):
-            is_new = text_at(call, "id") not in finished
-            if is_new and text_at(call, "name") in _WATCHED_TOOLS and list_at(call, "result"):
-                finished.add(text_at(call, "id"))
-                yield _finished(call)
-
-
-def _finished(call: dict[str, Any]) -> ToolCall:
-    output = text_at(call["result"][0], "functionResponse", "response", "output")
-    if call["name"] == "run_shell_command" and re.search(_FAILED, output):
-        return ToolCall(object_at(call, "args"), error=typed_text(output))
-    return ToolCall(object_at(call, "args"))
+HOST = Gemini()

@@ -5,26 +5,42 @@ typing only, so that no hook loads the installer.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engram.errors import Finding
 from engram.hosts.events import Event
+from engram.hosts.transcripts import Transcript, Workspace
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
-    from engram.hosts.transcripts import Transcript, Workspace
 
+HOOK_SECONDS = 20
 LiveFile = tuple[Path, dict[str, str]]
 """A path, and the front matter that the host wants there."""
 
 
 class Host:
+    """A program that runs a coding agent."""
+
     name: str
     title: str
+    folder = ".agents"
+    """Its settings folder, in a project and in the user's home."""
+    folder_variable = ""
+    """The environment variable that moves the one in the home."""
     event_class = Event
+    hooks: tuple[str, ...] = ()
+    """The events that a link installs a hook for. Those around a tool match the event class's `tools`."""
+    matchers: Mapping[str, str] = {}
+    """The matchers of its other events."""
+    hook_timeout = HOOK_SECONDS
+    transcript_class: type[Transcript] | None = None
+    transcript_glob = ""
+    """Where its chats are, in the user's folder."""
     project_steps: tuple[str, ...] = ()
     """What is left for the user to do after linking a project."""
     steps: tuple[str, ...] = ()
@@ -35,7 +51,6 @@ class Host:
     """What starts it, besides a program of its own name."""
     home_signs: tuple[str, ...] = ()
     """Globs in the user's home that show it to be installed when no program does. `link` creates none of them."""
-    has_transcripts = False
     live_signs: tuple[str, ...] = ()
     """Paths in a project. If none of them exists, there is no live file to write or remove."""
 
@@ -56,10 +71,11 @@ class Host:
         """For a host that also runs the hooks in Claude Code's settings: where its own are, at both levels."""
         return []
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        raise NotImplementedError
+    def user_folder(self) -> Path:
+        return moved_folder(self.folder_variable, Path.home() / self.folder)
 
-    def link_user(self, plan: "LinkPlan") -> None:
+    def link(self, plan: "LinkPlan") -> None:
+        """Adds the parts of its link to the plan, which is for a project or for the user's home."""
         raise NotImplementedError
 
     def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
@@ -70,8 +86,19 @@ class Host:
         """The untracked context file in a project, for a host whose hooks cannot be counted on."""
         return None
 
-    def transcripts(self, workspace: "Workspace") -> Iterable["Transcript"]:
-        return []
+    @property
+    def has_transcripts(self) -> bool:
+        return self.transcript_class is not None
+
+    def transcript_files(self, workspace: Workspace) -> Iterable[Path]:
+        return self.user_folder().glob(self.transcript_glob)
+
+    def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
+        """The chats that may be the workspace's. None of them is opened yet."""
+        if self.transcript_class:
+            for path in self.transcript_files(workspace):
+                with suppress(OSError):
+                    yield self.transcript_class(self.name, workspace, path, path.stem, path.stat().st_mtime)
 
 
 def moved_folder(variable: str, usual: Path) -> Path:

@@ -29,11 +29,8 @@ def change_of(path: Path, existed: bool, text: str | None) -> FileChange:
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:
-    plan = LinkPlan(host.name, root)
-    if root:
-        host.link_project(plan, root)
-    else:
-        host.link_user(plan)
+    plan = LinkPlan(host, root)
+    host.link(plan)
     return plan
 
 

@@ -61,9 +61,8 @@ export const Engram = async ({ directory, client }) => {
     },
     "tool.execute.after": async ({ tool, sessionID, args }, output) => {
       if (tool !== "read" && !CHANGING.includes(tool)) return
-      const error = tool === "bash" && output.metadata?.exit ? output.output : undefined
-      const name = error ? "PostToolUseFailure" : "PostToolUse"
-      const reply = await ask(name, sessionID, { tool_name: tool, tool_input: args, error })
+      const tool_response = tool === "bash" ? { output: output.output, exitCode: output.metadata?.exit } : undefined
+      const reply = await ask("PostToolUse", sessionID, { tool_name: tool, tool_input: args, tool_response })
       if (reply.additionalContext) output.output += `\n\n${reply.additionalContext}`
     },
     event: async ({ event: { type, properties } }) => {

@@ -4,25 +4,15 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.hosts import texts
+from engram.hosts.edits import Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, moved_folder
-from engram.hosts.transcripts import (
-    LONGEST_RECORD,
-    Compaction,
-    Said,
-    Step,
-    ToolCall,
-    Transcript,
-    Workspace,
-    record_of,
-    typed_text,
-)
-from engram.hosts.values import object_at, text_at, value_at
+from engram.hosts.transcripts import LONGEST_RECORD, Compaction, Said, Step, Transcript, Workspace, typed_text
+from engram.hosts.values import object_at, record_of, value_at
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
@@ -36,7 +26,14 @@ _PARTS = """
     AND json_type(message.data, '$.summary') IS NOT 'true'
     ORDER BY message.time_created, message.id, part.id
 """
-_WATCHED_TOOLS = ("read", "bash", "edit", "write", "multiedit", "apply_patch", "patch")
+
+
+class OpenCodeTools(Tools):
+    """The tools that the plugin watches."""
+
+    shells = ("bash",)
+    editors = ("edit", "write", "multiedit", "apply_patch", "patch")
+    readers = ("read",)
 
 
 class OpenCodeEvent(Event):
@@ -45,101 +42,88 @@ class OpenCodeEvent(Event):
     project_variable = ""  # its folder stays that of the chat
     room = 190_000
 
-    @property
-    def prompt(self) -> str:
-        return _unquoted(super().prompt)
+    def __init__(self, payload: dict[str, Any]) -> None:
+        super().__init__(payload)
+        self.prompt = _unquoted(self.prompt)
+
+
+class OpenCodeTranscript(Transcript):
+    """A session in the database at `path`."""
+
+    tools = OpenCodeTools()
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The session's folder, and then the parts of its messages."""
+        for (folder,) in _rows(self.path, "SELECT directory FROM session WHERE id = ?", self.name):
+            yield {"cwd": folder}
+        for role, data in _rows(self.path, _PARTS, self.name, LONGEST_RECORD):
+            part = record_of(data)
+            if not part.get("synthetic"):
+                yield part | {"role": role, "timestamp": value_at(part, "state", "time", "end")}
+
+    def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
+        kind = record.get("type")
+        if kind == "text" and record["role"] == "user":
+            yield Said("user", _unquoted(typed_text(record)))
+        elif kind == "text" and record["role"] == "assistant":
+            yield Said("agent", typed_text(record))
+        elif kind == "compaction":
+            yield Compaction()
+        elif kind == "tool":
+            state = object_at(record, "state")
+            self.begin_call(kind, record.get("tool"), state.get("input"))
+            yield from self.end_call(kind, state | {"exitCode": value_at(state, "metadata", "exit")})
 
 
 class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
-    has_transcripts = True
+    folder = ".opencode"
     event_class = OpenCodeEvent
+    transcript_class = OpenCodeTranscript
 
     def instruction_files(self, root: Path) -> list[str]:
         if (root / "AGENTS.md").is_file():
             return ["AGENTS.md"]
         return ["AGENTS.md", "CLAUDE.md"]  # a link may be about to create the first
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        _link(plan, root / ".opencode", root, ".opencode/engram.md")
+    def user_folder(self) -> Path:
+        return moved_folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
 
-    def link_user(self, plan: "LinkPlan") -> None:
-        folder = moved_folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
-        _link(plan, folder, folder, (folder / "engram.md").as_posix())
+    def link(self, plan: "LinkPlan") -> None:
+        plan.own_file(plan.folder / "plugins/engram.js", Path(__file__).with_name("opencode.js").read_text("utf-8"))
+        used, unused = ((plan.root or plan.folder) / name for name in ("opencode.json", "opencode.jsonc"))
+        if unused.is_file() and not used.is_file():
+            used, unused = unused, used
+        instructions = ".opencode/engram.md" if plan.root else (plan.folder / "engram.md").as_posix()
+        for path in (used, unused):
+            plan.server_entry(path, ("mcp", "engram"), {"type": "local", "command": ["engram-mcp"]})
+            plan.items(path, ("instructions",), [instructions])
+        plan.withdraw(unused)
+        # A new AGENTS.md would hide the CLAUDE.md that OpenCode falls back on.
+        plan.own_file(plan.folder / "engram.md", texts.BOOTSTRAP)
+        command = texts.with_header(texts.slash_prompt("$ARGUMENTS"), description=texts.SUMMARY)
+        plan.own_file(plan.folder / "commands/engram.md", command)
+        plan.common_skill()
 
     def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
-        for session_id, folder, updated in _rows(_SESSIONS):
+        path = moved_folder("XDG_DATA_HOME", Path.home() / ".local/share").absolute() / "opencode/opencode.db"
+        for session_id, folder, updated in _rows(path, _SESSIONS):
             if workspace.holds(folder):
-                yield Transcript(self.name, str(session_id), updated, partial(_steps, session_id, folder))
+                yield OpenCodeTranscript(self.name, workspace, path, str(session_id), updated)
 
 
 HOST = OpenCode()
 
 
-def _link(plan: "LinkPlan", folder: Path, settings_folder: Path, bootstrap_name: str) -> None:
-    plan.own_file(folder / "plugins/engram.js", Path(__file__).with_name("opencode.js").read_text("utf-8"))
-    used, unused = _settings_files(settings_folder)
-    for path in (used, unused):
-        plan.server_entry(path, ("mcp", "engram"), {"type": "local", "command": ["engram-mcp"]})
-        plan.items(path, ("instructions",), [bootstrap_name])
-    plan.withdraw(unused)
-    # A new AGENTS.md would hide the CLAUDE.md that OpenCode falls back on.
-    plan.own_file(folder / "engram.md", texts.BOOTSTRAP)
-    command = texts.with_header(texts.slash_prompt("$ARGUMENTS"), description=texts.SUMMARY)
-    plan.own_file(folder / "commands/engram.md", command)
-    plan.common_skill()
-
-
-def _settings_files(folder: Path) -> tuple[Path, Path]:
-    """The file to use, then the other."""
-    plain = folder / "opencode.json"
-    commented = folder / "opencode.jsonc"
-    if commented.is_file() and not plain.is_file():
-        return commented, plain
-    return plain, commented
-
-
-def _rows(sql: str, *parameters: object) -> Iterator[Any]:
-    """The file also holds OpenCode's credentials; only its session, message and part tables are ever asked for."""
-    path = moved_folder("XDG_DATA_HOME", Path.home() / ".local/share").absolute() / "opencode/opencode.db"
+def _rows(path: Path, sql: str, *parameters: object) -> Iterator[Any]:
+    """The rows of a query. The file also holds credentials; only sessions, messages and parts are ever asked for."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
         yield from database.execute(sql, parameters)
 
 
-def _parts(session_id: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for role, data in _rows(_PARTS, session_id, LONGEST_RECORD):
-        part = record_of(data)
-        if not part.get("synthetic"):
-            yield role, part
-
-
-def _said_in(role: str, part: dict[str, Any]) -> Iterator[Said]:
-    if role == "user":
-        yield Said("user", _unquoted(typed_text(part)))
-    elif role == "assistant":
-        yield Said("agent", typed_text(part))
-
-
-def _steps(session_id: str, folder: str) -> Iterator[Step]:
-    for role, part in _parts(session_id):
-        if part.get("type") == "text":
-            yield from _said_in(role, part)
-        elif part.get("type") == "compaction":
-            yield Compaction()
-        elif part.get("tool") in _WATCHED_TOOLS:
-            yield _finished(object_at(part, "state"), folder)
-
-
-def _finished(state: dict[str, Any], folder: str) -> ToolCall:
-    call = ToolCall(object_at(state, "input"), folder)
-    if value_at(state, "metadata", "exit"):
-        call.error = text_at(state, "output")
-    return call
-
-
 def _unquoted(prompt: str) -> str:
-    """`opencode run` puts quotes around its argument."""
+    """The prompt without the quotes that `opencode run` puts around its argument."""
     if prompt.startswith('"') and re.fullmatch(r'(?s)"(?:[^"\\]|\\.)*+"', prompt):
         return prompt[1:-1].replace('\\"', '"')
     return prompt

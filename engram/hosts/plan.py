@@ -1,89 +1,91 @@
 """The words in which a host's file describes its link. Each call adds one part, in the order of installing."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
-from engram.hosts.events import START, Event
-from engram.hosts.json_parts import FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START
+from engram.hosts.host import Host
+from engram.hosts.json_parts import SERVER, FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Block, Generated, Part, obsolete
 from engram.hosts.values import object_at
 from engram.text import read_source
 
 SERVER_KEYS = ("mcpServers", "engram")
-Handler = dict[str, Any]
-_SERVER: dict[str, Any] = {"command": "engram-mcp", "args": []}
-_HOOK_SECONDS = 20
 START_PAGES = 10
 _AGENTS_FILE_LIMIT = 32768
 """How many bytes of an AGENTS.md Codex reads."""
 
 
 class LinkPlan:
-    """`root` is the project, or None for the user's home."""
+    """The parts of one host's link. `root` is the project, or None for the user's home."""
 
-    def __init__(self, host_name: str, root: Path | None) -> None:
+    def __init__(self, host: Host, root: Path | None) -> None:
         self.root = root
+        self.folder = root / host.folder if root else host.user_folder()
+        """The host's settings folder at that level."""
         self.parts: list[Part] = []
-        self.hook_command = f"engram agent-hook --host {host_name}"
-        self.hook_seconds = _HOOK_SECONDS
+        self.hook_command = f"engram agent-hook --host {host.name}"
+        self._host = host
 
-    def read_toml(self, path: Path) -> dict[str, Any]:
-        """Empty for a missing file. Raises ValueError for one that does not parse."""
-        if not path.is_file():
-            return {}
-        return tomllib.loads(read_source(path))
-
-    def hooks(self, path: Path, entries: dict[str, dict[str, Any]], keys: Keys = ("hooks",)) -> None:
-        """An entry for each event, exactly as given."""
-        self.parts.append(Hooks(path, keys, entries))
-
-    def handler(self, options: str = "", timeout: int = _HOOK_SECONDS) -> Handler:
+    def handler(self, options: str = "") -> dict[str, Any]:
         # A missing or failing program must not block anything. Windows PowerShell has no `||`, but shares this with sh.
         command = f"{self.hook_command} {options}".strip()
-        return {"type": "command", "command": f"{command} ; exit 0", "timeout": timeout}
+        return {"type": "command", "command": f"{command} ; exit 0", "timeout": self._host.hook_timeout}
 
-    def paged_handlers(self) -> list[Handler]:
+    def paged_handlers(self) -> list[dict[str, Any]]:
         """For a host that caps each reply: several hooks, each of which gives one page of what a chat starts with."""
         return [self.handler(f"--page {page}/{START_PAGES}") for page in range(1, START_PAGES + 1)]
 
-    def grouped_hooks(
+    def hooks(
         self,
         path: Path,
-        matchers: Mapping[str, str],
         keys: Keys = ("hooks",),
-        timeout: int = _HOOK_SECONDS,
-        at_start: list[Handler] | None = None,
+        at_start: list[dict[str, Any]] | None = None,
+        events: Sequence[str] | None = None,
     ) -> None:
-        """Hooks in Claude Code's shape. `matchers` gives each event's tools, or "" for no matcher.
+        """The host's hooks, or only these events, in Claude Code's shape. With no event, ours must not be there.
 
         Changing what this writes makes every Codex user approve the hooks again.
         """
-        entries: dict[str, dict[str, Any]] = {}
-        for event, matcher in matchers.items():
-            handlers = [self.handler(timeout=timeout)]
-            if at_start and Event.kinds.get(event) == START:
+        entries = {}
+        for event in self._host.hooks if events is None else events:
+            handlers = [self.handler()]
+            if at_start and self._host.event_class.kinds[event] == START:
                 handlers = at_start
-            if matcher:
-                entries[event] = {"matcher": matcher, "hooks": handlers}
-            else:
-                entries[event] = {"hooks": handlers}
-        self.hooks(path, entries, keys)
+            entries[event] = self._matcher(event) | {"hooks": handlers}
+        part = Hooks(path, keys, entries)
+        self.parts.append(part if entries else obsolete(part))
 
-    def format_version(self, path: Path) -> None:
+    def flat_hooks(self, path: Path, handler: dict[str, Any]) -> None:
+        """The host's hooks, in the shape that has a format version and no group around a handler."""
         self.parts.append(FormatVersion(path, ("version",), shared=True))
+        self.exact_hooks(path, {event: handler | self._matcher(event) for event in self._host.hooks})
 
-    def server(self, path: Path, **extra: object) -> None:
+    def exact_hooks(self, path: Path, entries: dict[str, dict[str, Any]]) -> None:
+        self.parts.append(Hooks(path, ("hooks",), entries))
+
+    def _matcher(self, event: str) -> dict[str, Any]:
+        """The matcher of an event's entry, if it has one."""
+        tools = self._host.event_class.tools
+        acting = (*tools.editors, *tools.shells, *tools.delegates)
+        names = {BEFORE_TOOL: acting, AFTER_TOOL: (*tools.readers, *acting)}.get(self._host.event_class.kinds[event])
+        if event.endswith("Failure"):
+            names = tools.shells
+        matcher = tools.matcher.format("|".join(names)) if names else self._host.matchers.get(event)
+        return {"matcher": matcher} if matcher else {}
+
+    def server(self, path: Path, keys: Keys = SERVER_KEYS, **extra: object) -> None:
         """The MCP server, in the usual shape."""
-        self.server_entry(path, SERVER_KEYS, {**_SERVER, **extra})
+        self.server_entry(path, keys, SERVER | extra)
 
     def common_server(self, path: Path) -> None:
         """The same in a `.mcp.json`, which several hosts read. `alwaysLoad` is for Claude Code."""
-        self.parts.append(Server(path, SERVER_KEYS, {**_SERVER, "alwaysLoad": True}, shared=True))
+        self.parts.append(Server(path, SERVER_KEYS, SERVER | {"alwaysLoad": True}, shared=True))
 
     def server_entry(self, path: Path, keys: Keys, entry: dict[str, Any]) -> None:
         self.parts.append(Server(path, keys, entry))
@@ -118,7 +120,7 @@ class LinkPlan:
         self.skill((self.root or Path.home()) / ".agents")
 
     def withdraw(self, path: Path) -> None:
-        """What is planned for this file must not be there instead, as the host reads another in its place."""
+        """Takes what is planned for this file out of it instead, as the host reads another in its place."""
         for number, part in enumerate(self.parts):
             if part.path == path:
                 self.parts[number] = obsolete(part)
@@ -129,6 +131,10 @@ class LinkPlan:
             return object_at(jsonc.parse(read_source(path)))
         except (EngramError, OSError, ValueError, RecursionError):
             return {}
+
+    def read_toml(self, path: Path) -> dict[str, Any]:
+        """What a host's TOML file holds; empty for a missing one. Raises ValueError for one that does not parse."""
+        return tomllib.loads(read_source(path)) if path.is_file() else {}
 
     def installed_hooks(self) -> Iterator[tuple[Path, str, str | int]]:
         """The file, the event and the place in that event's list of each planned hook that is on disk."""

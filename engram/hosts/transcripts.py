@@ -1,23 +1,26 @@
-"""What hosts' transcripts have in common: each is read as a stream of steps.
+"""A host's past chats, each read as a stream of steps.
 
 The formats are the hosts' own and change without notice, so a record of any unexpected shape is skipped.
-Host files import this in hooks, so it compiles no pattern as it loads, and its classes are plain ones.
+Host files import this in hooks, so it compiles no pattern as it loads.
 """
 
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from engram.hosts.values import object_at, text_at, value_at
+from engram.hosts.edits import Edit, ToolResult, Tools, command_of, edits_of
+from engram.hosts.values import record_of, text_at, value_at
 
 LONGEST_RECORD = 4 * 1024 * 1024
 HANDED_BACK = "[End-of-turn check]"
 """How our complaint at the end of a turn starts. Some hosts record it as the user's message."""
+KEPT_AT_EACH_END = 4000
+"""How many letters are kept of a long output's head, and of its tail."""
+_OUR_ADDITION = "\n\nEngram: "
 _TAIL_SIZE = 1024 * 1024
 _HOST_TAGS = (
     r"system[-_]reminder|hook_context|session_context|environment_context|ide_\w{1,20}|task-notification"
@@ -29,28 +32,40 @@ _CLIENT_TEXT = ("<command-", "<local-command-", "[Request interrupted", HANDED_B
 _AFTER_IDE_CONTEXT = "My request for Codex:"
 
 
-class Said:
-    """`role` is user or agent; or rewind, which takes back the message with this key and all after it.
+class Said(NamedTuple):
+    """A message. A later one with the same key replaces it."""
 
-    A later message with the same key replaces this one.
-    """
-
-    def __init__(self, role: str, text: str, key: str = "") -> None:
-        self.role = role
-        self.text = text
-        self.key = key
+    role: str
+    """user or agent; or rewind, which takes back the message with this key and all after it."""
+    text: str
+    key: str = ""
 
 
-class ToolCall:
-    """A tool that the agent used, with its arguments under the names that `edits.py` reads.
+class ToolCall(NamedTuple):
+    """A command, read or edit that the agent asked for, with its arguments under their usual names."""
 
-    `error` is the output of a command that failed.
-    """
+    arguments: dict[str, Any]
+    folder: str
+    """Where a command ran, and where relative paths start."""
+    result: ToolResult
+    """Its output is the head and tail, without what hooks added. Only a command or a failure has any."""
+    time: float
+    """When it ended, in seconds since 1970; 0 if that is not recorded."""
 
-    def __init__(self, arguments: dict[str, Any], folder: str = "", error: str = "") -> None:
-        self.arguments = arguments
-        self.folder = folder
-        self.error = error
+    @property
+    def command(self) -> str:
+        return command_of(self.arguments)
+
+    @property
+    def error(self) -> str:
+        """The output of a command that failed."""
+        return self.result.output if self.result.failed and self.command else ""
+
+    @property
+    def edits(self) -> list[Edit]:
+        """The changes to files, with whole paths. If the call failed, they were only tried."""
+        changing = [edit for edit in edits_of(self.arguments) if edit.changes_a_file]
+        return [edit._replace(path=os.path.join(self.folder, edit.path)) for edit in changing]
 
 
 class Compaction:
@@ -60,25 +75,9 @@ class Compaction:
 Step = Said | ToolCall | Compaction
 
 
-class Transcript:
-    """One that turns out to be another workspace's reads as empty.
-
-    `steps` gives what was said and what happened in between, as far as the host's reader knows it.
-    """
-
-    def __init__(self, host: str, name: str, updated: float, steps: Callable[[], Iterator[Step]]) -> None:
-        self.host = host
-        self.name = name
-        self.updated = updated
-        self.steps = steps
-
-    def read(self) -> Iterator[Said]:
-        for step in self.steps():
-            if isinstance(step, Said):
-                yield step
-
-
 class Workspace:
+    """The folders whose chats are wanted: a project and its worktrees."""
+
     def __init__(self, roots: list[Path], has_subfolders: bool = True) -> None:
         self.roots = roots
         self.has_subfolders = has_subfolders
@@ -97,25 +96,111 @@ class Workspace:
         return False
 
 
-def in_files(host: str, paths: Iterable[Path], steps: Callable[[Path], Iterator[Step]]) -> Iterator[Transcript]:
-    for path in paths:
-        try:
-            updated = path.stat().st_mtime
-        except OSError:
-            continue
-        yield Transcript(host, path.stem, updated, partial(steps, path))
+class Transcript:
+    """One chat. This is the walk over its records; a host's subclass says what each record means."""
+
+    tools: Tools
+
+    def __init__(self, host: str, workspace: Workspace, path: Path, name: str, updated: float) -> None:
+        self.host = host
+        self.workspace = workspace
+        self.path = path
+        self.name = name
+        self.updated = updated
+
+    def is_ours(self) -> bool:
+        """Whether a person held it in the workspace. Any other chat reads as empty."""
+        return self.workspace.holds(self.folder_in(next(self.records(), {})))
+
+    def steps(self) -> Iterator[Step]:
+        """What was said and done, in order. One walk must end before the next begins."""
+        records = self.records()
+        head = next(records, {})
+        self.folder = self.folder_in(head)
+        if not self.workspace.holds(self.folder):
+            return
+        self._watched = (*self.tools.shells, *self.tools.editors, *self.tools.readers)
+        self._running: dict[str, tuple[dict[str, Any], str]] = {}
+        for record in chain([head], records):
+            self.timestamp = record.get("timestamp")
+            yield from self.steps_in(record)
+
+    def read(self) -> Iterator[Said]:
+        """Only what was said."""
+        return (step for step in self.steps() if isinstance(step, Said))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return records_in(self.path)
+
+    def folder_in(self, head: dict[str, Any]) -> str:
+        """Where the chat began, by its first record. Empty for a sub-agent's, whose prompts nobody typed."""
+        return text_at(head, "cwd")
+
+    def steps_in(self, record: dict[str, Any]) -> Iterable[Step]:
+        raise NotImplementedError
+
+    def begin_call(self, key: str, tool: object, given: Any) -> None:
+        """Notes a call of a watched tool, until its result comes."""
+        if tool in self._watched:
+            arguments = self.tools.arguments(given)
+            workdir = text_at(arguments, "workdir")
+            arguments.pop("workdir", None)
+            self._running[key] = arguments, os.path.join(self.folder, workdir) if workdir else self.folder
+
+    def end_call(self, key: str, response: Any, is_error: bool = False) -> Iterator[ToolCall]:
+        """The call that this response ends, if it was noted."""
+        if key in self._running:
+            arguments, folder = self._running.pop(key)
+            output, exit_code, is_error = self.tools.result(response, is_error)
+            if command_of(arguments):
+                result = ToolResult(_head_and_tail(output), exit_code, is_error)
+            else:
+                result = ToolResult(_head_and_tail(output) if is_error else "", None, is_error)
+            yield ToolCall(arguments, folder, result, _seconds(self.timestamp))
+
+    def steps_in_message(self, role: str, record: dict[str, Any]) -> Iterator[Step]:
+        """The steps in a record that holds a message of Anthropic's shape, as several hosts' do."""
+        content = value_at(record, "message", "content")
+        if text := typed_text(content):
+            yield Said(role, text)
+        for block in content if isinstance(content, list) else ():
+            kind = value_at(block, "type")
+            if kind == "tool_use":
+                self.begin_call(text_at(block, "id"), block.get("name"), block.get("input"))
+            elif kind == "tool_result":
+                response = self.response_in(record, block)
+                yield from self.end_call(text_at(block, "tool_use_id"), response, bool(block.get("is_error")))
+
+    def response_in(self, record: dict[str, Any], block: dict[str, Any]) -> Any:
+        """The tool's response in a result of such a message."""
+        content = block.get("content")
+        return content if isinstance(content, str) else typed_text(content)
 
 
-def record_of(data: Any) -> dict[str, Any]:
-    """The JSON object in a line; empty when there is none."""
+def _head_and_tail(output: str) -> str:
+    """An output as `ToolCall` keeps it. Cuts fall between lines, so that a credential can still be told and masked."""
+    output = _without_injected(output).partition(_OUR_ADDITION)[0]
+    if len(output) <= 2 * KEPT_AT_EACH_END:
+        return output
+    head = output[:KEPT_AT_EACH_END]
+    tail = output[-KEPT_AT_EACH_END:]
+    return "\n…\n".join([head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail])
+
+
+def _seconds(timestamp: Any) -> float:
+    """A time in ISO 8601, or in milliseconds, as seconds since 1970."""
+    import datetime  # no hook needs it
+
     try:
-        return object_at(json.loads(data))
-    except (ValueError, TypeError, RecursionError):
-        return {}
+        if isinstance(timestamp, str):
+            return datetime.datetime.fromisoformat(timestamp).timestamp()
+        return float(timestamp) / 1000
+    except (ValueError, TypeError, OverflowError, OSError):
+        return 0
 
 
 def records_in(path: Path) -> Iterator[dict[str, Any]]:
-    """A line too long to be anything but a tool's output or an image is passed over in pieces."""
+    """The JSON object on each line. A line too long to be anything but an output or an image is passed over."""
     with suppress(OSError), path.open("rb") as file:
         starts_line = True
         while piece := file.readline(LONGEST_RECORD):
@@ -127,7 +212,7 @@ def records_in(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def last_lines(path: str, sign: bytes) -> list[bytes]:
-    """Those near the end of a transcript that hold the sign."""
+    """The lines near the end of a transcript that hold the sign."""
     if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:
@@ -143,12 +228,16 @@ def typed_text(content: Any) -> str:
         text = _block_text(block)
         if "Context from my IDE setup" in text[:100]:
             text = text.rpartition(_AFTER_IDE_CONTEXT)[2]
-        if "<" in text:  # spares compiling the pattern
-            text = re.sub(_INJECTED, "", text)
-        text = text.strip()
+        text = _without_injected(text).strip()
         if text and not text.startswith(_CLIENT_TEXT):
             typed.append(text)
     return "\n".join(typed)
+
+
+def _without_injected(text: str) -> str:
+    if "<" not in text:  # spares compiling the pattern
+        return text
+    return re.sub(_INJECTED, "", text)
 
 
 def _block_text(block: Any) -> str:

@@ -1,5 +1,6 @@
 """Reading the JSON that hosts write, in which anything may be missing or of another type."""
 
+import json
 from typing import Any
 
 
@@ -24,3 +25,11 @@ def object_at(data: Any, *keys: str | int) -> dict[str, Any]:
 def text_at(data: Any, *keys: str | int) -> str:
     value = value_at(data, *keys)
     return value if isinstance(value, str) else ""
+
+
+def record_of(data: Any) -> dict[str, Any]:
+    """The JSON object in a text; empty when there is none."""
+    try:
+        return object_at(json.loads(data))
+    except (ValueError, TypeError, RecursionError):
+        return {}

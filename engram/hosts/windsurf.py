@@ -5,54 +5,55 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.hosts import texts
-from engram.hosts.events import BEFORE_TOOL, COMPACTED, Answer, Event
+from engram.hosts.edits import Tools
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Answer, Event
 from engram.hosts.host import Host, LiveFile
-from engram.hosts.values import object_at, text_at
+from engram.hosts.values import value_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-_DEVIN_HOOKS = {
-    "SessionStart": "",
-    "UserPromptSubmit": "",
-    "PostCompaction": "",
-    "PreToolUse": "^(edit|write|exec)$",
-    "PostToolUse": "^(read|edit|write|exec)$",
-    "Stop": "",
+_CASCADE_KINDS = {
+    "pre_write_code": BEFORE_TOOL,
+    "pre_run_command": BEFORE_TOOL,
+    "post_write_code": AFTER_TOOL,
+    "post_run_command": AFTER_TOOL,
 }
-_CASCADE_KINDS = {"pre_write_code": BEFORE_TOOL, "pre_run_command": BEFORE_TOOL}
 _CASCADE_REFUSAL = 2
 _RULE_HEADER = {"trigger": "always_on"}
 
 
+class WindsurfTools(Tools):
+    """Devin Local's tools, and the arguments of Cascade's."""
+
+    shells = ("exec",)
+    editors = ("edit", "write", "apply_patch", "notebook_edit")
+    readers = ("read",)
+    matcher = "^({})$"
+    renames: Mapping[str, str] = {"command_line": "command", "cwd": "workdir"}
+
+    def exit_code(self, response: Any, output: str) -> int | None:
+        """0 where Devin Local reports a success. Neither agent gives a code."""
+        return 0 if value_at(response, "success") is True else None
+
+
 class WindsurfEvent(Event):
     kinds: Mapping[str, str] = {**Event.kinds, "PostCompaction": COMPACTED, **_CASCADE_KINDS}
+    renames: Mapping[str, str] = {
+        "agent_action_name": "hook_event_name",
+        "trajectory_id": "session_id",
+        "execution_id": "prompt_id",
+        "tool_info": "tool_input",
+    }
+    tools = WindsurfTools()
     prompt_brings_start = True
     project_variable = "DEVIN_PROJECT_DIR"
 
-    @property
-    def name(self) -> str:
-        return super().name or self.text("agent_action_name")
-
-    @property
-    def chat(self) -> str:
-        return super().chat or self.text("trajectory_id")
-
-    @property
-    def tool_input(self) -> dict[str, Any]:
-        return super().tool_input or object_at(self.payload, "tool_info")
-
-    @property
-    def command(self) -> str:
-        return super().command or text_at(self.tool_input, "command_line")
-
-    @property
-    def error(self) -> str:
-        response = object_at(self.payload, "tool_response")
-        if self.command and response.get("success") is False:
-            return f"{text_at(response, 'output')}\n{text_at(response, 'error')}"
-        return super().error
+    def __init__(self, payload: dict[str, Any]) -> None:
+        super().__init__(payload)
+        if self.name in _CASCADE_KINDS:  # no text reaches its model, so none may be noted as sent
+            self.room = 0
 
     def refused(self, reason: str) -> Answer:
         if self.name in _CASCADE_KINDS:
@@ -66,7 +67,9 @@ class WindsurfEvent(Event):
 class Windsurf(Host):
     name = "windsurf"
     title = "Windsurf"
+    folder = ".windsurf"
     event_class = WindsurfEvent
+    hooks = ("SessionStart", "UserPromptSubmit", "PostCompaction", "PreToolUse", "PostToolUse", "Stop")
     project_steps = ("Cascade reads MCP servers from your home only: `engram link windsurf --global` adds it there.",)
     other_programs = ("devin",)
     home_signs = (".windsurf/extensions",)
@@ -82,24 +85,27 @@ class Windsurf(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".devin/hooks.v1.json", Path.home() / ".config/devin/config.json"]
 
-    def link_project(self, plan: "LinkPlan", root: Path) -> None:
-        cascade = root / ".windsurf"
-        devin = root / ".devin"
-        _link_either_level(plan, cascade, devin)
-        plan.grouped_hooks(devin / "hooks.v1.json", _DEVIN_HOOKS, keys=(), at_start=plan.paged_handlers())
-        used, unused = _rule_folders(root)
-        plan.own_file(used / "engram.md", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
-        plan.own_file(unused / "engram.md")
-        plan.withdraw(unused / "engram.md")
-        plan.own_file(cascade / "workflows/engram.md", texts.with_header(texts.GUIDE, description=texts.SUMMARY))
+    def user_folder(self) -> Path:
+        return Path.home() / ".codeium/windsurf"
 
-    def link_user(self, plan: "LinkPlan") -> None:
-        cascade = Path.home() / ".codeium/windsurf"
-        devin = Path.home() / ".config/devin"
-        _link_either_level(plan, cascade, devin)
-        plan.grouped_hooks(devin / "config.json", _DEVIN_HOOKS, at_start=plan.paged_handlers())
-        plan.server(cascade / "mcp_config.json")
-        plan.block(cascade / "memories/global_rules.md", texts.BY_HAND)
+    def link(self, plan: "LinkPlan") -> None:
+        cascade = plan.folder
+        devin = plan.root / ".devin" if plan.root else Path.home() / ".config/devin"
+        # The bare command is enough, as no failure blocks but exit 2.
+        plan.exact_hooks(cascade / "hooks.json", {event: {"command": plan.hook_command} for event in _CASCADE_KINDS})
+        plan.server(devin / "mcp_config.json")
+        plan.common_skill()
+        if plan.root:
+            plan.hooks(devin / "hooks.v1.json", keys=(), at_start=plan.paged_handlers())
+            used, unused = _rule_folders(plan.root)
+            plan.own_file(used / "engram.md", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
+            plan.own_file(unused / "engram.md")
+            plan.withdraw(unused / "engram.md")
+            plan.own_file(cascade / "workflows/engram.md", texts.with_header(texts.GUIDE, description=texts.SUMMARY))
+        else:
+            plan.hooks(devin / "config.json", at_start=plan.paged_handlers())
+            plan.server(cascade / "mcp_config.json")
+            plan.block(cascade / "memories/global_rules.md", texts.BY_HAND)
 
     def live_file(self, root: Path) -> LiveFile:
         used, _ = _rule_folders(root)
@@ -107,13 +113,6 @@ class Windsurf(Host):
 
 
 HOST = Windsurf()
-
-
-def _link_either_level(plan: "LinkPlan", cascade: Path, devin: Path) -> None:
-    # The bare command is enough, as no failure blocks but exit 2.
-    plan.hooks(cascade / "hooks.json", {event: {"command": plan.hook_command} for event in _CASCADE_KINDS})
-    plan.server(devin / "mcp_config.json")
-    plan.common_skill()
 
 
 def _rule_folders(root: Path) -> tuple[Path, Path]:

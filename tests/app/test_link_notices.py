@@ -1,6 +1,7 @@
 """What `link`, `unlink` and `doctor` tell about a link, beyond the host's own files."""
 
 import json
+import os
 
 import pytest
 
@@ -71,17 +72,43 @@ def test_link_names_the_files_that_git_ignores(project):
     assert "engram-context" not in told
 
 
-def test_doctor_finds_codexs_trust_in_the_main_checkout(project, home):
+FAKE_CODEX = """\
+#!/bin/sh
+read initialize && read initialized && read list
+cat "$0.reply"
+read end
+"""
+
+
+def trust_in_codex(project, home):
+    """Stores a hash for each of our hooks, as /hooks does. Returns their keys."""
+    events = ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop")
+    keys = [f"{project.path / '.codex/hooks.json'}:{event}:0:0" for event in (*events, "subagent_stop")]
+    lines = [f"projects.{json.dumps(str(project.path))}.trust_level = 'trusted'"]
+    lines += [f"hooks.state.{json.dumps(key)}.trusted_hash = 'sha256:1'" for key in keys]
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text("\n".join(lines))
+    return keys
+
+
+@pytest.fixture
+def codex_reply(home, monkeypatch):
+    """The file that a stand-in for `codex app-server` prints once it has been asked."""
+    (home / "bin").mkdir()
+    (home / "bin/codex").write_text(FAKE_CODEX)
+    (home / "bin/codex").chmod(0o755)
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
+    reply = home / "bin/codex.reply"
+    reply.write_text('{"id": 2, "error": {"message": "No such method"}}\n')
+    return reply
+
+
+def test_doctor_finds_codexs_trust_in_the_main_checkout(project, home, codex_reply):
     link(open_session(project.path), ["codex"])
     commit_everything(project)
     side = open_session(add_worktree(project))
     assert [finding.severity for finding in link_findings(side)] == ["warning", "warning"]
-    lines = [f"projects.{json.dumps(str(project.path))}.trust_level = 'trusted'"]
-    for event in ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"):
-        key = f"{project.path / '.codex/hooks.json'}:{event}:0:0"
-        lines.append(f"hooks.state.{json.dumps(key)}.trusted_hash = 'sha256:1'")
-    (home / ".codex").mkdir()
-    (home / ".codex/config.toml").write_text("\n".join(lines))
+    trust_in_codex(project, home)
     assert [finding.severity for finding in link_findings(side)] == ["ok"]
 
 
@@ -101,6 +128,21 @@ def test_doctor_names_the_command_that_adds_the_hooks_which_an_older_link_lacks(
     assert [finding.fix for finding in link_findings(session)] == ["engram link claude"]
     link(session, ["claude"])
     assert [finding.severity for finding in link_findings(session)] == ["ok"]
+
+
+def test_a_link_that_watches_only_bash_is_out_of_date_and_can_be_refreshed_or_removed(project):
+    session = open_session(project.path)
+    link(session, ["claude"])
+    file = project.path / ".claude/settings.json"
+    current = file.read_text()
+    older = current.replace("|PowerShell|Monitor", "")
+    file.write_text(older)
+    assert [finding.fix for finding in link_findings(session)] == ["engram link claude"]
+    link(session, ["claude"])
+    assert file.read_text() == current
+    file.write_text(older)
+    unlink(session, ["claude"])
+    assert project.is_clean()
 
 
 def test_doctor_offers_to_link_the_hosts_that_are_installed(repository, home, monkeypatch):

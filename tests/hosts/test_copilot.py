@@ -119,8 +119,11 @@ def test_a_subagent_in_vs_code_gets_the_start(project):
 
 
 def test_claude_codes_hooks_serve_it_until_it_has_its_own(project):
-    assert send(project, "SessionStart", "claude", source="new") == {}
-    assert ALWAYS in send(project, "UserPromptSubmit", "claude", prompt=ASK)["additionalContext"]
+    assert ALWAYS in send(project, "SessionStart", "claude", source="new")["additionalContext"]
+    assert ROUTED in send(project, "UserPromptSubmit", "claude", prompt=ASK)["additionalContext"]
+    assert (
+        send(project, "PostToolUseFailure", "claude", tool_name="Bash", tool_input={"command": "cat src/app.py"}) == {}
+    )
     link(open_session(project.path), ["copilot"])
     assert send(project, "UserPromptSubmit", "claude", prompt=ASK, session_id="two") == {}
 

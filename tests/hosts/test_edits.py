@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from engram.hosts.edits import edits_of
 from tests.hooks.calling import OLD_FILE, RULE, add_memories, refusal
 
 
@@ -35,6 +36,7 @@ EDITS = [
     ({"content": f"{OLD_FILE}y = 2\n"}, []),
     ({"content": "print(1)  # engram: allow logging\n"}, []),
     ({"content": "\0print(1)"}, []),
+    ({"new_source": "print(1)"}, []),
     ({"file_path": "../outside.py", "content": "print(1)"}, []),
 ]
 
@@ -44,3 +46,21 @@ def test_only_added_lines_are_refused(project, saved_as):
     project.write({"src/app.py": saved_as.format(OLD_FILE.replace("\n", "\r\n") if len(saved_as) > 2 else OLD_FILE)})
     reasons = [refusal(project, **{"file_path": "src/app.py"} | edit) for edit, _ in EDITS]
     assert [re.findall(rf"(?m)^(\S+): {RULE}", reason) for reason in reasons] == [places for _, places in EDITS]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "written"),
+    [
+        ({"file_path": "a", "content": "one\r\ntwo\r\n"}, "one\ntwo"),
+        ({"file_path": "a", "content": ""}, ""),
+        ({"file_path": "a", "content": "*** Begin Patch"}, "*** Begin Patch"),
+        ({"file_path": "a", "old_string": "kept\nold", "new_string": "kept\nnew"}, "new"),
+        ({"notebook_path": "a", "new_source": "cell"}, "cell"),
+        ({"filePath": "a", "code": "inserted"}, "inserted"),
+        (patch("*** Update File: a\n@@\n kept\n-old\n+new\n@@\n+more"), "new\nmore"),
+        (patch("*** Delete File: a"), ""),
+    ],
+)
+def test_an_edit_gives_the_text_that_it_writes(arguments, written):
+    (edit,) = edits_of(arguments)
+    assert (edit.path, edit.changes_a_file, edit.written) == ("a", True, written)

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from engram.hosts.catalog import HOSTS, find_host
+from engram.hosts.catalog import HOSTS, find_host, read_event
+from engram.hosts.events import CHAT_END, TURN_END
 from tests.hooks.calling import (
     ALWAYS,
     ASK,
@@ -120,3 +121,79 @@ def test_cursors_prompt_hook_does_not_use_up_a_memory(project):
 
 def test_an_event_that_no_host_knows_gets_an_empty_reply(project):
     assert hook(project, "SomethingNew", prompt=ASK) == {}
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "copilot", "qwen", "droid", "windsurf", "cursor"])
+def test_the_end_of_a_chat_is_known(host):
+    name = "sessionEnd" if host == "cursor" else "SessionEnd"
+    sender, event = read_event(host, {"hook_event_name": name, "transcript_path": "/chat.jsonl"})
+    assert (sender.name, event.kind, event.transcript_path) == (host, CHAT_END, "/chat.jsonl")
+
+
+@pytest.mark.parametrize("fields", [{"agent_id": "a"}, {}])
+def test_a_subagents_stop_ends_its_own_turn_and_not_its_parents(project, fields):
+    _, event = read_event("claude", {"hook_event_name": "SubagentStop", "agent_type": "Explore", **fields})
+    assert (event.kind, event.is_from_subagent, event.agent_type) == (TURN_END, True, "Explore")
+    hook(project, "UserPromptSubmit", prompt="Go on")
+    project.write({"b.py": "print(2)\n"})
+    assert hook(project, "SubagentStop", **fields) == {}
+    assert RULE in json.dumps(hook(project, "Stop"))
+
+
+@pytest.mark.parametrize(
+    ("host", "payload"),
+    [
+        ("claude", {"hook_event_name": "Stop", "prompt_id": "p"}),
+        ("codex", {"hook_event_name": "Stop", "turn_id": "p"}),
+        ("cursor", {"hook_event_name": "stop", "generation_id": "p"}),
+        ("windsurf", {"agent_action_name": "pre_run_command", "execution_id": "p"}),
+    ],
+)
+def test_an_event_names_its_prompt(host, payload):
+    assert read_event(host, payload)[1].prompt_id == "p"
+
+
+def test_a_start_names_its_source_and_what_is_not_sent_is_empty():
+    _, event = read_event("claude", {"hook_event_name": "SessionStart", "source": "fork", "transcript_path": None})
+    assert (event.source, event.transcript_path, event.agent_type, event.prompt_id) == ("fork", "", "", "")
+
+
+SUCCEEDED, FAILED, UNKNOWN = (True, False), (False, True), (False, False)
+RESULTS = [
+    ("claude", "PostToolUse", {"tool_response": {"stdout": "", "stderr": "OUT", "interrupted": False}}, SUCCEEDED),
+    ("claude", "PostToolUse", {"tool_response": {"stdout": "OUT", "interrupted": True}}, UNKNOWN),
+    ("claude", "PostToolUse", {"tool_response": {"stdout": "OUT", "backgroundTaskId": "b1"}}, UNKNOWN),
+    ("claude", "PostToolUseFailure", {"error": "Exit code 2\nOUT"}, FAILED),
+    ("codex", "PostToolUse", {"tool_response": "OUT", "tool_use_id": "c", "transcript_path": None}, UNKNOWN),
+    ("gemini", "AfterTool", {"tool_response": {"llmContent": "Output: OUT\nProcess Group PGID: 7"}}, SUCCEEDED),
+    ("gemini", "AfterTool", {"tool_response": {"llmContent": "OUT\nExit Code: 1\nProcess Group PGID: 7"}}, FAILED),
+    ("gemini", "AfterTool", {"tool_response": {"llmContent": "OUT\nSignal: 9\nProcess Group PGID: 7"}}, UNKNOWN),
+    ("gemini", "AfterTool", {"tool_response": {"llmContent": "Command moved to background. OUT"}}, UNKNOWN),
+    ("opencode", "PostToolUse", {"tool_response": {"output": "OUT", "exitCode": 0}}, SUCCEEDED),
+    ("opencode", "PostToolUse", {"tool_response": {"output": "OUT", "exitCode": 2}}, FAILED),
+    ("opencode", "PostToolUseFailure", {"error": "OUT"}, FAILED),  # from the plugin of an older link
+    ("copilot", "PostToolUse", {"tool_response": "OUT\n<shellId: 0 completed with exit code 0>"}, SUCCEEDED),
+    ("copilot", "PostToolUse", {"tool_response": "OUT <0 completed with exit code 0>\n<still running>"}, UNKNOWN),
+    ("qwen", "PostToolUse", {"tool_response": {"llmContent": "OUT\nExit Code: 1\nExit Code: 0\nSignal:"}}, SUCCEEDED),
+    ("qwen", "PostToolUseFailure", {"error": "Output: OUT\nExit Code: 2"}, FAILED),
+    ("droid", "PostToolUse", {"tool_response": "OUT\n\n[Process exited with code 0]"}, SUCCEEDED),
+    ("droid", "PostToolUse", {"tool_response": "Background process started. OUT"}, UNKNOWN),
+    ("cursor", "postToolUse", {"tool_output": '{"exitCode": 0, "stdout": "OUT"}'}, SUCCEEDED),
+    ("cursor", "postToolUseFailure", {"error_message": "OUT"}, FAILED),
+    ("windsurf", "PostToolUse", {"tool_response": {"success": True, "output": "OUT", "error": None}}, SUCCEEDED),
+    ("windsurf", "PostToolUse", {"tool_response": {"success": False, "output": "", "error": "OUT"}}, FAILED),
+]
+
+
+@pytest.mark.parametrize(("host", "name", "fields", "outcome"), RESULTS)
+def test_a_finished_command_has_its_output_however_it_ended(host, name, fields, outcome):
+    payload = {"hook_event_name": name, "tool_name": "Bash", "tool_input": {"command": "make"}, **fields}
+    _, event = read_event(host, payload)
+    assert "OUT" in event.result.output
+    assert (event.result.succeeded, event.result.failed) == outcome
+    assert ("OUT" in event.error) == (outcome == FAILED)
+
+
+def test_a_command_that_has_not_run_has_not_succeeded():
+    _, event = read_event("claude", {"hook_event_name": "PreToolUse", "tool_input": {"command": "make"}})
+    assert not event.result.succeeded

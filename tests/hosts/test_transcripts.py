@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import time
+import tracemalloc
 
 import pytest
 
-from engram.hosts.catalog import all_hosts
-from engram.hosts.edits import edits_of
-from engram.hosts.transcripts import Compaction, ToolCall, Workspace
+from engram.hosts.catalog import all_hosts, find_host
+from engram.hosts.transcripts import KEPT_AT_EACH_END, Compaction, ToolCall, Workspace
 from tests.app.intake.test_chats import HOSTS, chat, install, prompts
 from tests.support import shared
 
@@ -38,7 +39,8 @@ def command_records(host, folder, command, output, code):
     arguments = {"command": command}
     if host == "claude":
         use = {"type": "tool_use", "id": "c", "name": "Bash", "input": arguments}
-        result = {"type": "tool_result", "tool_use_id": "c", "content": output, "is_error": bool(code)}
+        content = f"Exit code {code}\n" * bool(code) + output
+        result = {"type": "tool_result", "tool_use_id": "c", "content": content, "is_error": bool(code)}
         return [
             {"type": "assistant", "cwd": str(folder), "message": {"content": [use]}},
             {"type": "user", "cwd": str(folder), "message": {"content": [result]}},
@@ -49,7 +51,8 @@ def command_records(host, folder, command, output, code):
             {"payload": {"type": "item_completed", "item": item | {"aggregated_output": output, "exit_code": code}}}
         ]
     if host == "gemini":
-        result = {"functionResponse": {"response": {"output": f"{output}\nExit Code: {code}"}}}
+        ending = f"\nExit Code: {code}" * bool(code) + "\nProcess Group PGID: 7"
+        result = {"functionResponse": {"response": {"output": f"{output}{ending}"}}}
         call = {"id": "c", "name": "run_shell_command", "args": arguments, "result": [result]}
         return [{"id": "2", "type": "gemini", "toolCalls": [call]}] * 2
     part = {"type": "tool", "tool": "bash", "state": {"input": arguments, "output": output, "metadata": {"exit": code}}}
@@ -60,10 +63,11 @@ def command_records(host, folder, command, output, code):
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_real_transcript_gives_its_one_edit(repository, home, host):
     install_capture(home, host, repository.path)
-    edited = []
-    for call in calls_in(repository.path):
-        edited += [repository.path / edit.path for edit in edits_of(call.arguments) if edit.changes_a_file]
-    assert edited == [repository.path / "src/app.py"]
+    (call,) = [call for call in calls_in(repository.path) if call.edits]
+    (edit,) = call.edits
+    assert (edit.path, edit.written[0]) == (str(repository.path / "src/app.py"), "y")
+    assert not call.result.failed
+    assert time.strftime("%Y-%m-%d", time.gmtime(call.time)) == "2027-01-01"
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode"])
@@ -74,11 +78,80 @@ def test_a_real_transcript_gives_its_compaction(repository, home, host):
 
 @pytest.mark.parametrize("host", HOSTS)
 @pytest.mark.parametrize("code", [0, 2])
-def test_a_command_has_its_output_only_if_it_failed(repository, home, host, code):
+def test_a_command_has_its_folder_its_output_and_its_exit_code(repository, home, host, code):
     chat(home, host, repository.path, "Build", then=command_records(host, repository.path, "make", "no rule", code))
     (call,) = calls_in(repository.path)
-    assert call.arguments == {"command": "make"}
+    assert (call.command, call.folder, call.edits) == ("make", str(repository.path), [])
+    assert "no rule" in call.result.output
+    assert (call.result.exit_code, call.result.failed, call.result.succeeded) == (code, bool(code), not code)
     assert ("no rule" in call.error) == bool(code)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_long_output_keeps_whole_lines_of_its_head_and_tail(repository, home, host):
+    lines = [f"line {number} of the build" for number in range(9000)]
+    chat(home, host, repository.path, "Go", then=command_records(host, repository.path, "make", "\n".join(lines), 0))
+    (call,) = calls_in(repository.path)
+    assert KEPT_AT_EACH_END < len(call.result.output) < 2 * KEPT_AT_EACH_END + 10
+    kept = set(call.result.output.splitlines()) - {"…", "Process Group PGID: 7"}
+    assert {lines[0], lines[-1]} < kept < set(lines)
+
+
+@pytest.mark.parametrize("added", ["\n\nEngram: approved memory.", "<hook_context>Engram: memory.</hook_context>"])
+def test_what_a_hook_added_is_no_part_of_an_output(repository, home, added):
+    records = command_records("opencode", repository.path, "make", f"no rule{added}", 2)
+    chat(home, "opencode", repository.path, "Build", then=records)
+    assert [call.error for call in calls_in(repository.path)] == ["no rule"]
+
+
+@pytest.mark.parametrize(
+    ("result", "details", "has_failed"),
+    [
+        ({"content": "Running."}, {"backgroundTaskId": "b1"}, False),
+        ({"content": "Monitor started."}, {"taskId": "b1"}, False),
+        ({"content": ""}, {"returnCodeInterpretation": "No matches found"}, False),
+        ({"content": "The user said no.", "is_error": True}, "Error", True),
+    ],
+    ids=["background", "monitor", "excused", "refused"],
+)
+def test_a_command_that_did_not_run_to_a_known_end_has_no_exit_code(repository, home, result, details, has_failed):
+    use, answer = command_records("claude", repository.path, "make", "", 0)
+    use["message"]["content"][0]["name"] = "PowerShell"
+    answer["message"]["content"][0] |= result
+    chat(home, "claude", repository.path, "Build", then=[use, answer | {"toolUseResult": details}])
+    (call,) = calls_in(repository.path)
+    assert (call.result.exit_code, call.result.failed, call.result.succeeded) == (None, has_failed, False)
+
+
+@pytest.mark.parametrize(
+    ("timestamp", "seconds"),
+    [("1970-01-01T00:01:00.000Z", 60), ("soon", 0), ([], 0), (10**999, 0)],
+    ids=lambda value: str(value)[:9],
+)
+def test_a_call_has_its_time_if_that_can_be_read(repository, home, timestamp, seconds):
+    records = [record | {"timestamp": timestamp} for record in command_records("claude", repository.path, "ls", "", 0)]
+    chat(home, "claude", repository.path, "Look", then=records)
+    assert [call.time for call in calls_in(repository.path)] == [seconds]
+
+
+def test_a_chat_is_read_without_being_held_in_memory(repository, home):
+    records = command_records("claude", repository.path, "make", "word " * 2000, 0) * 1000
+    size = chat(home, "claude", repository.path, "Build", then=records).stat().st_size
+    (transcript,) = find_host("claude").transcripts(Workspace([repository.path]))
+    tracemalloc.start()
+    calls = sum(isinstance(step, ToolCall) for step in transcript.steps())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert calls == 1000
+    assert peak < size / 10
+
+
+def test_a_chat_with_no_message_can_be_told_from_another_workspaces(repository, home):
+    for name, folder in (("ours", repository.path), ("theirs", home)):
+        install(home, "codex", folder, [json.dumps({"type": "session_meta", "payload": {"cwd": str(folder)}})], name)
+    transcripts = find_host("codex").transcripts(Workspace([repository.path]))
+    found = {one.name: (one.is_ours(), list(one.steps())) for one in transcripts}
+    assert found == {"rollout-ours": (True, []), "rollout-theirs": (False, [])}
 
 
 def test_mining_reads_what_was_typed_in_the_middle_of_a_turn(repository, home):
