@@ -41,6 +41,10 @@ class ClaudeEvent(Event):
     takes_context_before_tool = True
     shows_messages = True
 
+    def going_on(self, reason: str) -> dict[str, object]:
+        """The reason as added context. A `block` would be shown to the person as a fault of the hook."""
+        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": reason}}
+
 
 class ClaudeTranscript(Transcript):
     tools = ClaudeTools()

@@ -158,6 +158,15 @@ def test_a_start_names_its_source_and_what_is_not_sent_is_empty():
     assert (event.source, event.transcript_path, event.agent_type, event.prompt_id) == ("fork", "", "", "")
 
 
+def test_claude_codes_turn_is_handed_back_as_context_and_not_as_a_block(project):
+    hook(project, "UserPromptSubmit", prompt="Go on")
+    project.write({"b.py": "print(2)\n"})
+    reply = hook(project, "Stop")
+    assert list(reply) == ["hookSpecificOutput"]
+    assert reply["hookSpecificOutput"]["hookEventName"] == "Stop"
+    assert f"b.py:1: {RULE}" in reply["hookSpecificOutput"]["additionalContext"]
+
+
 SUCCEEDED, FAILED, UNKNOWN = (True, False), (False, True), (False, False)
 RESULTS = [
     ("claude", "PostToolUse", {"tool_response": {"stdout": "", "stderr": "OUT", "interrupted": False}}, SUCCEEDED),
