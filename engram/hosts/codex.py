@@ -1,10 +1,15 @@
 """Codex. Its hooks speak Claude Code's protocol, but it skips them in silence until the user trusts each one."""
 
+import json
 import re
+import subprocess
+import threading
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engram import __version__
 from engram.errors import Finding
 from engram.hosts.edits import PATCH_START, ToolResult, Tools
 from engram.hosts.events import Event
@@ -16,6 +21,7 @@ if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
 _START_ROOM = 200_000
+ANSWER_SECONDS = 10
 _TRUST_PROJECT = "Start Codex in the project and trust it when asked; until then Codex ignores .codex/."
 _TRUST_HOOKS = "In Codex, open /hooks and trust each Engram hook; until then Codex skips them without a word."
 _ROLES = {"UserMessage": "user", "AgentMessage": "agent", "user_message": "user", "agent_message": "agent"}
@@ -157,6 +163,9 @@ class Codex(Host):
         if not all(value_at(config, "hooks", "state", key, "trusted_hash") for key in keys):
             message = "Codex has not been told to trust Engram's hooks."
             findings.append(Finding("warning", subject, message, _TRUST_HOOKS))
+        elif any(_is_skipped(hook) for hook in _listed_hooks(plan.root or Path.home()) if text_at(hook, "key") in keys):
+            message = "Codex skips a hook of Engram's that has changed since you trusted it, or is turned off."
+            findings.append(Finding("warning", subject, message, _TRUST_HOOKS))
         return findings
 
 
@@ -165,3 +174,34 @@ HOST = Codex()
 
 def _snake_case(name: str) -> str:
     return re.sub(r"\B(?=[A-Z])", "_", name).lower()
+
+
+def _is_skipped(hook: dict[str, Any]) -> bool:
+    return hook.get("trustStatus") in ("untrusted", "modified") or hook.get("enabled") is False
+
+
+def _listed_hooks(folder: Path) -> list[Any]:
+    """The hooks as Codex lists them; none if it cannot be asked. Only it knows whether a stored hash still fits."""
+    import shutil  # no hook needs it
+
+    requests = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "engram", "version": __version__}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(folder)]}},
+    ]
+    command = [shutil.which("codex") or "codex", "app-server", "-c", "features.plugins=false"]
+    with (
+        suppress(OSError),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server,
+    ):
+        assert server.stdin and server.stdout
+        # It ends, without answering, as soon as its input does.
+        server.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+        server.stdin.flush()
+        deadline = threading.Timer(ANSWER_SECONDS, server.terminate)
+        deadline.start()
+        reply = next((reply for reply in map(record_of, server.stdout) if reply.get("id") == 2), {})
+        deadline.cancel()
+        server.terminate()
+        return [hook for listed in list_at(reply, "result", "data") for hook in list_at(listed, "hooks")]
+    return []

@@ -112,6 +112,35 @@ def test_doctor_finds_codexs_trust_in_the_main_checkout(project, home, codex_rep
     assert [finding.severity for finding in link_findings(side)] == ["ok"]
 
 
+@pytest.mark.parametrize(
+    ("state", "severity"),
+    [
+        ({"trustStatus": "trusted", "enabled": True}, "ok"),
+        ({"trustStatus": "modified", "enabled": True}, "warning"),
+        ({"trustStatus": "trusted", "enabled": False}, "warning"),
+    ],
+)
+def test_doctor_asks_codex_whether_a_stored_hash_still_fits(project, home, codex_reply, state, severity):
+    session = open_session(project.path)
+    link(session, ["codex"])
+    ours = {"key": trust_in_codex(project, home)[3], **state}
+    theirs = {"key": "/elsewhere/hooks.json:stop:0:0", "trustStatus": "untrusted"}
+    codex_reply.write_text(
+        f'Noise\n{{"id": 1}}\n{json.dumps({"id": 2, "result": {"data": [{"hooks": [theirs, ours]}]}})}\n'
+    )
+    assert [finding.severity for finding in link_findings(session)] == [severity]
+
+
+@pytest.mark.parametrize("program", ["#!/bin/sh\nexit 1\n", "#!/bin/sh\nexec sleep 600\n", "#!/no/such/shell\n"])
+def test_doctor_goes_by_the_stored_hashes_when_codex_does_not_answer(project, home, codex_reply, monkeypatch, program):
+    monkeypatch.setattr("engram.hosts.codex.ANSWER_SECONDS", 0.1)
+    (home / "bin/codex").write_text(program)
+    session = open_session(project.path)
+    link(session, ["codex"])
+    trust_in_codex(project, home)
+    assert [finding.severity for finding in link_findings(session)] == ["ok"]
+
+
 def test_doctor_says_that_codex_ignores_a_link_made_only_in_a_worktree(project):
     side = open_session(add_worktree(project))
     link(side, ["codex"])
