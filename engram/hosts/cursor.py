@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 _LIVE_FILE = ".cursor/rules/engram-context.mdc"
 _RULE_HEADER = {"description": "Engram memory", "alwaysApply": "true"}
+_EXPERIMENTAL = (
+    "This link is experimental. If Cursor blocks every edit and command because a hook returned invalid JSON, "
+    "delete the preToolUse entry from .cursor/hooks.json."
+)
 
 
 class CursorTools(Tools):
@@ -97,7 +101,7 @@ class Cursor(Host):
         *("preToolUse", "postToolUse", "postToolUseFailure", "stop"),
     )
     project_steps = ("Trust the workspace when Cursor asks.",)
-    steps = ("Turn on the engram server in Cursor's MCP settings.",)
+    steps = ("Turn on the engram server in Cursor's MCP settings.", _EXPERIMENTAL)
     other_programs = ("cursor-agent",)
     home_signs = (".cursor/extensions",)
     live_signs = (".cursor",)

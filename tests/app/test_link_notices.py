@@ -174,6 +174,10 @@ def test_a_link_that_watches_only_bash_is_out_of_date_and_can_be_refreshed_or_re
     assert project.is_clean()
 
 
+def test_link_calls_cursors_link_experimental(project):
+    assert "experimental" in project.engram("link", "cursor").stdout
+
+
 def test_doctor_offers_to_link_the_hosts_that_are_installed(repository, home, monkeypatch):
     session = open_session(repository.path)
     (home / ".vscode/extensions/github.copilot-chat-1.0").mkdir(parents=True)
