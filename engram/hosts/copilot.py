@@ -8,7 +8,7 @@ from engram.errors import Finding
 from engram.hosts.edits import Tools
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Answer, Event, json_answer
 from engram.hosts.host import Host
-from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, typed_text
+from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.memory.model import Memory
 
@@ -77,7 +77,17 @@ class CopilotEvent(Event):
         # The CLI goes on working while it summarises, so its transcript tells when the text is gone.
         if kind == COMPACTED and self.transcript_path.endswith(_CLI_TRANSCRIPT):
             return None
+        # After a summary the start came with a prompt or a tool, and that text is still there.
+        if self.source == "resume" and last_lines(*self.summary_sign):
+            return None
         return kind
+
+    @property
+    def reader(self) -> str:
+        """A reader of its own for a resumed chat's start. The CLI drops the start hook's earlier text, but no other."""
+        if self.source == "resume":
+            return f"resumed at {self.text('timestamp')}"
+        return super().reader
 
     @property
     def summary_sign(self) -> tuple[str, bytes]:
@@ -132,7 +142,7 @@ class Copilot(Host):
     folder_variable = "COPILOT_HOME"
     event_class = CopilotEvent
     # SubagentStart is for VS Code. The CLI's has no name, and its sub-agents get a prompt event.
-    hooks = ("UserPromptSubmit", "SubagentStart", "PreCompact", "PreToolUse", "PostToolUse", "Stop")
+    hooks = ("SessionStart", "UserPromptSubmit", "SubagentStart", "PreCompact", "PreToolUse", "PostToolUse", "Stop")
     transcript_class = CopilotTranscript
     transcript_glob = f"session-state/*/{_CLI_TRANSCRIPT}"
     project_steps = (_TRUST,)

@@ -43,6 +43,25 @@ def test_a_prompt_is_answered_for_the_cli_and_for_vs_code(project):
     assert reply["hookSpecificOutput"]["additionalContext"] == reply["additionalContext"]
 
 
+def test_the_start_comes_with_its_own_event_and_not_again_with_the_prompt(project):
+    link(open_session(project.path), ["copilot"])
+    assert "SessionStart" in json.loads((project.path / ".github/hooks/engram.json").read_text())["hooks"]
+    assert ALWAYS in send(project, "SessionStart", source="new")["additionalContext"]
+    assert ALWAYS not in send(project, "UserPromptSubmit", prompt=ASK)["additionalContext"]
+
+
+def test_a_resumed_chat_gets_again_only_what_the_cli_drops(project, home):
+    def resume(time):
+        return hook(project, "SessionStart", "copilot", source="resume", timestamp=time).get("additionalContext", "")
+
+    send(project, "SessionStart", source="new")
+    send(project, "UserPromptSubmit", prompt=ASK)
+    assert [ALWAYS in resume(time) for time in ("2027-01-03", "2027-01-04")] == [True, True]
+    assert send(project, "UserPromptSubmit", prompt=ASK) == {}
+    record(home, {"type": "session.compaction_complete"})
+    assert resume("2027-01-05") == ""
+
+
 def test_the_end_of_a_turn_is_handed_back_for_the_cli_and_for_vs_code(project):
     send(project, "UserPromptSubmit", prompt="Go on")
     project.write({"new.py": "print(1)\n"})
