@@ -66,6 +66,14 @@ class Client:
         self.subagent_requests = _texts(done["subagent_requests"])
         return _texts(self.requests)
 
+    def mcp(self, tool, **arguments):
+        return f"{self.tool_prefix}{tool}", arguments
+
+    def shell_in(self, folder, command):
+        """A command with a working folder of its own, on a client that has an argument for that."""
+        tool, arguments = self.shell(command)
+        return tool, arguments | {self.folder_argument: self.file(folder)}
+
     def stay_open(self):
         """For a client that, headless, exits without waiting for what a hook does at the end of the turn."""
 
@@ -112,9 +120,10 @@ class Claude(Client):
 
 
 class Codex(Client):
-    name, tool_prefix = "codex", "mcp__engram."
+    """On its default model, which reaches the shell, patches and MCP tools only through a script."""
+
+    name, tool_prefix = "codex", "mcp__engram__"
     SETTINGS = f"""\
-model = "gpt-5.5"
 model_provider = "mock"
 check_for_update_on_startup = false
 model_auto_compact_token_limit = 90000
@@ -151,21 +160,33 @@ model_providers.mock = {{ name = "mock", base_url = "{ADDRESS}/v1", wire_api = "
     def arguments(self, prompt, resume):
         return ["exec", *["resume", "--last"] * resume, prompt]
 
+    def _call(self, tool, argument):
+        return "exec", f"text(await tools.{tool}({json.dumps(argument)}))"
+
+    def mcp(self, tool, **arguments):
+        return self._call(*super().mcp(tool, **arguments))
+
     def read(self, name):
-        return "exec_command", {"cmd": f"sed -n '1,20p' {name}"}
+        return self.shell(f"sed -n '1,20p' {name}")
 
     def edit(self, name, old, new):
-        return "apply_patch", f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return self._call("apply_patch", patch)
 
     def shell(self, command):
-        return "exec_command", {"cmd": command}
+        return self._call("exec_command", {"cmd": command})
+
+    def shell_in(self, folder, command):
+        return self._call("exec_command", {"cmd": command, "workdir": self.file(folder)})
 
     def delegate(self):
-        return [("multi_agent_v1.spawn_agent", {"message": SUBTASK}), self.shell("sleep 6")]
+        task = {"task_name": "look", "message": SUBTASK, "fork_turns": "none"}
+        return [("collaboration.spawn_agent", task), self.shell("sleep 6")]
 
 
 class Gemini(Client):
     name, tool_prefix = "gemini", "mcp_engram_"
+    folder_argument = "dir_path"
     approval = ("--allowed-tools", "replace,run_shell_command,invoke_agent")
     report = (("complete_task", {"result": {"response": DONE}}),)  # how a sub-agent ends
     full_context = 900_000
@@ -201,6 +222,7 @@ class Gemini(Client):
 
 class OpenCode(Client):
     name, tool_prefix = "opencode", "engram_"
+    folder_argument = "workdir"
 
     def configure(self):
         quiet = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")

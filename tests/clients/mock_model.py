@@ -13,6 +13,7 @@ PORT = 18080  # the namespace is ours alone
 ADDRESS = f"http://127.0.0.1:{PORT}"
 DONE = "All done."
 SUBTASK = "Look over the code for me."
+SUMMARY_SIGNS = ("You are the component that summarizes", "You are performing a CONTEXT CHECKPOINT COMPACTION")
 
 
 def claude_events(call, number, text, tokens):
@@ -80,10 +81,12 @@ def is_from_subagent(job, body):
 
 
 def is_agents_turn(request):
-    """The others ask for a title or a summary. Copilot and Qwen Code leave the tools in, to keep their cache."""
-    if request.get("tool_choice") == "none" or "You are the component that summarizes" in str(request):
+    """The others ask for a title or a summary. Several clients leave the tools in, to keep their cache."""
+    if request.get("tool_choice") == "none" or any(sign in str(request) for sign in SUMMARY_SIGNS):
         return False
-    return bool(request.get("tools"))
+    # Codex lists the tools of its default model in the input.
+    listed = [item.get("tools") for item in request.get("input", []) if item.get("type") == "additional_tools"]
+    return bool(request.get("tools")) or any(listed)
 
 
 def serve(job, requests, subagent_requests):

@@ -54,6 +54,7 @@ class Copilot(OpenAiClient):
 
 class Qwen(OpenAiClient):
     name, tool_prefix = "qwen", "mcp__engram__"
+    folder_argument = "directory"
     # In the mode that it starts in, a second model would be asked in the person's place.
     approval = ("--approval-mode", "default", "--allowed-tools", "edit,write_file,run_shell_command,agent,mcp__engram")
     full_context = 170_000

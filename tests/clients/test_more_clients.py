@@ -1,5 +1,6 @@
 """Copilot CLI, Qwen Code and Droid, fresh from npm, after nothing but `link` and their own trust step."""
 
+import json
 import os
 
 import pytest
@@ -45,7 +46,7 @@ def typed(client):
 
 def test_the_first_request_holds_the_right_memory_and_our_tools_work(client, project):
     client.approve()
-    requests = client.chat(ASK, (f"{client.tool_prefix}engram_load", {"task": "kiosk reboots"}))
+    requests = client.chat(ASK, client.mcp("engram_load", task="kiosk reboots"))
     assert_served(client, requests[0])
     assert requests[0].count(BOOTSTRAP_LINE) == 1
     assert UNRELATED in requests[1]
@@ -57,6 +58,16 @@ def test_a_resumed_chat_has_each_memory_once(client):
     client.chat(ASK, client.read("src/app.py"))
     last = client.chat("And do refunds settle on holidays?", client.read("src/app.py"), resume=True)[-1]
     assert [last.count(text) for text in (ALWAYS, ROUTED, BY_FILE)] == [1, 1, 1]
+
+
+@only("copilot")
+def test_the_start_does_not_depend_on_the_prompt_hook(client, project):
+    file = project.path / ".github/hooks/engram.json"
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["UserPromptSubmit"]
+    file.write_text(json.dumps(settings))
+    assert client.chat(ASK)[0].count(ALWAYS) == 1
+    assert client.chat("Go on", resume=True)[0].count(ALWAYS) == 1
 
 
 @pytest.mark.parametrize("levels", [["--global"], ["--global", ""]], ids=["global", "both"])

@@ -21,7 +21,7 @@ def assert_served(client, first):
 
 
 def test_the_first_request_holds_the_right_memory_and_our_tools_work(client, project):
-    requests = client.chat("When do refunds settle?", (f"{client.tool_prefix}engram_load", {"task": "kiosk reboots"}))
+    requests = client.chat("When do refunds settle?", client.mcp("engram_load", task="kiosk reboots"))
     assert_served(client, requests[0])
     assert UNRELATED in requests[1]
     assert {finding.severity for finding in link_findings(open_session(project.path))} == {"ok"}
@@ -123,7 +123,7 @@ def test_a_subagent_gets_every_always_memory_and_is_counted_apart(client, projec
 
 def test_the_running_mcp_server_answers_hooks(client):
     client.approve()
-    status = f"{client.tool_prefix}engram_status", {}
+    status = client.mcp("engram_status")
     last = client.chat("Go on", client.shell("sleep 5"), client.read("src/app.py"), status)[-1]
     assert last.count(BY_FILE) == 1
     assert re.search("Hooks answered by this server: [1-9]", last)

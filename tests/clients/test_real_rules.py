@@ -1,9 +1,13 @@
 """Rules at the moment of the mistake, and saving, in the real clients."""
 
+import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
+from tests.clients.driving import ISOLATED
 from tests.clients.memories import BY_FILE, LESSON, NO_TOUCH, RULE
 
 pytestmark = pytest.mark.clients
@@ -49,7 +53,7 @@ def test_a_standing_instruction_is_queued_and_the_model_is_not_sent_the_notice(c
 
 def test_a_chat_saves_through_mcp(client, project):
     client.approve()
-    client.chat("Go on", (f"{client.tool_prefix}engram_save", {"text": "Ship on Tuesdays.", "type": "rule"}))
+    client.chat("Go on", client.mcp("engram_save", text="Ship on Tuesdays.", type="rule"))
     assert len(waiting(project)) == 1
 
 
@@ -57,7 +61,7 @@ def test_a_chat_saves_through_mcp(client, project):
 def test_a_save_from_a_sandboxed_shell_names_the_tool_that_works(client, project):
     engram = shutil.which("engram")  # Codex's login shell has a PATH of its own
     client.chat("Go on", client.shell(f"{engram} save rule 'Ship on Tuesdays.' --accept-all"))
-    assert "engram_save" in client.requests[-1]["input"][-1]["output"]
+    assert "engram_save" in str(client.requests[-1]["input"][-1]["output"])
     assert waiting(project) == []
 
 
@@ -83,3 +87,35 @@ def test_rules_hold_in_a_worktree_that_the_chat_enters(client, project):
     assert last.count(BY_FILE) == 1
     assert f"src/app.py:1: {RULE}" in last
     assert (project.path / file).read_text() == "x = 1\n"
+
+
+@pytest.mark.parametrize("unlinked", ["claude"], indirect=True)
+def test_a_forbidden_command_is_not_run_as_a_monitor(client, project):
+    client.options = ["--allowedTools", "Bash,Monitor"]
+    monitor = "Monitor", {"command": "touch made", "description": "Watch", "timeout_ms": 2000}
+    assert NO_TOUCH in client.chat("Go on", monitor, client.shell("sleep 1"))[-1]
+    assert not (project.path / "made").exists()
+
+
+@pytest.mark.parametrize("unlinked", ["claude"], indirect=True)
+def test_a_turn_is_handed_back_with_no_notice_of_a_fault(client, home):
+    client.approve()
+    assert RULE in client.chat("Go on", client.shell("sed -i 's/x = /print(/' src/app.py"))[-1]
+    (transcript,) = home.glob(".claude/projects/*/*.jsonl")
+    records = [json.loads(line) for line in transcript.read_text().splitlines()]
+    summaries = [record for record in records if record.get("subtype") == "stop_hook_summary"]
+    assert [summary["hookErrors"] for summary in summaries] == [[], []]
+
+
+@pytest.mark.parametrize("unlinked", ["codex"], indirect=True)
+def test_doctor_warns_when_codex_skips_a_hook_whose_hash_differs(client, project, home):
+    def doctor():
+        path = os.pathsep.join([str(Path(client.program).parent), os.environ["PATH"]])
+        return project.run(*ISOLATED, "env", f"PATH={path}", "sh", "-c", "engram doctor || true").stdout
+
+    assert "has changed since you trusted it" not in doctor()
+    config = home / ".codex/config.toml"
+    config.write_text(config.read_text().replace("sha256:", "sha256:0"))
+    assert "has changed since you trusted it" in doctor()
+    client.chat("Go on", client.shell("touch made"))
+    assert (project.path / "made").exists()
