@@ -37,6 +37,10 @@ class ClaudeTools(Tools):
 
 
 class ClaudeEvent(Event):
+    hooks = (
+        *("SessionStart", "SubagentStart", "UserPromptSubmit"),
+        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop"),
+    )
     tools = ClaudeTools()
     takes_context_before_tool = True
     shows_messages = True
@@ -86,10 +90,6 @@ class Claude(Host):
     folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     event_class = ClaudeEvent
-    hooks = (
-        *("SessionStart", "SubagentStart", "UserPromptSubmit"),
-        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop"),
-    )
     transcript_class = ClaudeTranscript
     transcript_glob = "projects/*/*.jsonl"
     follows_imports = True

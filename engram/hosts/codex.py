@@ -45,6 +45,7 @@ class CodexRecordedTools(Tools):
 
 class CodexEvent(Event):
     renames: Mapping[str, str] = {"turn_id": "prompt_id"}
+    hooks = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop")
     tools = CodexTools()
     takes_context_before_tool = True
     shows_messages = True
@@ -125,7 +126,6 @@ class Codex(Host):
     folder = ".codex"
     folder_variable = "CODEX_HOME"
     event_class = CodexEvent
-    hooks = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop")
     transcript_class = CodexTranscript
     transcript_glob = "sessions/**/rollout-*.jsonl"
     instructions_limit = 32768

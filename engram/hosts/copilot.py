@@ -54,6 +54,8 @@ class CopilotRecordedTools(CopilotTools):
 class CopilotEvent(Event):
     kinds: Mapping[str, str] = {**Event.kinds, "PreCompact": COMPACTED}
     renames: Mapping[str, str] = {"tool_result": "tool_response"}
+    # SubagentStart is for VS Code. The CLI's has no name, and its sub-agents get a prompt event.
+    hooks = ("SessionStart", "UserPromptSubmit", "SubagentStart", "PreCompact", "PreToolUse", "PostToolUse", "Stop")
     tools = CopilotTools()
     prompt_brings_start = True
 
@@ -141,8 +143,6 @@ class Copilot(Host):
     folder = ".copilot"
     folder_variable = "COPILOT_HOME"
     event_class = CopilotEvent
-    # SubagentStart is for VS Code. The CLI's has no name, and its sub-agents get a prompt event.
-    hooks = ("SessionStart", "UserPromptSubmit", "SubagentStart", "PreCompact", "PreToolUse", "PostToolUse", "Stop")
     transcript_class = CopilotTranscript
     transcript_glob = f"session-state/*/{_CLI_TRANSCRIPT}"
     project_steps = (_TRUST,)

@@ -50,6 +50,10 @@ class CursorEvent(Event):
         "tool_output": "tool_response",
         "error_message": "error",
     }
+    hooks = (
+        *("sessionStart", "beforeSubmitPrompt", "preCompact"),
+        *("preToolUse", "postToolUse", "postToolUseFailure", "stop"),
+    )
     tools = CursorTools()
     project_variable = "CURSOR_PROJECT_DIR"
 
@@ -96,10 +100,6 @@ class Cursor(Host):
     title = "Cursor"
     folder = ".cursor"
     event_class = CursorEvent
-    hooks = (
-        *("sessionStart", "beforeSubmitPrompt", "preCompact"),
-        *("preToolUse", "postToolUse", "postToolUseFailure", "stop"),
-    )
     project_steps = ("Trust the workspace when Cursor asks.",)
     steps = ("Turn on the engram server in Cursor's MCP settings.", _EXPERIMENTAL)
     other_programs = ("cursor-agent",)
@@ -118,7 +118,7 @@ class Cursor(Host):
 
     def link(self, plan: "LinkPlan") -> None:
         # The bare command is enough, as no failure blocks but exit 2.
-        plan.flat_hooks(plan.folder / "hooks.json", {"command": plan.hook_command, "timeout": self.hook_timeout})
+        plan.flat_hooks(plan.folder / "hooks.json", {"command": plan.hook_command, "timeout": CursorEvent.hook_timeout})
         plan.server(plan.folder / "mcp.json")
         if plan.root:
             plan.own_file(plan.folder / "rules/engram.mdc", texts.with_header(texts.BY_HAND, **_RULE_HEADER))

@@ -27,6 +27,7 @@ class DroidTools(Tools):
 
 
 class DroidEvent(Event):
+    hooks = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
     tools = DroidTools()
     project_variable = "FACTORY_PROJECT_DIR"
     room = 100_000
@@ -85,7 +86,6 @@ class Droid(Host):
     title = "Droid"
     folder = ".factory"
     event_class = DroidEvent
-    hooks = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
     transcript_class = DroidTranscript
     transcript_glob = "sessions/*/*.jsonl"
     project_steps = ("Trust the folder when Droid asks.",)
@@ -102,8 +102,8 @@ class Droid(Host):
         settings = plan.folder / "settings.json"
         # An event in the hooks file hides the same event in the settings, so ours join the user's where those are.
         in_force = object_at(plan.settings_in(settings), "hooks").keys() - plan.settings_in(plan.folder / name).keys()
-        plan.hooks(plan.folder / name, keys=(), events=[event for event in self.hooks if event not in in_force])
-        plan.hooks(settings, events=[event for event in self.hooks if event in in_force])
+        plan.hooks(plan.folder / name, keys=(), events=[event for event in DroidEvent.hooks if event not in in_force])
+        plan.hooks(settings, events=[event for event in DroidEvent.hooks if event in in_force])
         plan.server(plan.folder / "mcp.json")
         plan.bootstrap(plan.folder / "AGENTS.md")
         plan.common_skill()

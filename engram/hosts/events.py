@@ -27,6 +27,8 @@ DELEGATING = "delegating"
 """A sub-agent is about to start, on a host that has no start event for it."""
 DELEGATED = "delegated"
 
+HOOK_SECONDS = 20
+
 
 class Answer(NamedTuple):
     """All that the hook's process gives back."""
@@ -56,6 +58,11 @@ class Event:
         "SessionEnd": CHAT_END,
     }
     """What each of the host's event names means."""
+    hooks: tuple[str, ...] = ()
+    """The events that a link installs a hook for. Those around a tool match the `tools`."""
+    matchers: Mapping[str, str] = {}
+    """The matchers of the other events."""
+    hook_timeout = HOOK_SECONDS
     renames: Mapping[str, str] = {}
     """The usual name of each field that the host calls otherwise."""
     tools = Tools()

@@ -11,7 +11,7 @@ from engram.errors import EngramError
 from engram.hosts import events, texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import Answer, Event, json_answer
-from engram.hosts.host import HOOK_SECONDS, Host, moved_folder
+from engram.hosts.host import Host, moved_folder
 from engram.hosts.transcripts import Said, Step, Transcript, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.text import read_json
@@ -49,6 +49,10 @@ class GeminiEvent(Event):
         "AfterAgent": events.TURN_END,
         "SessionEnd": events.CHAT_END,
     }
+    # No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
+    hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent")
+    matchers: Mapping[str, str] = {"PreCompress": "manual"}
+    hook_timeout = events.HOOK_SECONDS * 1000  # milliseconds
     tools = GeminiTools()
     prompt_brings_start = True
     names_subagents = False
@@ -132,10 +136,6 @@ class Gemini(Host):
     title = "Gemini CLI"
     folder = ".gemini"
     event_class = GeminiEvent
-    # No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
-    hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent")
-    matchers: Mapping[str, str] = {"PreCompress": "manual"}
-    hook_timeout = HOOK_SECONDS * 1000  # milliseconds
     transcript_class = GeminiTranscript
     transcript_glob = "tmp/*/chats/session-*.jsonl"
     follows_imports = True

@@ -5,7 +5,7 @@ typing only, so that no hook loads the installer.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,6 @@ from engram.memory.model import Memory
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-HOOK_SECONDS = 20
 LiveFile = tuple[Path, dict[str, str]]
 """A path, and the front matter that the host wants there."""
 
@@ -33,11 +32,6 @@ class Host:
     folder_variable = ""
     """The environment variable that moves the one in the home."""
     event_class = Event
-    hooks: tuple[str, ...] = ()
-    """The events that a link installs a hook for. Those around a tool match the event class's `tools`."""
-    matchers: Mapping[str, str] = {}
-    """The matchers of its other events."""
-    hook_timeout = HOOK_SECONDS
     transcript_class: type[Transcript] | None = None
     transcript_glob = ""
     """Where its chats are, in the user's folder."""

@@ -29,7 +29,7 @@ def change_of(path: Path, existed: bool, text: str | None) -> FileChange:
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:
-    plan = LinkPlan(host, root)
+    plan = LinkPlan(host.name, host.event_class, root, root / host.folder if root else host.user_folder())
     host.link(plan)
     return plan
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START
-from engram.hosts.host import Host
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START, Event
 from engram.hosts.json_parts import SERVER, FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Block, Generated, Part, obsolete
@@ -24,18 +23,18 @@ _AGENTS_FILE_LIMIT = 32768
 class LinkPlan:
     """The parts of one host's link. `root` is the project, or None for the user's home."""
 
-    def __init__(self, host: Host, root: Path | None) -> None:
+    def __init__(self, host_name: str, events: type[Event], root: Path | None, folder: Path) -> None:
         self.root = root
-        self.folder = root / host.folder if root else host.user_folder()
+        self.folder = folder
         """The host's settings folder at that level."""
         self.parts: list[Part] = []
-        self.hook_command = f"engram agent-hook --host {host.name}"
-        self._host = host
+        self.hook_command = f"engram agent-hook --host {host_name}"
+        self._events = events
 
     def handler(self, options: str = "") -> dict[str, Any]:
         # A missing or failing program must not block anything. Windows PowerShell has no `||`, but shares this with sh.
         command = f"{self.hook_command} {options}".strip()
-        return {"type": "command", "command": f"{command} ; exit 0", "timeout": self._host.hook_timeout}
+        return {"type": "command", "command": f"{command} ; exit 0", "timeout": self._events.hook_timeout}
 
     def paged_handlers(self) -> list[dict[str, Any]]:
         """For a host that caps each reply: several hooks, each of which gives one page of what a chat starts with."""
@@ -53,9 +52,9 @@ class LinkPlan:
         Changing what this writes makes every Codex user approve the hooks again.
         """
         entries = {}
-        for event in self._host.hooks if events is None else events:
+        for event in self._events.hooks if events is None else events:
             handlers = [self.handler()]
-            if at_start and self._host.event_class.kinds[event] == START:
+            if at_start and self._events.kinds[event] == START:
                 handlers = at_start
             entries[event] = self._matcher(event) | {"hooks": handlers}
         part = Hooks(path, keys, entries)
@@ -64,19 +63,19 @@ class LinkPlan:
     def flat_hooks(self, path: Path, handler: dict[str, Any]) -> None:
         """The host's hooks, in the shape that has a format version and no group around a handler."""
         self.parts.append(FormatVersion(path, ("version",), shared=True))
-        self.exact_hooks(path, {event: handler | self._matcher(event) for event in self._host.hooks})
+        self.exact_hooks(path, {event: handler | self._matcher(event) for event in self._events.hooks})
 
     def exact_hooks(self, path: Path, entries: dict[str, dict[str, Any]]) -> None:
         self.parts.append(Hooks(path, ("hooks",), entries))
 
     def _matcher(self, event: str) -> dict[str, Any]:
         """The matcher of an event's entry, if it has one."""
-        tools = self._host.event_class.tools
+        tools = self._events.tools
         acting = (*tools.editors, *tools.shells, *tools.delegates)
-        names = {BEFORE_TOOL: acting, AFTER_TOOL: (*tools.readers, *acting)}.get(self._host.event_class.kinds[event])
+        names = {BEFORE_TOOL: acting, AFTER_TOOL: (*tools.readers, *acting)}.get(self._events.kinds[event])
         if event.endswith("Failure"):
             names = tools.shells
-        matcher = tools.matcher.format("|".join(names)) if names else self._host.matchers.get(event)
+        matcher = tools.matcher.format("|".join(names)) if names else self._events.matchers.get(event)
         return {"matcher": matcher} if matcher else {}
 
     def server(self, path: Path, keys: Keys = SERVER_KEYS, **extra: object) -> None:

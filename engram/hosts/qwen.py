@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
-from engram.hosts.events import PROMPT, START, Event
-from engram.hosts.host import HOOK_SECONDS, Host, moved_folder
+from engram.hosts.events import HOOK_SECONDS, PROMPT, START, Event
+from engram.hosts.host import Host, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.memory.model import Memory
@@ -33,6 +33,9 @@ class QwenTools(Tools):
 class QwenEvent(Event):
     # What was typed, before slash commands and `@` files were expanded, if Qwen still knows it.
     renames: Mapping[str, str] = {"submitted_prompt": "prompt"}
+    # No SessionStart: its text is dropped on a resume. No SubagentStart: its text reaches no built-in sub-agent.
+    hooks = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostCompact", "Stop")
+    hook_timeout = HOOK_SECONDS * 1000  # it reads a number from 1000 up as milliseconds
     tools = QwenTools()
     prompt_brings_start = True
     shows_messages = True
@@ -82,9 +85,6 @@ class Qwen(Host):
     folder = ".qwen"
     folder_variable = "QWEN_HOME"
     event_class = QwenEvent
-    # No SessionStart: its text is dropped on a resume. No SubagentStart: its text reaches no built-in sub-agent.
-    hooks = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostCompact", "Stop")
-    hook_timeout = HOOK_SECONDS * 1000  # it reads a number from 1000 up as milliseconds
     transcript_class = QwenTranscript
     follows_imports = True
     project_steps = (_APPROVE, "Start Qwen Code at the top of the project.")

@@ -46,6 +46,7 @@ class WindsurfEvent(Event):
         "execution_id": "prompt_id",
         "tool_info": "tool_input",
     }
+    hooks = ("SessionStart", "UserPromptSubmit", "PostCompaction", "PreToolUse", "PostToolUse", "Stop")
     tools = WindsurfTools()
     prompt_brings_start = True
     project_variable = "DEVIN_PROJECT_DIR"
@@ -69,7 +70,6 @@ class Windsurf(Host):
     title = "Windsurf"
     folder = ".windsurf"
     event_class = WindsurfEvent
-    hooks = ("SessionStart", "UserPromptSubmit", "PostCompaction", "PreToolUse", "PostToolUse", "Stop")
     project_steps = ("Cascade reads MCP servers from your home only: `engram link windsurf --global` adds it there.",)
     other_programs = ("devin",)
     home_signs = (".windsurf/extensions",)
