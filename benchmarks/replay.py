@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.stores import commit_files
-from engram.app.inject import Action, Injector
+from engram.app.inject import Injector, ToolUse
 from engram.app.reindex import wait_for_vectors
 from engram.hosts.texts import BOOTSTRAP
 from engram.index.library import Library
@@ -51,10 +51,10 @@ class Player:
         if event["kind"] == "prompt":
             return self.injector(chat).for_prompt(event["text"])
         if event["kind"] != "command":
-            return self.injector(chat).for_action(Action([event["path"]], changes_files=event["kind"] == "edit"))
-        text = self.injector(chat).for_action(Action(command=event["text"]))
+            return self.injector(chat).for_action(ToolUse([event["path"]], changes_files=event["kind"] == "edit"))
+        text = self.injector(chat).for_action(ToolUse(command=event["text"]))
         if event.get("output"):
-            text += self.injector(chat).for_action(Action(command=event["text"], error=event["output"]))
+            text += self.injector(chat).for_action(ToolUse(command=event["text"], error=event["output"]))
         return text
 
 

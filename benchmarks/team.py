@@ -21,7 +21,7 @@ from engram.app.review.inbox import waiting_proposals
 from engram.app.save import save
 from engram.approval.decision import Decision, approved_as
 from engram.approval.plan import Plan
-from engram.approval.record import stranded
+from engram.approval.record import lost_approvals
 from engram.approval.requests import Candidate
 from engram.index.library import Library
 from engram.memory.markdown import bare_statements
@@ -226,7 +226,7 @@ class PublishingTeam(Team):
         """A change to a memory that a teammate has archived stays off main, and its author's `status` lists it."""
         texts = [super().kept_text()]
         for clone in self.clones:
-            for lost in stranded(open_session(clone).workspace):
+            for lost in lost_approvals(open_session(clone).workspace):
                 if Path(lost.change.path).name in self.archived:
                     texts.append(lost.change.after)
             for proposal in waiting_proposals(open_session(clone)):

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -130,3 +130,44 @@ def read_exactly(path: Path) -> str | None:
     data = path.read_bytes()
     utf8_text(data, str(path))
     return data.decode()
+
+
+def cut(text: str, most: int) -> str:
+    one_line = " ".join(text.split())
+    if len(one_line) <= most:
+        return one_line
+    return one_line[:most].rstrip() + "…"
+
+
+def size_of(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))
+
+
+def counted(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    if noun.endswith("y"):
+        return f"{count:,} {noun[:-1]}ies"
+    return f"{count:,} {noun}s"
+
+
+def first_few(names: Sequence[str], most: int = 8) -> str:
+    """Some names on one line, and how many more there are."""
+    named = ", ".join(names[:most])
+    if len(names) > most:
+        named += f" and {len(names) - most:,} more"
+    return named
+
+
+def first_lines(lines: Sequence[str], most: int, advice: str = "") -> list[str]:
+    """Some lines, and one that says how many more there are and how to see them."""
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[:most], "; ".join(filter(None, [f"… and {len(lines) - most:,} more", advice]))]
+
+
+def did(past: str, verb: str, dry_run: bool) -> str:
+    """`did("Removed", "remove", dry_run)` is "Removed", or "Would remove" in a dry run."""
+    if dry_run:
+        return f"Would {verb}"
+    return past

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from engram.cache import CacheFile, rehearsal, replay
+from engram.cache import CacheFile
 
 
 @pytest.fixture

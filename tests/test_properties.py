@@ -15,7 +15,7 @@ from engram.errors import CheckFailed
 from engram.index.library import Library
 from engram.merge.conflicts import settle, unmerged_files
 from engram.merge.files import merge_file
-from engram.routing.pack import Form
+from engram.routing.pack import LoadOptions
 from engram.stores.session import open_session
 from tests.random_memories import Writer, placed, subject_of
 
@@ -83,7 +83,7 @@ class Run:
         library = Library(self.session())
         ids = [entry.memory.id for entry in library.entries()]
         found = set()
-        for one in load(library, "", Form(for_agents=True, unlimited=True), ids).served:
+        for one in load(library, "", LoadOptions(for_agents=True, unlimited=True), ids).served:
             found |= {(one.entry.memory.id, *statement) for statement in placed(one.text)}
         self.served_at[library.indexes[0].store.head] = found
         return found

@@ -10,7 +10,7 @@ from engram.app.reindex import prepare, wait_for_vectors
 from engram.errors import EngramError
 from engram.index.library import Library
 from engram.progress import track
-from engram.routing.pack import Form, estimate_tokens, pack_for_task
+from engram.routing.pack import LoadOptions, estimate_tokens, pack_for_task
 from engram.stores.session import Session
 
 Figures = dict[str, float | None]
@@ -136,7 +136,7 @@ def run_cases(library: Library, cases: list[Case]) -> list[Result]:
 def _run(library: Library, case: Case) -> Result:
     """Prerequisites count for recall, and not against precision."""
     expected = _ids_of(library, case.expect)
-    pack = pack_for_task(library, case.query, Form(for_agents=True))
+    pack = pack_for_task(library, case.query, LoadOptions(for_agents=True))
     loaded = [one.entry.memory.id for one in pack.served]
     found = expected.intersection(loaded)
     judged = found | {one.entry.memory.id for one in pack.served if not one.prerequisite}

@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from engram.app.stats import count_refused
-from engram.checks.enforced import Rule, enforced_rules, library_at, rule_library
-from engram.checks.rules import Violation, is_same_scope, violations
+from engram.checks.enforced import Rule, Violation, enforced_rules, library_at, rule_library
+from engram.checks.rules import is_same_scope, violations
 from engram.git.changes import ChangedFile, Span
 from engram.git.lines import span_changes, uncommitted_changes
 from engram.git.repo import Repo

@@ -8,7 +8,7 @@ from engram.approval.decision import leave_queued
 from engram.approval.gate import Outcome
 from engram.hosts.host import Host
 from engram.index.library import Library
-from engram.intake.sources import Selection, find_sources
+from engram.intake.sources import SourceChoice, find_sources
 from engram.intake.tracking import Options
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
@@ -53,7 +53,7 @@ def first_steps(session: Session) -> FirstSteps:
 
 
 def guidance_files(session: Session) -> list[str]:
-    return [source.file for source in find_sources(session, Selection()) if not source.skipped]
+    return [source.file for source in find_sources(session, SourceChoice()) if not source.skipped]
 
 
 def linked_agents(session: Session) -> list[str]:
@@ -75,5 +75,5 @@ def hook_managers(session: Session) -> list[str]:
 def queue_import(session: Session) -> tuple[list[Outcome], list[str]]:
     """What `engram take-control` proposes, left for review; and its notices."""
     (store,) = save_targets(session, "workspace")
-    found = plan_import(session, store, Selection(), Options())
+    found = plan_import(session, store, SourceChoice(), Options())
     return propose_imports(session, [found], leave_queued), found.notices()

@@ -12,10 +12,10 @@ from engram.memory.fields import file_scope
 from engram.memory.passages import outline
 from engram.routing.budget import start_budget
 from engram.routing.graph import with_prerequisites
-from engram.routing.known import Known, OwnLines, Piece, no_own_lines
-from engram.routing.lean import Lean
+from engram.routing.known import ChatHistory, OwnLines, Piece, no_own_lines
+from engram.routing.lean import ShortForm
 from engram.routing.matching import head_and_tail
-from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Parcel, under_heading
+from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Selection, under_heading
 from engram.routing.paths import entries_for_paths, paths_in_task
 from engram.routing.retrieval import add_for_action, add_for_prompt
 from engram.routing.start import Start, page_texts, pages_of, start_of
@@ -32,7 +32,7 @@ _OWES_START = "owed the start"
 _OWED = "owed: "
 
 
-class Action(NamedTuple):
+class ToolUse(NamedTuple):
     """What an agent does with a tool. Paths are from the top of the project."""
 
     paths: Sequence[str] = ()
@@ -62,7 +62,7 @@ class Injector:
         self.session = session
         self.chat = chat
         self._mode = session.settings.text("read")
-        self._known = Known(chat, session.settings.variant, own_lines)
+        self._known = ChatHistory(chat, session.settings.variant, own_lines)
         self._room = room
         self.sent: list[Piece] = []
         self._served: list[tuple[Entry, str]] = []
@@ -78,12 +78,12 @@ class Injector:
         return Library(self.session)
 
     @cached_property
-    def _lean(self) -> Lean:
-        return Lean(self.library)
+    def _form(self) -> ShortForm:
+        return ShortForm(self.library)
 
     @cached_property
     def _start(self) -> Start:
-        start = start_of(self._lean, self.library, self._known, start_budget(self.library))
+        start = start_of(self._form, self.library, self._known, start_budget(self.library))
         if not self.library.is_whole:
             return start._replace(catalogue=[], closing=_STILL_INDEXING)
         return start
@@ -92,8 +92,8 @@ class Injector:
     def _trees(self) -> str:
         return " ".join(layer.tree or "" for layer in self.session.layers())
 
-    def _parcel(self, known: Known) -> Parcel:
-        return Parcel(self._lean, known, self._room - FRAME_SIZE)
+    def _selection(self, known: ChatHistory) -> Selection:
+        return Selection(self._form, known, self._room - FRAME_SIZE)
 
     def count_served(self) -> None:
         """For `engram stats`, when what was sent goes to a real agent."""
@@ -114,14 +114,14 @@ class Injector:
         """
         if self._mode in ("manual", "off"):
             return self._skipped() if part == 1 else ""
-        pages = pages_of(self._start, self._lean, self._known.at_first(), self._room)
+        pages = pages_of(self._start, self._form, self._known.at_first(), self._room)
         if part > len(pages):
             return ""
         if afresh and part > 1:
             return page_texts(self._start, pages)[part - 1]
         if part == 1:
             self._begin(pages[1:parts] if afresh else None, is_whole=len(pages) <= parts)
-        page = self._parcel(self._known if self._mode == "auto" else self._known.at_first())
+        page = self._selection(self._known if self._mode == "auto" else self._known.at_first())
         for piece in pages[part - 1].pieces.values():
             page.add(piece)
         for entry in pages[part - 1].pointers:
@@ -129,7 +129,7 @@ class Injector:
         closing = self._start.closing if part == len(pages) and (page.size or not pages[-1].size) else ""
         return self._send(page, closing, reports=part == 1)
 
-    def _begin(self, sent_beside: list[Parcel] | None, is_whole: bool) -> None:
+    def _begin(self, sent_beside: list[Selection] | None, is_whole: bool) -> None:
         if sent_beside is not None:
             self.chat.forget()
         self.chat.forget_old_chats()
@@ -141,82 +141,82 @@ class Injector:
     def for_prompt(self, task: str) -> str:
         if self._mode in ("manual", "off"):
             return self._skipped()
-        parcel = self._parcel(self._known.at_first() if self._mode == "always" else self._known)
-        closing = self._add_owed(parcel)
-        if self._mode == "startup" and not parcel.size:
+        selection = self._selection(self._known.at_first() if self._mode == "always" else self._known)
+        closing = self._add_owed(selection)
+        if self._mode == "startup" and not selection.size:
             return self._skipped()
         if self._mode != "startup" and task:
-            self._add_for_files(parcel, paths_in_task(head_and_tail(task), self.session.root))
-            add_for_prompt(self.library, parcel, task)
-        return self._send(parcel, closing, reports=True)
+            self._add_for_files(selection, paths_in_task(head_and_tail(task), self.session.root))
+            add_for_prompt(self.library, selection, task)
+        return self._send(selection, closing, reports=True)
 
-    def for_action(self, action: Action) -> str:
+    def for_action(self, action: ToolUse) -> str:
         """Whatever the mode, a memory comes once: an agent touches the same files many times in a turn."""
         if self._mode not in ("auto", "always"):
             return ""
-        parcel = self._parcel(self._known)
-        self._add_whole(parcel, entries_for_error(self.library, action.error), "matches the error")
-        self._add_whole(parcel, entries_for_command(self.library, action.command), "matches the command")
-        self._add_for_files(parcel, action.paths)
-        asks_to_check = action.changes_files and bool(parcel.pieces)
-        closing = self._add_owed(parcel)
+        selection = self._selection(self._known)
+        self._add_whole(selection, entries_for_error(self.library, action.error), "matches the error")
+        self._add_whole(selection, entries_for_command(self.library, action.command), "matches the command")
+        self._add_for_files(selection, action.paths)
+        asks_to_check = action.changes_files and bool(selection.pieces)
+        closing = self._add_owed(selection)
         if not self.chat.has("last action", action.text):  # some hosts tell of it both before and after
             self.chat.note("last action", action.text)
-            add_for_action(self.library, parcel, action.text, action.paths)
+            add_for_action(self.library, selection, action.text, action.paths)
         if asks_to_check:
             closing = f"These came too late for this edit. Check {', '.join(action.paths)[:200]} against them now."
-        return self._send(parcel, closing, reports=False)
+        return self._send(selection, closing, reports=False)
 
-    def _add_for_files(self, parcel: Parcel, paths: Sequence[str]) -> None:
+    def _add_for_files(self, selection: Selection, paths: Sequence[str]) -> None:
         """A long memory for every file has no real condition, so it goes by its passages like any other."""
         entries = entries_for_paths(self.library, paths)
         wanted = [entry for entry in entries if file_scope(entry.memory) or not outline(entry.memory)]
-        self._add_whole(parcel, wanted, "applies to the file")
+        self._add_whole(selection, wanted, "applies to the file")
 
-    def _add_whole(self, parcel: Parcel, entries: Sequence[Entry], reason: str) -> None:
-        self._add_or_owe(parcel, with_prerequisites(self.library, entries), reason)
+    def _add_whole(self, selection: Selection, entries: Sequence[Entry], reason: str) -> None:
+        self._add_or_owe(selection, with_prerequisites(self.library, entries), reason)
 
-    def _add_or_owe(self, parcel: Parcel, entries: Sequence[Entry], reason: str) -> None:
+    def _add_or_owe(self, selection: Selection, entries: Sequence[Entry], reason: str) -> None:
         for entry in entries:
-            rest = parcel.add_what_fits(Piece(entry, None, reason))
+            rest = selection.add_what_fits(Piece(entry, None, reason))
             item = _OWED + entry.name
             if rest or self.chat.count(item):
-                self.chat.set_count(item, int(rest is not None and parcel.size > 0))
+                self.chat.set_count(item, int(rest is not None and selection.size > 0))
             if rest:
-                parcel.point_to(entry)
+                selection.point_to(entry)
 
-    def _add_owed(self, parcel: Parcel) -> str:
+    def _add_owed(self, selection: Selection) -> str:
         """What did not fit an earlier reply, and `always` memories approved since the start. Returns a closing line."""
         owed = list(filter(None, map(self.library.find, self.chat.counted(_OWED))))
-        self._add_or_owe(parcel, self.library.only_servable(owed), "did not fit earlier")
+        self._add_or_owe(selection, self.library.only_servable(owed), "did not fit earlier")
         if self.chat.count(_OWES_START):
-            return self._add_rest_of_start(parcel)
+            return self._add_rest_of_start(selection)
         if self.chat.count(_STARTED) and not self.chat.has(_STARTED, self._trees):
             self.chat.note(_STARTED, self._trees)
-            self._add_or_owe(parcel, always_entries(self.library), "marked always")
+            self._add_or_owe(selection, always_entries(self.library), "marked always")
         return ""
 
-    def _add_rest_of_start(self, parcel: Parcel) -> str:
+    def _add_rest_of_start(self, selection: Selection) -> str:
         self.chat.note(_STARTED, self._trees)
         unsent = filter(None, map(self._known.new_part, self._start.pieces))
         for piece in unsent:
-            if parcel.add_what_fits(piece) and parcel.size:
+            if selection.add_what_fits(piece) and selection.size:
                 return ""
-        if not self.library.is_whole or not all(map(parcel.point_to, self._start.catalogue)):
+        if not self.library.is_whole or not all(map(selection.point_to, self._start.catalogue)):
             return ""
         self.chat.set_count(_OWES_START, 0)
         return self._start.closing
 
-    def _send(self, parcel: Parcel, closing: str, reports: bool) -> str:
+    def _send(self, selection: Selection, closing: str, reports: bool) -> str:
         """`reports` adds notices, and the proof even when nothing is sent."""
-        parcel.note_as_sent(self._known)
-        self.sent += parcel.pieces.values()
-        self._served += parcel.served()
-        blocks = [under_heading([*parcel.blocks(), closing])]
+        selection.note_as_sent(self._known)
+        self.sent += selection.pieces.values()
+        self._served += selection.served()
+        blocks = [under_heading([*selection.blocks(), closing])]
         if reports:
             blocks += self._new_notices()
-        if reports or parcel.size:
-            blocks.append(self._proof(_outcome(parcel)))
+        if reports or selection.size:
+            blocks.append(self._proof(_outcome(selection)))
         return "\n\n".join(filter(None, blocks))
 
     def _skipped(self) -> str:
@@ -235,6 +235,6 @@ class Injector:
         return []
 
 
-def _outcome(parcel: Parcel) -> str:
-    counts = {"loaded": len(parcel.pieces), "reused": len(parcel.reused), "named": len(parcel.pointers)}
+def _outcome(selection: Selection) -> str:
+    counts = {"loaded": len(selection.pieces), "reused": len(selection.reused), "named": len(selection.pointers)}
     return ", ".join(f"{word} {count}" for word, count in counts.items() if count) or "skipped (nothing new matches)"

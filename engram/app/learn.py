@@ -3,25 +3,30 @@
 from contextlib import suppress
 
 from engram.intake.corrections import correction_in
-from engram.intake.standing import standing_instructions
+from engram.intake.standing import may_be_standing, remembered
 from engram.routing.matching import head_and_tail
 from engram.stores.chats import Chat
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import decode_loosely, write_whole
 
-_QUEUED = "Engram queued this standing instruction for the user's review. Follow it; do not save it again."
+_QUEUED = "Engram queued what the user asked it to remember, for their review. Do not save it again."
 _OFFER = "Engram: if this correction is a lasting lesson, offer to save it as a memory when the work is done."
+_OFFER_STANDING = (
+    "Engram: if this should hold beyond this task, offer to save it as a memory, with a check if one fits."
+)
 _ASKED = "asked for a memory: prompts to wait"
 _PROMPTS_BETWEEN = 10
 """For so long the line is still fresh in the chat, and only a plain correction brings it again."""
 
 
 def learn_from_prompt(session: Session, chat: Chat, prompt: str) -> str:
-    """Queues the prompt's standing instructions. Returns a line for the agent, if there is one."""
+    """Queues what follows `Remember:`. Returns a line for the agent, if there is one."""
     instructions = []
     if session.settings.flag("learn.instructions") and session.workspace:
-        instructions = list(standing_instructions(head_and_tail(prompt)))
+        instructions = remembered(head_and_tail(prompt))
+        if not instructions and may_be_standing(prompt) and _may_add_context(session):
+            return _OFFER_STANDING
     if not instructions:
         return line_for_correction(session, chat, prompt)
     with suppress(Exception):  # whatever fails here, the prompt must still get its memories

@@ -10,19 +10,20 @@ from engram.app.unreadable import broken_files, locked_note
 from engram.index.database import Entry, Index
 from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
-from engram.memory.passages import outline, size_of
+from engram.memory.passages import outline
 from engram.routing.budget import start_budget
-from engram.routing.known import Known, Piece
-from engram.routing.lean import Lean
-from engram.routing.pack import Form, Pack, Served, pack_for_ids, pack_for_task
+from engram.routing.known import ChatHistory, Piece
+from engram.routing.lean import ShortForm
+from engram.routing.pack import Loaded, LoadOptions, Served, pack_for_ids, pack_for_task
 from engram.routing.ranking import search
 from engram.routing.start import page_texts, pages_of, start_of
 from engram.stores.chats import Chat
+from engram.text import first_few, size_of
 
 
-def load(library: Library, task: str, form: Form, ids: Sequence[str] = ()) -> Pack:
+def load(library: Library, task: str, form: LoadOptions, ids: Sequence[str] = ()) -> Loaded:
     if library.settings.text("read") == "off":
-        return Pack([], 0)
+        return Loaded([], 0)
     if ids:
         return pack_for_ids(library, ids, form)
     if task.strip():
@@ -30,7 +31,7 @@ def load(library: Library, task: str, form: Form, ids: Sequence[str] = ()) -> Pa
     return start_pack(library, form)
 
 
-def _start_budget(library: Library, form: Form) -> int:
+def _start_budget(library: Library, form: LoadOptions) -> int:
     if form.budget_tokens:
         return 4 * form.budget_tokens
     if form.unlimited:
@@ -38,19 +39,19 @@ def _start_budget(library: Library, form: Form) -> int:
     return start_budget(library)
 
 
-def start_pack(library: Library, form: Form) -> Pack:
+def start_pack(library: Library, options: LoadOptions) -> Loaded:
     """What a chat starts with, on a host that reads none of it by itself."""
-    lean = Lean(library)
-    known = Known(Chat.unrecorded(), library.settings.variant)
-    start = start_of(lean, library, known, _start_budget(library, form))
-    pages = pages_of(start, lean, known)
+    form = ShortForm(library)
+    known = ChatHistory(Chat.unrecorded(), library.settings.variant)
+    start = start_of(form, library, known, _start_budget(library, options))
+    pages = pages_of(start, form, known)
     served = []
     for rank, piece in enumerate(start.pieces):
-        stale = lean.staleness(piece.entry)
+        stale = form.staleness(piece.entry)
         served.append(Served(piece.entry, pages[0].text_of(piece), rank, stale=stale, reason=_start_reason(piece)))
     total = len(served) + len(start.catalogue) + start.unnamed
     text = "\n\n".join(filter(None, page_texts(start, pages)))
-    return Pack(served, total, titles=start.catalogue, start_text=text)
+    return Loaded(served, total, titles=start.catalogue, start_text=text)
 
 
 class StartCost(NamedTuple):
@@ -60,7 +61,7 @@ class StartCost(NamedTuple):
     others: int
 
 
-def start_cost(pack: Pack) -> StartCost:
+def start_cost(pack: Loaded) -> StartCost:
     always = sum(size_of(one.text) for one in pack.served if one.entry.memory.always)
     return StartCost(always, size_of(pack.start_text) - always)
 
@@ -72,7 +73,7 @@ def _start_reason(piece: Piece) -> str:
     return f"{piece.reason}: the most binding {len(piece.passages)} of its {len(parts.passages)} passages"
 
 
-def pack_header(pack: Pack) -> str:
+def pack_header(pack: Loaded) -> str:
     scopes = [one.entry.store.scope for one in pack.served]
     return (
         f"engram: loaded {len(pack.served)} memory files / {pack.total_related} total related memories "
@@ -80,7 +81,7 @@ def pack_header(pack: Pack) -> str:
     )
 
 
-def pack_text(pack: Pack) -> str:
+def pack_text(pack: Loaded) -> str:
     """The text that the CLI prints and that agents are given."""
     if pack.start_text:
         return pack.start_text
@@ -107,7 +108,7 @@ def entry_data(entry: Entry) -> dict[str, Any]:
     }
 
 
-def pack_data(pack: Pack) -> dict[str, Any]:
+def pack_data(pack: Loaded) -> dict[str, Any]:
     def pointers(entries: Sequence[Entry]) -> list[dict[str, str]]:
         return [{"id": entry.memory.id, "summary": entry.memory.title} for entry in entries]
 
@@ -181,8 +182,5 @@ def edit_notices(library: Library, served: list[Entry]) -> list[str]:
     notices = []
     for index in library.indexes:
         if not index.layer.label and _may_be_edited(index, served) and (paths := index.store.edited_paths()):
-            named = ", ".join(paths[:3])
-            if len(paths) > 3:
-                named += f" and {len(paths) - 3} more"
-            notices.append(f"a hand edit waits for approval ({named}); run `engram review`")
+            notices.append(f"a hand edit waits for approval ({first_few(paths, 3)}); run `engram review`")
     return notices

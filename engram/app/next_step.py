@@ -7,13 +7,13 @@ from engram.app.doctor.status import Status
 from engram.app.first_steps import linked_agents, needs_setup
 from engram.app.intake.guidance import plan_import
 from engram.app.link.states import installed_hosts, is_home
-from engram.app.naming import first_few
 from engram.app.review.inbox import conflicts_in
 from engram.intake.imported import Imported
-from engram.intake.sources import Selection
+from engram.intake.sources import SourceChoice
 from engram.intake.tracking import Options
 from engram.merge import pending
 from engram.stores.session import Session
+from engram.text import first_few
 
 
 class Step(NamedTuple):
@@ -50,7 +50,7 @@ def _import_step(session: Session) -> Step | None:
     """Only for a first import: whoever has imported before may have left files out on purpose."""
     if any(Imported(session, store).files() for store in session.workspaces):
         return None
-    readings = plan_import(session, session.store("workspace"), Selection(), Options()).shared().readings
+    readings = plan_import(session, session.store("workspace"), SourceChoice(), Options()).shared().readings
     files = [reading.source.file for reading in readings if reading.changes.requests]
     if not files:
         return None

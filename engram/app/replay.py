@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.inject import Action, Injector
+from engram.app.inject import Injector, ToolUse
 from engram.app.intake.chats import newest_transcripts, workspace_of
 from engram.app.learn import line_for_correction
 from engram.app.own_files import OwnFiles
@@ -20,14 +20,12 @@ from engram.hosts.plan import START_PAGES
 from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
 from engram.index.library import Library
 from engram.intake.masking import mask
-from engram.memory.passages import size_of
 from engram.progress import track
-from engram.routing.lean import Lean, cut
+from engram.routing.lean import ShortForm
 from engram.stores.chats import Chat
 from engram.stores.session import Session
+from engram.text import cut, size_of
 
-_OUR_ADDITION = "\n\nEngram: "
-"""A host may record what a hook added as a part of the command's output."""
 _SHOWN_LETTERS = 200
 _MASKED_LETTERS = 16_000
 """Far more than is shown, so that a cut cannot hide a credential from the masking."""
@@ -72,9 +70,9 @@ def replay_chats(session: Session, most: int) -> Replay:
     wait_for_vectors(session)  # so that the figures do not depend on how far the vectors have got
     library = Library(session)
     entries = library.only_servable(library.entries())
-    lean = Lean(library)
-    lean.look_up_staleness(entries)
-    pasted_bytes = size_of("\n\n".join(map(lean.whole, entries)))
+    form = ShortForm(library)
+    form.look_up_staleness(entries)
+    pasted_bytes = size_of("\n\n".join(map(form.whole, entries)))
     roots = workspace_of(session).roots
     chats: list[ReplayedChat] = []
     for transcript in track(newest_transcripts(session), "Replaying"):
@@ -143,15 +141,14 @@ class _Player:
     def _watch(self, call: ToolCall) -> None:
         self._tool_calls += 1
         folder = call.folder or str(self._session.root)
-        error, _, _ = call.error.partition(_OUR_ADDITION)
-        event = Event({"cwd": folder, "tool_input": call.arguments, "error": error})
+        event = Event({"cwd": folder, "tool_input": call.arguments, "error": call.error})
         with suppress(OSError, ValueError):  # a path that no file can have
             action = action_of(self._root_of(folder), event)
             if action.error:
                 self._act(action._replace(error=""))
             self._act(action)
 
-    def _act(self, action: Action) -> None:
+    def _act(self, action: ToolUse) -> None:
         injector = self._injector()
         added = injector.for_action(action)
         if added:
@@ -185,7 +182,7 @@ class _Player:
         )
 
 
-def _kind_of(action: Action) -> str:
+def _kind_of(action: ToolUse) -> str:
     if action.error:
         return "failure"
     if action.command:

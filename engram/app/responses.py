@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.inject import Action, Injector, chat_of
+from engram.app.inject import Injector, ToolUse, chat_of
 from engram.app.learn import learn_from_prompt, waiting_notice
 from engram.app.own_files import OwnFiles
 from engram.app.places import is_same_repository, session_of_file, work_tree_around
@@ -176,6 +176,6 @@ def _changing_edits(event: Event) -> list[Edit]:
     return edits
 
 
-def action_of(root: Path, event: Event) -> Action:
+def action_of(root: Path, event: Event) -> ToolUse:
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
-    return Action(list(filter(None, paths)), event.command, event.error, bool(_changing_edits(event)))
+    return ToolUse(list(filter(None, paths)), event.command, event.error, bool(_changing_edits(event)))

@@ -3,18 +3,20 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from engram.cache import once_answered
 from engram.checks.enforced import Rule
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import ids_and_keys
-from engram.memory.passages import size_of
 from engram.stores.store import Store
 from engram.stores.usage import Usage, add_usage, usage_of
+from engram.text import size_of
 
 if TYPE_CHECKING:
-    from engram.routing.pack import Pack
+    from engram.routing.pack import Loaded
 
 
 class MemoryStats(NamedTuple):
@@ -32,7 +34,7 @@ def count_served(served: Iterable[tuple[Entry, str]]) -> None:
     _add((entry.store, entry.memory.key, Usage(served=1, bytes=size_of(text))) for entry, text in served)
 
 
-def count_loaded(pack: "Pack") -> None:
+def count_loaded(pack: "Loaded") -> None:
     count_served((one.entry, one.text) for one in pack.served)
 
 
@@ -47,7 +49,7 @@ def _add(uses: Iterable[tuple[Store, str, Usage]]) -> None:
     for store, key, usage in uses:
         by_store[store][key] = usage
     for store, by_key in by_store.items():
-        add_usage(store, by_key)
+        once_answered(partial(add_usage, store, by_key))
 
 
 def memory_stats(library: Library) -> list[MemoryStats]:

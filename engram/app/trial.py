@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engram.app.inject import Action, Injector
+from engram.app.inject import Injector, ToolUse
 from engram.app.refusals import check_command_line
-from engram.checks.forbidden_commands import CommandViolation
+from engram.checks.enforced import Violation
 from engram.hosts.edits import inside, touched_paths
 from engram.routing.known import Piece
 from engram.stores.chats import Chat
@@ -16,7 +16,7 @@ class Trial(NamedTuple):
     sent: list[Piece]
     text: str
     """All that the agent would be given."""
-    refusals: Sequence[CommandViolation] = ()
+    refusals: Sequence[Violation] = ()
 
 
 def try_prompt(session: Session, prompt: str) -> Trial:
@@ -27,7 +27,7 @@ def try_prompt(session: Session, prompt: str) -> Trial:
 
 def try_path(session: Session, path: str) -> Trial:
     """The path is absolute, or from the top of the project."""
-    return _try_action(session, Action(_in_project(session, [path])))
+    return _try_action(session, ToolUse(_in_project(session, [path])))
 
 
 def try_command(session: Session, command: str) -> Trial:
@@ -36,11 +36,11 @@ def try_command(session: Session, command: str) -> Trial:
     if refusals:
         return Trial([], "", refusals)
     named = touched_paths({"command": command}, str(session.root))
-    return _try_action(session, Action(_in_project(session, named), command))
+    return _try_action(session, ToolUse(_in_project(session, named), command))
 
 
 def try_error(session: Session, output: str) -> Trial:
-    return _try_action(session, Action(error=output))
+    return _try_action(session, ToolUse(error=output))
 
 
 def _in_project(session: Session, paths: list[str]) -> list[str]:
@@ -48,7 +48,7 @@ def _in_project(session: Session, paths: list[str]) -> list[str]:
     return list(filter(None, found))
 
 
-def _try_action(session: Session, action: Action) -> Trial:
+def _try_action(session: Session, action: ToolUse) -> Trial:
     with Injector(session, Chat.unrecorded()) as injector:
         text = injector.for_action(action)
     return Trial(injector.sent, text)

@@ -1,8 +1,8 @@
 """Catching at the end of an agent's turn what it wrote through the shell. This is on the per-prompt path."""
 
-from engram.app.refusals import listing
 from engram.app.stats import count_refused
 from engram.checks.enforced import enforced_rules, rule_library
+from engram.checks.table import listing
 from engram.checks.turn import start_of_turn, violations_of_turn
 from engram.git.repo import GitError
 from engram.stores.session import Session

@@ -1,9 +1,9 @@
 """Memories that are stored and cannot be read here, so that an empty answer is not taken for an empty store."""
 
-from engram.app.naming import counted
 from engram.errors import LOCKED, EngramError
 from engram.index.database import Index
 from engram.index.library import Library
+from engram.text import counted
 
 
 def locked_count(index: Index) -> int:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from engram.approval.drafting import new_file
-from engram.approval.items import Item, check_variants, edit_item
+from engram.approval.items import check_variants, edit_item
 from engram.approval.lines import guess_type
 from engram.approval.overlay import Overlay
+from engram.approval.questions import Action, MemoryChange
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
 from engram.memory.fields import has_forbidding_heading
@@ -28,7 +29,7 @@ class Additions:
         self._text_by_id: dict[str, str] = {}
         self._id_by_gist: dict[tuple[str, ...], str] = {}
 
-    def item(self, candidate: Candidate) -> Item:
+    def item(self, candidate: Candidate) -> MemoryChange:
         if not candidate.type:
             candidate = replace(candidate, type=guess_type(candidate.text))
         check_variants(candidate, candidate.type)
@@ -42,7 +43,7 @@ class Additions:
 
         memory_id = self._free_id(wanted_id, candidate.text)
         change = Change(f"{FOLDERS[candidate.type]}/{memory_id}.md", None, new_file(candidate, memory_id, title))
-        item = Item(candidate, "add", memory_id, changes=[change], hints=self._hints(candidate, near))
+        item = MemoryChange(candidate, Action.ADD, memory_id, changes=[change], hints=self._hints(candidate, near))
         if memory_id != wanted_id:
             item.warnings.append(f"the id {wanted_id} is taken, so this one is {memory_id}")
         item.warnings += self._disputes_elsewhere(candidate, near)
@@ -62,9 +63,9 @@ class Additions:
                 return entry.memory.id
         return self._id_by_gist.get(_gist(candidate))
 
-    def _repeat(self, candidate: Candidate, twin: str) -> Item:
+    def _repeat(self, candidate: Candidate, twin: str) -> MemoryChange:
         """Stored text is skipped. What else the candidate brings is offered as a change to the memory that has it."""
-        skipped = Item(candidate, "skip", twin, candidate.type)
+        skipped = MemoryChange(candidate, Action.SKIP, twin, candidate.type)
         if candidate.items("source_files"):  # an import's titles and tags are derived, and nobody asked for them
             return skipped
         change = replace(candidate, update=twin, id="")

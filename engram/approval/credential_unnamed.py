@@ -1,12 +1,13 @@
 """Keys that nothing names: a long random word, where the text does not call it an id, a hash or a public key."""
 
+import re
 from collections.abc import Iterator
 
 from engram.approval.credential_values import Credential, compiled, is_generated, is_hex
 
 UNNAMED = "long random word"
 # An issuer's secret says `live` or `test` in its prefix. Any other prefix, as in `price_…`, is that of an id.
-_LONG_WORD = (
+_UNNAMED_WORD = (
     r"(?<![\w/.+%#@$\\-])(?:[a-z]{2,12}_(?:live|test|prod|sk)_)?"
     r"(?![a-z]{1,12}[_-])([A-Za-z0-9][\w+/-]{31,199}={0,2})(?![\w/+=@%\\(-]|\.\w)"
 )
@@ -23,7 +24,7 @@ _REACH = 80
 
 
 def find_unnamed_keys(text: str) -> Iterator[Credential]:
-    for found in compiled(_LONG_WORD).finditer(text):
+    for found in compiled(_UNNAMED_WORD).finditer(text):
         if _is_random(found[1]) and not _is_explained(text, *found.span()):
             yield Credential(UNNAMED, *found.span(1))
 
@@ -49,3 +50,9 @@ def _is_explained(text: str, start: int, end: int) -> bool:
     opening = compiled(r"\. |\n(?!\s*$)").split(before)[-1]
     ending = compiled(r"\. |\n|\S*://").split(after)[0]
     return bool(compiled(_IS_SOMETHING_ELSE).search(f"{opening} {ending}"))
+
+
+def has_unexplained_hex(text: str) -> bool:
+    """Keys and hashes look alike in hex, so these are asked about and not refused."""
+    runs = re.finditer(r"(?i)(?<![\w/@=-])[0-9a-f]{32,}(?![\w/-])", text)
+    return any(len(set(run[0])) > 4 and not _is_explained(text, *run.span()) for run in runs)

@@ -83,7 +83,7 @@ def target_branch(store: Store) -> str:
     return store.branch or store.repo.branch() or ""
 
 
-def fingerprint(plans: list[Plan]) -> str:
+def plans_digest(plans: list[Plan]) -> str:
     """Changes whenever what the plans would write does, or where they would, or what a person is warned of."""
     shown: list[object] = []
     for plan in plans:
@@ -100,7 +100,7 @@ def approve_shown(shown: str, how: str, otherwise: Decider) -> Decider:
     """For a yes that arrives in a later call. It covers only plans with the fingerprint of those that were shown."""
 
     def decide(plans: list[Plan]) -> Decision:
-        if fingerprint(plans) == shown:
+        if plans_digest(plans) == shown:
             return Decision("approve", how)
         return otherwise(plans)
 

@@ -65,7 +65,7 @@ class MustAskAgain(CannotCommit):
         self.requests = requests
 
 
-Lander = Callable[[Session, Store, list[Change], str, str], Landed]
+Committer = Callable[[Session, Store, list[Change], str, str], Landed]
 """Commits approved changes with a message, and takes their proposal off the queue. The store's lock is held."""
 
 
@@ -80,7 +80,7 @@ def submit(
     requests: list[Request],
     decide: Decider,
     proposal_id: str | None = None,
-    land: Lander = commit_here,
+    land: Committer = commit_here,
 ) -> list[Outcome]:
     """One outcome for each store. `proposal_id` names the queued proposal that this decides."""
     submission = _Submission(session, requests, proposal_id, land)
@@ -127,7 +127,7 @@ class _Submission:
     session: Session
     requests: list[Request]
     proposal_id: str | None
-    land: Lander
+    land: Committer
     outcomes: list[Outcome] = field(default_factory=list)
     is_revised: bool = False
 

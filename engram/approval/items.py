@@ -1,10 +1,10 @@
 """What each request comes to: the files that it changes, and what a person should know before approving it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from engram.approval.overlay import Overlay
-from engram.approval.questions import Answer, Question, quoted
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.questions import Action, Answer, MemoryChange, Question, quoted
+from engram.approval.requests import Archival, Candidate, Change, Rewrite
 from engram.approval.revising import complete_answers, revised_file
 from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
@@ -17,31 +17,8 @@ from engram.memory.model import Memory, is_memory_path, local_path, reference_ke
 from engram.memory.naming import fingerprint
 from engram.merge.files import merge_file
 from engram.merge.parts import Choice
-from engram.related.compare import Relation
 from engram.stores.layers import OVERRIDES
-from engram.stores.subscriptions import is_record
 from engram.text import normalised
-
-
-@dataclass
-class Item:
-    request: Request
-    action: str
-    """add, update, replace, archive, skip, or a rewrite's own."""
-    id: str
-    type: str = ""
-    changes: list[Change] = field(default_factory=list)
-    hints: list[Relation] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    question: Question | None = None
-    """While there is one, the item has no changes and its plan cannot be approved."""
-    ways_out: list[Answer] = field(default_factory=list)
-    """The likely answers to that question, each with all that it needs."""
-
-    @property
-    def is_subscription(self) -> bool:
-        """Whether it starts, updates or ends one, or undoes that."""
-        return any(is_record(change.path) for change in self.changes)
 
 
 def check_variants(candidate: Candidate, memory_type: str) -> None:
@@ -51,19 +28,19 @@ def check_variants(candidate: Candidate, memory_type: str) -> None:
         )
 
 
-def edit_item(overlay: Overlay, candidate: Candidate) -> Item:
+def edit_item(overlay: Overlay, candidate: Candidate) -> MemoryChange:
     memory = overlay.require(candidate.target)
     check_variants(candidate, memory.type)
     _check_lifted(candidate, memory)
-    action = "replace" if candidate.replace else "update"
+    action = Action.REPLACE if candidate.replace else Action.UPDATE
     before = overlay.text(memory.path) or ""
     after = revised_file(candidate, memory, before)
     if isinstance(after, Question):
         ways_out = complete_answers(after, memory, before)
-        return Item(candidate, action, memory.id, memory.type, question=after, ways_out=ways_out)
+        return MemoryChange(candidate, action, memory.id, memory.type, question=after, ways_out=ways_out)
     if _filled_lines(after) == _filled_lines(before):
-        return Item(candidate, "skip", memory.id, memory.type)
-    item = Item(candidate, action, memory.id, changes=[Change(memory.path, before, after)])
+        return MemoryChange(candidate, Action.SKIP, memory.id, memory.type)
+    item = MemoryChange(candidate, action, memory.id, changes=[Change(memory.path, before, after)])
     if memory.subscription:
         item.changes = [local_copy(overlay, memory.path, after)]
         item.warnings.append(
@@ -106,12 +83,12 @@ def _filled_lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
-def archival_item(overlay: Overlay, request: Archival) -> Item:
+def archival_item(overlay: Overlay, request: Archival) -> MemoryChange:
     path, memory_id = _file_to_archive(overlay, request.reference)
     text = overlay.text(path) or ""
     removal = Change(path, text, None)
     copy = Change(_free_archive_path(overlay, path), None, archived_text(text, request.reason, today()))
-    item = Item(request, "archive", memory_id, changes=[removal, copy])
+    item = MemoryChange(request, Action.ARCHIVE, memory_id, changes=[removal, copy])
     entry = overlay.library.find(request.reference)
     if entry:
         item.type = entry.memory.type
@@ -157,8 +134,8 @@ def _free_archive_path(overlay: Overlay, path: str) -> str:
     return target
 
 
-def rewrite_item(overlay: Overlay, request: Rewrite) -> Item:
-    item = Item(request, request.action, request.subject)
+def rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
+    item = MemoryChange(request, Action(request.action), request.subject)
     changes = request.changes
     if request.action == "reconcile":
         item.question = _clash_in(overlay, request)
@@ -173,7 +150,7 @@ def rewrite_item(overlay: Overlay, request: Rewrite) -> Item:
             raise EngramError(f"{change.path} has changed since this was proposed. Reject it and propose it again.")
         item.changes.append(change)
     if not item.changes and not item.question:
-        item.action = "skip"
+        item.action = Action.SKIP
     if request.why:
         item.warnings.append(request.why)
     if request.action in ("remove", "update", "unsubscribe"):

@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from engram.approval.items import Item
 from engram.approval.plan import Plan
+from engram.approval.questions import MemoryChange
 from engram.approval.record import digest
 from engram.memory.model import is_memory_path
 from engram.stores.session import Session
@@ -30,11 +30,11 @@ def commit_message(session: Session, plan: Plan, how: str) -> str:
     return "".join(" ".join(line.split()) + "\n" for line in lines)
 
 
-def _changes_a_memory(item: Item) -> bool:
+def _changes_a_memory(item: MemoryChange) -> bool:
     return any(is_memory_path(change.path) for change in item.changes)
 
 
-def _subject(items: list[Item], memory_ids: list[str]) -> str:
+def _subject(items: list[MemoryChange], memory_ids: list[str]) -> str:
     if len(memory_ids) <= 1:
         about_the_memory = [item for item in items if item.id in memory_ids]
         first = (about_the_memory or items)[0]

@@ -4,25 +4,31 @@ from dataclasses import dataclass
 
 from engram.approval.additions import Additions
 from engram.approval.advice import left_behind, memory_warnings
-from engram.approval.items import Item, archival_item, edit_item, rewrite_item
+from engram.approval.credential_unnamed import has_unexplained_hex
+from engram.approval.items import archival_item, edit_item, rewrite_item
 from engram.approval.lines import check_batch_size
 from engram.approval.overlay import Overlay
+from engram.approval.questions import Action, MemoryChange
 from engram.approval.refusals import check_privacy, check_references, check_request, checked_memory
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
-from engram.errors import EngramError, UsageError
+from engram.errors import EngramError, InvalidMemory, UsageError
 from engram.git.branches import LOCAL, default_branch, local_namesake
-from engram.memory.model import subscription_of
+from engram.memory.model import Memory, subscription_of
+from engram.memory.parse import parse_memory
+from engram.memory.weakening import weakenings
 from engram.progress import track
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
+from engram.text import cut, exact_bytes
 
 _SMALL_BATCH = 20
+_LONGEST_WARNING = 300
 
 
 @dataclass
 class Plan:
     store: Store
-    items: list[Item]
+    items: list[MemoryChange]
 
     @property
     def changes(self) -> list[Change]:
@@ -51,6 +57,8 @@ class Plan:
             return (
                 f"it would commit to {self.store.branch} from another branch; run it without --accept-all, and answer"
             )
+        for caution in filter(None, (item.caution for item in self.items)):
+            return f"{caution}; say what they are, or run it without --accept-all and answer"
         if self.has_hints:
             return "related memories exist"
         return ""
@@ -84,7 +92,7 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
     return Plan(store, items)
 
 
-def _item_for(request: Request, overlay: Overlay, additions: Additions) -> Item:
+def _item_for(request: Request, overlay: Overlay, additions: Additions) -> MemoryChange:
     if isinstance(request, Rewrite):
         return rewrite_item(overlay, request)
     if isinstance(request, Archival):
@@ -107,7 +115,7 @@ def _check_fields(candidate: Candidate) -> None:
         raise UsageError("the memory has no text. Give it some.")
 
 
-def _lay_over(session: Session, overlay: Overlay, item: Item, number: int) -> None:
+def _lay_over(session: Session, overlay: Overlay, item: MemoryChange, number: int) -> None:
     """Checks the files that an item writes, and lets later items see them."""
     session = session._replace(settings=session.settings_for(overlay.store))
     is_subscription = item.is_subscription
@@ -115,21 +123,33 @@ def _lay_over(session: Session, overlay: Overlay, item: Item, number: int) -> No
         where = change.path if isinstance(item.request, Rewrite) else f"candidate {number}"
         memory = checked_memory(session, change, where)
         overlay.put(change.path, change.after, memory)
-        if is_subscription:  # advice on how a memory is written is for its origin
+        if not memory or is_subscription:  # advice on how a memory is written is for its origin
             continue
-        if memory:
-            item.type = memory.type
-            item.warnings += memory_warnings(session, memory, item.action)
-        if memory and item.action == "edit":
-            for entry in overlay.committed.at_paths([change.path]):
-                item.warnings += left_behind(entry.memory, memory)
+        item.type = memory.type
+        item.before, item.after = _as_it_was(change), memory
+        item.warnings += memory_warnings(session, memory, item.action)
+        if item.before and item.action == Action.EDIT:
+            item.warnings += left_behind(item.before, memory)
+        if item.before and isinstance(item.request, Rewrite) and item.action != Action.UNDO:
+            item.warnings += [cut(f"it {reason}", _LONGEST_WARNING) for reason in weakenings(item.before, memory)]
+    if item.changes and isinstance(item.request, Candidate) and has_unexplained_hex(item.request.text):
+        item.caution = "it holds 32 or more hex digits that nothing calls a hash or an id, and they may be a key"
+
+
+def _as_it_was(change: Change) -> Memory | None:
+    if change.before is None:
+        return None
+    try:
+        return parse_memory(change.path, exact_bytes(change.before))
+    except InvalidMemory:  # this change mends it
+        return None
 
 
 def _is_adoption(request: Request) -> bool:
     return isinstance(request, Rewrite) and request.action == "adopt"
 
 
-def _keep_folders(overlay: Overlay, items: list[Item]) -> None:
+def _keep_folders(overlay: Overlay, items: list[MemoryChange]) -> None:
     """When a move empties a folder, git takes the folder for renamed, and moves other people's new files too."""
     for folder, item in _last_move_out_of_each_folder(items).items():
         if not folder or not overlay.is_empty(f"{folder}/"):
@@ -140,7 +160,7 @@ def _keep_folders(overlay: Overlay, items: list[Item]) -> None:
             item.changes.insert(1, Change(keep, None, ""))  # the first and last changes are the move's two ends
 
 
-def _last_move_out_of_each_folder(items: list[Item]) -> dict[str, Item]:
+def _last_move_out_of_each_folder(items: list[MemoryChange]) -> dict[str, MemoryChange]:
     moves = {}
     for item in items:
         if item.action not in ("archive", "restore", "undo") or len(item.changes) < 2:

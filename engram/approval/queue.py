@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from engram.approval.requests import Candidate, Request, request_from_json, request_to_json
 from engram.errors import EngramError
+from engram.memory.naming import fingerprint
 from engram.stores.store import Store
 from engram.text import read_json, write_whole
+
+_IMPORT = "reimport"
 
 
 class Proposal(NamedTuple):
@@ -28,10 +31,10 @@ def _path(store: Store, proposal_id: str) -> Path:
 
 
 def enqueue(store: Store, requests: list[Request], cause: str, proposal_id: str | None = None) -> str:
-    """Proposing the same thing twice queues it once."""
+    """Proposing the same thing twice on one branch queues it once."""
     listed = [request_to_json(request) for request in requests]
     branch = _branch_for(store, proposal_id)
-    proposal_id = proposal_id or hashlib.sha256(ascii(listed).encode()).hexdigest()[:8]
+    proposal_id = proposal_id or hashlib.sha256(ascii([branch, listed] if branch else listed).encode()).hexdigest()[:8]
     document = {"created": time.strftime("%Y-%m-%dT%H:%M:%S%z"), "cause": cause, "branch": branch, "requests": listed}
     write_whole(_path(store, proposal_id), json.dumps(document, indent=2))
     return proposal_id
@@ -44,6 +47,13 @@ def _branch_for(store: Store, proposal_id: str | None) -> str:
     if proposal_id and _path(store, proposal_id).exists():
         return _read(store, _path(store, proposal_id)).branch
     return store.branch or store.repo.branch() or ""
+
+
+def import_id(store: Store) -> str:
+    """Of the proposal that follows changed sources. A later change on the same branch takes its place."""
+    if not store.prefix:
+        return _IMPORT
+    return f"{_IMPORT}-{fingerprint(ascii(store.repo.branch()))}"
 
 
 def dequeue(store: Store, proposal_id: str) -> None:
@@ -79,7 +89,8 @@ def queued(store: Store) -> list[Proposal]:
                 damaged = Proposal(store, path.stem, "", f"{path} is damaged; repair or delete it", [])
                 dated.append((0, damaged))
     dated.sort(key=lambda pair: pair[0])
-    return [proposal for _, proposal in dated]
+    # An import follows its own branch's files, and means nothing on another.
+    return [one for _, one in dated if not one.id.startswith(_IMPORT) or one.id in (_IMPORT, import_id(store))]
 
 
 def _read(store: Store, path: Path) -> Proposal:

@@ -13,7 +13,7 @@ from engram.stores.approvals import CLOCK_SLACK, body_lines, lines_of, record_en
 from engram.stores.store import Store
 
 
-class Stranded(NamedTuple):
+class LostApproval(NamedTuple):
     commit: str
     change: Change
     added: set[str]
@@ -42,7 +42,7 @@ def digest(changes: Sequence[Change]) -> str:
     return hashlib.sha256(json.dumps(sorted(added)).encode()).hexdigest()[:12]
 
 
-def stranded(store: Store) -> list[Stranded]:
+def lost_approvals(store: Store) -> list[LostApproval]:
     """Approved text that no branch holds. A rebase or a squash keeps the text under another commit, and is no loss."""
     entries = record_entries(store)
     if not entries:
@@ -69,9 +69,9 @@ def _on_no_branch(store: Store, commits: set[str]) -> set[str]:
     return pruned | off_branch(store.repo, present)
 
 
-def _changes_made_by(commits: set[str], entries: list[dict[str, Any]]) -> list[Stranded]:
+def _changes_made_by(commits: set[str], entries: list[dict[str, Any]]) -> list[LostApproval]:
     """What some commits did to each file, as one change. A file that was later removed is left out."""
-    by_path: dict[str, Stranded] = {}
+    by_path: dict[str, LostApproval] = {}
     for entry in entries:
         for values in entry["changes"]:
             change = Change(*values)
@@ -83,7 +83,7 @@ def _changes_made_by(commits: set[str], entries: list[dict[str, Any]]) -> list[S
                 if earlier:
                     change = change._replace(before=earlier.change.before)
                     added = (added | earlier.added) & (lines_of(change.after) - lines_of(change.before))
-                by_path[change.path] = Stranded(entry["commit"], change, added)
+                by_path[change.path] = LostApproval(entry["commit"], change, added)
             elif earlier:
                 by_path[change.path] = earlier
     return list(by_path.values())

@@ -2,8 +2,8 @@
 
 from engram.approval.checks import dependency_faults, memory_faults, private_references, text_faults
 from engram.approval.credentials import credential_values
-from engram.approval.items import Item
 from engram.approval.overlay import Overlay
+from engram.approval.questions import MemoryChange
 from engram.approval.requests import Change, Request, Rewrite, request_to_json
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem
 from engram.memory.markdown import find_conflict_marker
@@ -55,7 +55,7 @@ def checked_memory(session: Session, change: Change, where: str) -> Memory | Non
     return memory
 
 
-def check_references(overlay: Overlay, items: list[Item]) -> None:
+def check_references(overlay: Overlay, items: list[MemoryChange]) -> None:
     """A fault that a memory had before does not stop an edit to it."""
     before = {entry.memory.path: entry.memory for entry in overlay.committed.at_paths(overlay.memories)}
     for path, fault in dependency_faults(overlay.memories, overlay.find):
@@ -70,7 +70,7 @@ def check_references(overlay: Overlay, items: list[Item]) -> None:
             raise CheckFailed(f"{path} has the same id as {twin.path}. Change one; nothing was written.")
 
 
-def check_privacy(overlay: Overlay, items: list[Item]) -> None:
+def check_privacy(overlay: Overlay, items: list[MemoryChange]) -> None:
     """A name that was committed before has been shared already, and stops nothing."""
     paths: set[str] = set()
     for item in items:
@@ -94,7 +94,7 @@ def _refuse_any(where: str, faults: list[Problem]) -> None:
         )
 
 
-def _refusal(memory: Memory, fault: Problem, items: list[Item]) -> EngramError:
+def _refusal(memory: Memory, fault: Problem, items: list[MemoryChange]) -> EngramError:
     """For a fault that shows only once the whole batch is laid out."""
     error = CheckFailed(f"{memory.id}: {fault.cause}. Nothing was written.").about(fault.field)
     for position, item in enumerate(items):

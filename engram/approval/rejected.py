@@ -35,7 +35,7 @@ def note_rejected(store: Store, requests: Iterable[Request]) -> None:
     if not added or not store.exists:
         return
     earlier = [digest for digest in _digests(store) if digest not in added]
-    write_whole(_path(store), "\n".join([*earlier, *added][-_MOST_KEPT:]) + "\n")
+    write_whole(_rejected_path(store), "\n".join([*earlier, *added][-_MOST_KEPT:]) + "\n")
 
 
 def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> list[Request]:
@@ -45,12 +45,12 @@ def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> li
     return [request for request in requests if digest_of(request) not in rejected]
 
 
-def _path(store: Store) -> Path:
+def _rejected_path(store: Store) -> Path:
     return store.state_dir / "rejected-proposals"
 
 
 def _digests(store: Store) -> list[str]:
     """Oldest first."""
-    if not _path(store).is_file():
+    if not _rejected_path(store).is_file():
         return []
-    return decode_loosely(_path(store).read_bytes()).split()
+    return decode_loosely(_rejected_path(store).read_bytes()).split()

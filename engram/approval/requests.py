@@ -9,6 +9,9 @@ from engram.memory.markdown import bare, section_text, split_sections, split_sta
 from engram.memory.model import Fields, Memory, is_memory_path
 from engram.memory.wording import content_and_variants, content_of
 
+NO_LONGER_IN = "No longer in "
+"""Opens the reason for archiving a memory whose section has left its source."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -69,6 +72,12 @@ class Candidate:
         return self.update or self.add_to or self.replace
 
     @property
+    def summary(self) -> str:
+        if self.target:
+            return f"change {self.target}: {self.text}"
+        return f"{self.type or 'memory'}: {self.text}"
+
+    @property
     def patterns(self) -> list[str]:
         return [pattern for row in PATTERN_FIELDS for pattern in self.items(row.name)]
 
@@ -110,6 +119,10 @@ class Archival:
     def target(self) -> str:
         return self.reference
 
+    @property
+    def summary(self) -> str:
+        return f"archive {self.reference}: {self.reason}"
+
 
 class Change(NamedTuple):
     path: str
@@ -136,6 +149,10 @@ class Rewrite:
         """The stored file that it starts from. A file that is written anew, by hand or as a copy, has none."""
         first = self.changes[0] if self.changes else None
         return first.path if first and first.before is not None and is_memory_path(first.path) else ""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.action} {self.subject}"
 
 
 Request = Candidate | Archival | Rewrite

@@ -4,10 +4,9 @@ import shlex
 from dataclasses import replace
 from typing import NamedTuple
 
-from engram.approval.items import Item
 from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
-from engram.approval.questions import Answer
+from engram.approval.questions import Answer, MemoryChange
 from engram.approval.requests import Candidate, Request
 from engram.errors import EngramError
 from engram.stores.session import Session
@@ -40,7 +39,7 @@ def rerun_of(session: Session, plan: Plan) -> Rerun:
     return Rerun(plan.store.scope, session.explicit_profile, choices)
 
 
-def _as_edits(session: Session, plan: Plan) -> list[Item]:
+def _as_edits(session: Session, plan: Plan) -> list[MemoryChange]:
     """The items if each candidate that resembles a memory were an UPDATE of it. Where none can be, as they are."""
     if not any(map(_alike_ids, plan.items)):
         return plan.items
@@ -50,7 +49,7 @@ def _as_edits(session: Session, plan: Plan) -> list[Item]:
         return plan.items
 
 
-def _ways_to_save(item: Item, candidate: Candidate, edit: Item) -> list[Answer]:
+def _ways_to_save(item: MemoryChange, candidate: Candidate, edit: MemoryChange) -> list[Answer]:
     alike = _alike_ids(item)
     if not alike:
         return edit.ways_out or [Answer("save it", _with_prerequisites(candidate, item))]
@@ -64,7 +63,7 @@ def _ways_to_save(item: Item, candidate: Candidate, edit: Item) -> list[Answer]:
     return [*ways, of_its_own]
 
 
-def _as_update(item: Item) -> Request:
+def _as_update(item: MemoryChange) -> Request:
     if not isinstance(item.request, Candidate):
         return item.request
     candidate = _with_prerequisites(item.request, item)
@@ -74,10 +73,10 @@ def _as_update(item: Item) -> Request:
     return replace(candidate, update=alike[0])
 
 
-def _with_prerequisites(candidate: Candidate, item: Item) -> Candidate:
+def _with_prerequisites(candidate: Candidate, item: MemoryChange) -> Candidate:
     needed = [hint.entry.memory.id for hint in item.hints if hint.kind == "prerequisite"]
     return candidate.with_values({"depends_on": candidate.items("depends_on") + needed})
 
 
-def _alike_ids(item: Item) -> list[str]:
+def _alike_ids(item: MemoryChange) -> list[str]:
     return [hint.entry.memory.id for hint in item.hints if hint.kind != "prerequisite"]

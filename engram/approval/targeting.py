@@ -7,7 +7,7 @@ from engram.approval.requests import Candidate
 from engram.memory.edit import points_in, stretch_of
 from engram.memory.points import Point, comparable, points_of
 from engram.related.claims import claim_of
-from engram.related.placing import Doubt, Placement, Stored, place_addition, place_instead_of, place_update
+from engram.related.placing import Doubt, FiledPoints, Placement, place_addition, place_instead_of, place_update
 
 _MOST_OFFERED = 20
 _MOST_LIKELY = 3
@@ -17,7 +17,7 @@ def placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement |
     """`text` is the memory's file."""
     if not candidate.text:
         return Placement([], [])
-    stored = Stored(points_in(text))
+    stored = FiledPoints(points_in(text))
     if candidate.add_to:
         return place_addition(stored, candidate.text)
     if candidate.was:
@@ -29,7 +29,7 @@ def placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement |
     return placement
 
 
-def _instead_of_named(candidate: Candidate, memory_id: str, stored: Stored, text: str) -> Placement | Question:
+def _instead_of_named(candidate: Candidate, memory_id: str, stored: FiledPoints, text: str) -> Placement | Question:
     named = _named(stored, candidate.was) or _named_in_a_row(stored, candidate.was, text)
     if len({point.lead_ins for point in named}) == 1:
         return place_instead_of(stored, candidate.text, named[0])
@@ -43,14 +43,14 @@ def _instead_of_named(candidate: Candidate, memory_id: str, stored: Stored, text
     return Question(asked, _answers(candidate, stored, _like(stored, candidate.was)))
 
 
-def _named(stored: Stored, was: str) -> list[Point]:
+def _named(stored: FiledPoints, was: str) -> list[Point]:
     """By its lead-in and its text, or else by its text alone."""
     wanted = comparable(was)
     in_full = [point for point in stored.points if comparable(point.full_text) == wanted]
     return in_full or stored.saying(was)
 
 
-def _named_in_a_row(stored: Stored, was: str, text: str) -> list[Point]:
+def _named_in_a_row(stored: FiledPoints, was: str, text: str) -> list[Point]:
     """Several points that follow each other, as one."""
     wanted = [comparable(point.text) for point in points_of(was)]
     said = [comparable(point.text) for point in stored.points]
@@ -64,7 +64,7 @@ def _named_in_a_row(stored: Stored, was: str, text: str) -> list[Point]:
     return found
 
 
-def _like(stored: Stored, text: str) -> list[Point]:
+def _like(stored: FiledPoints, text: str) -> list[Point]:
     place = stored.place(Point(text, 0))
     if isinstance(place, Doubt):
         return place.alike
@@ -73,7 +73,7 @@ def _like(stored: Stored, text: str) -> list[Point]:
     return stored.points[:_MOST_LIKELY]
 
 
-def _answers(candidate: Candidate, stored: Stored, alike: list[Point]) -> list[Answer]:
+def _answers(candidate: Candidate, stored: FiledPoints, alike: list[Point]) -> list[Answer]:
     likely = alike[:_MOST_LIKELY]
     offered = list(dict.fromkeys(alike + stored.points))[:_MOST_OFFERED]
     answers = []

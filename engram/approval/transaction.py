@@ -84,13 +84,21 @@ def commit_changes(
         if change.by_hand is not None:
             by_hand[path] = change.by_hand or None
     parents = [parent for parent in (store.head, merged) if parent]
-    commit = create_commit(store.repo, objects.write_tree(store.head, blobs), parents, message, author_of)
+    tree = objects.write_tree(store.head, blobs, _executable_sources(store, changes))
+    commit = create_commit(store.repo, tree, parents, message, author_of)
     start = store.head or EMPTY_TREE
     if by_hand:
         start = objects.write_tree(store.head, by_hand)
     approval = record.entry_for(commit, changes, store.branch or store.repo.branch() or "")
     move(store, commit, start, by_hand, {"proposal": proposal_id, "approval": approval})
     return commit
+
+
+def _executable_sources(store: Store, changes: Sequence[Change]) -> list[str]:
+    """The project's files that come back, and were executable when they were deleted."""
+    paths = [store.repo_path(one.path) for one in changes if is_project_path(one.path) and one.before is None]
+    last_removal = ("--literal-pathspecs", "log", "-1", "--diff-filter=D", "--raw", "--format=", "--")
+    return [path for path in paths if (store.repo.ask(*last_removal, path) or "").startswith(":100755")]
 
 
 def move(store: Store, commit: str, start: str, by_hand: dict[str, str | None], notes: dict[str, Any]) -> None:

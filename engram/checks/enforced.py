@@ -77,3 +77,22 @@ def _committed_ignore_text(store: Store) -> str:
     if not blob:
         return ""
     return normalised(store.repo.blob_text(blob))
+
+
+class Violation(NamedTuple):
+    """One breach of a rule: by a line of a file, or by a command."""
+
+    id: str
+    rule: str
+    path: str = ""
+    line: int = 0
+    command: str = ""
+
+    def __str__(self) -> str:
+        if self.command:
+            return f"`{self.command}`: {self.rule} [{self.id}]"
+        waiver = f"to waive it, add `engram: allow {self.id}` to the line"
+        return f"{self.path}:{self.line}: {self.rule} [{self.id}; {waiver}]"
+
+    def data(self) -> dict[str, str | int]:
+        return {name: value for name, value in self._asdict().items() if value}

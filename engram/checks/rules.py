@@ -6,24 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from engram.checks.enforced import Rule
+from engram.checks.enforced import Rule, Violation
 from engram.checks.exported import exported_lines, is_quotation
 from engram.git.lines import FileChange
 from engram.index.globs import matches
 from engram.index.patterns import line_matcher
 from engram.memory.model import Memory, fold
 from engram.stores.store import WORKSPACE_PREFIX
-
-
-class Violation(NamedTuple):
-    path: str
-    line: int
-    id: str
-    rule: str
-
-    def __str__(self) -> str:
-        waiver = f"to waive it, add `engram: allow {self.id}` to the line"
-        return f"{self.path}:{self.line}: {self.rule} [{self.id}; {waiver}]"
 
 
 class _Offence(NamedTuple):
@@ -86,7 +75,7 @@ def violations(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Vio
             if number in exported or _take(removed, offence) or _take(deleted, offence):
                 continue
             rule = rules[offence.rule]
-            found.append(Violation(path, number, rule.memory.id, rule.quotation))
+            found.append(Violation(rule.memory.id, rule.quotation, path, number))
     return list(dict.fromkeys(found))  # two stores, or both ends of a range, may have the same rule
 
 

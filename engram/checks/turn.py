@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from engram.checks.enforced import Rule
-from engram.checks.rules import Violation, applies, is_same_scope, violations
+from engram.checks.enforced import Rule, Violation
+from engram.checks.rules import applies, is_same_scope, violations
 from engram.git.changes import Span, empty_tree, staged_span
 from engram.git.discovery import discover
 from engram.git.lines import FileChange, as_new_files, span_changes, untracked_paths, work_tree_changes

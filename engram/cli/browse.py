@@ -21,8 +21,6 @@ from engram.app.browse.export import (
 from engram.app.browse.graph import Graph, graph_data, graph_of, write_graph_file
 from engram.app.browse.memories import list_memories, show_memory
 from engram.app.load import entry_data, invalid_notices
-from engram.app.naming import counted
-from engram.app.tense import did
 from engram.app.unreadable import no_match, no_memories
 from engram.cli.base import LongReply, Reply, command
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
@@ -31,7 +29,7 @@ from engram.index.library import Library
 from engram.index.queries import servable_count
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session
-from engram.text import write_pieces
+from engram.text import counted, did, write_pieces
 
 _LAYER_WIDTH = 30
 

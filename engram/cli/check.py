@@ -28,7 +28,7 @@ def chosen_span(session: Session, staged: bool, revisions: str | None) -> Span |
 
 def _command_reply(session: Session, line: str) -> Reply:
     rules, found = check_command_line(session, line)
-    data = {"rules": len(rules), "violations": [violation._asdict() for violation in found]}
+    data = {"rules": len(rules), "violations": [violation.data() for violation in found]}
     if not found:
         return Reply(data, f"OK: the command breaks no rule ({len(rules)} enforced).")
     return Reply(data, "\n".join(map(str, found)), FAILED_CHECK)
@@ -48,7 +48,7 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
         one_of(staged=staged, range=revisions, command=True)
         return _command_reply(session, line)
     rules, found = check_lines(session, chosen_span(session, staged, revisions))
-    data = {"rules": rules, "violations": [violation._asdict() for violation in found]}
+    data = {"rules": rules, "violations": [violation.data() for violation in found]}
     if not found:
         return Reply(data, f"OK: no added line breaks a rule ({rules} enforced).")
     return Reply(data, "\n".join(map(str, found)), FAILED_CHECK)

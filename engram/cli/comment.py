@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 
-from engram.app.diff.memories import KINDS, MemoryChange, Weakened
+from engram.app.diff.memories import KINDS, Difference, Weakened
 from engram.app.diff.report import Report, SettingChange, SubscriptionChange
 from engram.app.diff.waivers import Waiver
-from engram.app.naming import counted
 from engram.cli.quoting import fenced_diff, inline
 from engram.memory.fields import Reason
 from engram.stores.subscriptions import Subscription
+from engram.text import counted
 
 MARKER = "<!-- engram diff -->"
 NO_CHANGE = "No change to agent memory."
@@ -124,7 +124,7 @@ def _subscription(change: SubscriptionChange) -> str:
     return f"- {name} is removed"
 
 
-def _memories(changes: list[MemoryChange], room: int) -> list[str]:
+def _memories(changes: list[Difference], room: int) -> list[str]:
     """Naming every memory comes before showing any text."""
     names = list(map(_name, changes))
     room -= _size(names)
@@ -144,7 +144,7 @@ def _memories(changes: list[MemoryChange], room: int) -> list[str]:
     return parts
 
 
-def _name(change: MemoryChange) -> str:
+def _name(change: Difference) -> str:
     name = f"- {change.type} {inline(change.id)} in {inline(change.file)}"
     return f"{name} {'; '.join(map(_reason, change.remarks))}".rstrip()
 
@@ -155,7 +155,7 @@ def _shortened(line: str) -> str:
     return f"{line[:_LONGEST_DIFF_LINE]}… ({len(line) - _LONGEST_DIFF_LINE:,} more characters)"
 
 
-def _text(change: MemoryChange) -> list[str]:
+def _text(change: Difference) -> list[str]:
     if not change.diff:
         return []
     lines = list(map(_shortened, change.diff[:_MOST_DIFF_LINES]))

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import click
 
 from engram.app.config import configure, masked_values, shown_value
-from engram.app.tense import did
 from engram.cli.base import Command, Reply, command, command_group
 from engram.cli.dialogue import outcomes_reply
 from engram.cli.options import comma_list, dry_run_option, flag, one_of, stacked
 from engram.errors import UsageError
 from engram.settings.schema import SETTINGS, Value, find_setting
 from engram.stores.session import Session
+from engram.text import did
 
 _layer_options = stacked(
     flag("--user", help="Set it for all of your projects."),

@@ -17,7 +17,7 @@ from engram.approval.questions import Question
 from engram.approval.refusals import check_request
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
-from engram.cli.outcomes import outcome_text, preview_text, summary_text, whole_text
+from engram.cli.outcomes import outcome_text, preview_text, summary_text
 from engram.errors import WAITING, EngramError, UsageError
 from engram.memory.fields import FIELDS
 from engram.text import normalised
@@ -104,7 +104,7 @@ def _ask_at_terminal(plans: list[Plan], prompt: str) -> Decision:
         if answer.lower() in ("", "?", "help"):
             say(_HELP)
         elif answer.lower() in _FULL:
-            say("\n".join(map(whole_text, plans)))
+            say("\n".join(preview_text(plan, whole=True) for plan in plans))
         else:
             decision = _typed_decision(plans[0], answer)
             if decision:
@@ -205,7 +205,7 @@ def decider(
         line = answer or _next_piped_line()
         answer = None
         while line.strip().lower() in _FULL:
-            say("\n".join(map(whole_text, plans)))
+            say("\n".join(preview_text(plan, whole=True) for plan in plans))
             line = _next_piped_line()
         return _piped_decision(plans[0], line)
 

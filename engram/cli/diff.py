@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from engram.app.diff.memories import KINDS, MemoryChange
+from engram.app.diff.memories import KINDS, Difference
 from engram.app.diff.report import Report, SubscriptionChange, diff_report
 from engram.approval.credentials import mask_credentials
 from engram.cli.base import Reply, command
@@ -36,7 +36,7 @@ def _reason_data(reason: Reason) -> dict[str, Any]:
     return {"kind": reason.kind, "message": _shown(str(reason)), "values": list(map(_shown, reason.values))}
 
 
-def _memory_data(change: MemoryChange) -> dict[str, Any]:
+def _memory_data(change: Difference) -> dict[str, Any]:
     remarks = list(map(_reason_data, change.remarks))
     return {
         "id": change.id,

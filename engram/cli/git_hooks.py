@@ -2,10 +2,10 @@
 
 from engram.app.git_hooks.install import advice, hook_states, install, uninstall
 from engram.app.git_hooks.pre_commit import join_framework
-from engram.app.tense import did
 from engram.cli.base import Reply, command
 from engram.cli.options import dry_run_option, flag
 from engram.stores.session import Session
+from engram.text import did
 
 
 @command("install-hooks", "engram install-hooks", "engram install-hooks --pre-commit")

@@ -4,7 +4,7 @@ import click
 
 from engram.app.history.archive import archive
 from engram.app.history.log import SHALLOW, Approval, log, why
-from engram.app.history.restore import forget_stranded, restorations
+from engram.app.history.restore import forget_lost, restorations
 from engram.app.history.undo import undoing
 from engram.app.save import propose, propose_by_store
 from engram.cli.base import Reply, command
@@ -98,7 +98,7 @@ def restore_command(
     approval made in this clone that no branch holds, as after a reset.
     """
     if forget:
-        names = forget_stranded(session, list(references), scope, dry_run)
+        names = forget_lost(session, list(references), scope, dry_run)
         verb = "Would forget" if dry_run else "Forgot"
         return Reply({"forgotten": names}, f"{verb} {', '.join(names) or 'nothing'}.")
     by_store = restorations(session, list(references), scope)

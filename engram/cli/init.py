@@ -7,7 +7,6 @@ from engram.app.doctor.status import status
 from engram.app.init import setup
 from engram.app.init.sharing import share
 from engram.app.init.upgrade import upgrade
-from engram.app.naming import counted
 from engram.app.next_step import Step, next_step, step_text
 from engram.approval.gate import Outcome
 from engram.cli.base import Reply, command, joined
@@ -16,6 +15,7 @@ from engram.cli.options import choice, comma_list, dry_run_option, flag
 from engram.cli.welcome import can_ask, welcome
 from engram.errors import WAITING, UsageError
 from engram.stores.session import Session
+from engram.text import counted
 
 _FIRST_SAVE = Step('engram save rule "…"', "adds a memory")
 

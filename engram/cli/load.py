@@ -15,7 +15,6 @@ from engram.app.load import (
     search_data,
     start_cost,
 )
-from engram.app.naming import counted
 from engram.app.stats import count_loaded
 from engram.app.unreadable import no_match
 from engram.cli.base import Reply, command
@@ -24,10 +23,11 @@ from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.routing.budget import start_budget
-from engram.routing.pack import Form, Pack
+from engram.routing.pack import Loaded, LoadOptions
 from engram.routing.reasons import narrowing_tags, near_misses, reasons
 from engram.stores.layers import Layer
 from engram.stores.session import Session
+from engram.text import counted
 
 
 def _described(entry: Entry, reason: str) -> str:
@@ -35,7 +35,7 @@ def _described(entry: Entry, reason: str) -> str:
     return f"{name}\n  {entry.memory.title}\n  {click.style(reason, dim=True)}"
 
 
-def _start_summary(library: Library, pack: Pack) -> list[str]:
+def _start_summary(library: Library, pack: Loaded) -> list[str]:
     lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in pack.titles]
     cost = start_cost(pack)
     budget = start_budget(library)
@@ -48,7 +48,7 @@ def _start_summary(library: Library, pack: Pack) -> list[str]:
     return lines
 
 
-def _explained(library: Library, pack: Pack) -> Reply:
+def _explained(library: Library, pack: Loaded) -> Reply:
     why = reasons(library, pack)
     data = pack_data(pack)
     lines = [pack_header(pack)]
@@ -109,7 +109,7 @@ def load_command(
             raise UsageError("--at reads an earlier commit, and there is no repository here. Run it in your project.")
         layers = [Layer.of(layers[0].store.at(revision))]
     library = Library(session, layers, keep=not revision)
-    pack = load(library, " ".join(task), Form(for_agents, unlimited, budget_tokens), comma_list(ids))
+    pack = load(library, " ".join(task), LoadOptions(for_agents, unlimited, budget_tokens), comma_list(ids))
     if session.settings.text("read") == "off":
         return Reply(pack_data(pack), "", notices=load_notices(library))
     notices = load_notices(library)

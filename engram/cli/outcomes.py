@@ -1,51 +1,37 @@
 """Plans, and what came of them, as text for a terminal."""
 
+from collections.abc import Iterable
+
 import click
 
-from engram.app.naming import counted
-from engram.approval.brief import brief_lines, headline, is_new_memory, visible
 from engram.approval.gate import Outcome
-from engram.approval.items import Item
 from engram.approval.plan import Plan
-from engram.approval.preview import hint_text, item_lines, rerun_text
+from engram.approval.preview import (
+    PreviewLine,
+    content_lines,
+    headline,
+    preview_lines,
+    remark_lines,
+    rerun_text,
+    warning_lines,
+)
+from engram.approval.questions import MemoryChange
 from engram.cli.options import wants_whole_files
+from engram.text import counted
 
-_DONE = {
-    "add": "Saved",
-    "keep": "Kept",
-    "skip": "Already stored:",
-    "set up": "Set up",
-    "set": "Set",
-    "undo": "Undid",
-    "copy": "Copied",
-}
-_DIFF_COLOURS = {"+": "green", "-": "red"}
+_COLOURS = {"added": "green", "removed": "red", "warning": "yellow", "question": "yellow"}
 _MOST_LISTED = 20
 
 
-def preview_text(plan: Plan) -> str:
-    if wants_whole_files():
-        return whole_text(plan)
+def styled(lines: Iterable[PreviewLine]) -> list[str]:
+    return [f"    {click.style(line.text, fg=_COLOURS.get(line.kind))}" if line.text else "" for line in lines]
+
+
+def preview_text(plan: Plan, whole: bool = False) -> str:
     lines = []
     for number, item in enumerate(plan.items, 1):
         lines.append(_headline(plan, number, item))
-        if is_new_memory(item):
-            lines += [f"    {line}".rstrip() for line in brief_lines(item)]
-        else:
-            lines += map(_diff_line, brief_lines(item))
-        lines += remarks(item)
-    return "\n".join(lines)
-
-
-def whole_text(plan: Plan) -> str:
-    """The files exactly as they would be committed."""
-    lines = []
-    for number, item in enumerate(plan.items, 1):
-        lines.append(_headline(plan, number, item))
-        if len(item.changes) == 1:
-            lines.append(f"    {visible(item.changes[0].path)}:")
-        lines += [_diff_line(visible(line)) for line in item_lines(item)]
-        lines += remarks(item)
+        lines += styled(preview_lines(item, whole or wants_whole_files()))
     return "\n".join(lines)
 
 
@@ -66,30 +52,11 @@ def summary_text(plan: Plan) -> str:
     return "\n".join(lines)
 
 
-def _headline(plan: Plan, number: int, item: Item) -> str:
+def _headline(plan: Plan, number: int, item: MemoryChange) -> str:
     text = headline(item, plan.store)
     if len(plan.items) > 1:
         text = f"[{number}] {text}"
     return click.style(text, bold=True)
-
-
-def _diff_line(line: str) -> str:
-    return "    " + click.style(line, fg=_DIFF_COLOURS.get(line[:1]))
-
-
-def _remark(text: str) -> str:
-    return click.style(f"    ! {visible(text)}", fg="yellow")
-
-
-def _warnings(item: Item) -> list[str]:
-    return [_remark(warning) for warning in item.warnings]
-
-
-def remarks(item: Item) -> list[str]:
-    lines = [_remark(hint_text(hint)) for hint in item.hints]
-    if item.question:
-        lines.append(click.style(f"    ? {visible(item.question.text)}", fg="yellow"))
-    return lines + _warnings(item)
 
 
 def outcome_text(outcome: Outcome) -> str:
@@ -144,8 +111,8 @@ def _paused_text(plan: Plan) -> str:
         click.style(f"Paused, and nothing was written to {plan.store.scope} memory: {plan.pause_cause}.", fg="yellow")
     ]
     for number, item in enumerate(plan.items, 1):
-        if item.hints or item.question:
-            lines += [f"[{number}] {item.id}", *remarks(item)]
+        if item.hints or item.question or item.caution:
+            lines += [f"[{number}] {item.id}", *styled(remark_lines(item))]
     return "\n".join(lines)
 
 
@@ -157,9 +124,9 @@ def _done_text(outcome: Outcome) -> str:
         lines.append(_done(item))
         # A change to an existing memory is always shown, if not before then after.
         if item.action in ("update", "replace") and not outcome.was_previewed:
-            lines += _changed_lines(item)
+            lines += styled(line for line in content_lines(item) if line.kind != "text")
         if not outcome.was_previewed:
-            lines += _warnings(item)
+            lines += styled(warning_lines(item.warnings))
     if len(shown) < len(plan.items):
         lines.append(f"… and {len(plan.items) - len(shown):,} more")
     if outcome.commit:
@@ -167,10 +134,5 @@ def _done_text(outcome: Outcome) -> str:
     return "\n".join(lines)
 
 
-def _done(item: Item) -> str:
-    verb = _DONE.get(item.action) or f"{item.action.capitalize().removesuffix('e')}ed"
-    return " ".join(filter(None, (click.style(verb, fg="green"), item.type, item.id)))
-
-
-def _changed_lines(item: Item) -> list[str]:
-    return [_diff_line(line) for line in brief_lines(item) if line.startswith(("+", "-"))]
+def _done(item: MemoryChange) -> str:
+    return " ".join(filter(None, (click.style(item.action.done, fg="green"), item.type, item.id)))

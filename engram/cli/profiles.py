@@ -16,12 +16,12 @@ from engram.app.profiles.manage import (
 )
 from engram.app.profiles.workspaces import forget_workspace, list_workspaces
 from engram.app.sync.remote import sync_state
-from engram.app.tense import did
 from engram.approval.decision import approved_as
 from engram.cli.base import Reply, command, command_group
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of, save_scope_option
 from engram.stores.session import Session
+from engram.text import did
 
 
 @command("status", "engram profile status")

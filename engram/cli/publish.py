@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 
-from engram.app.naming import first_few
 from engram.app.publish.push import Published, publish
 from engram.app.sync.remote import UNATTENDED_SECONDS
-from engram.app.tense import did
 from engram.cli.base import Reply, at_terminal, command
 from engram.cli.options import dry_run_option
 from engram.stores.session import Session
+from engram.text import did, first_few
 
 
 @command("publish", "engram publish", "engram publish --dry-run")

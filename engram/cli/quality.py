@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from engram.app.naming import counted
 from engram.app.quality import Packed, Survey, check_quality, repairs, restructurings, survey
 from engram.app.save import propose_by_store
 from engram.checks.quality import Flaw
@@ -14,6 +13,7 @@ from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, dry_run_option, flag, force_option, one_of, scope_option
 from engram.errors import FAILED_CHECK, UsageError
 from engram.stores.session import Session
+from engram.text import counted
 
 _MOST_IN_A_PACK = 20
 _HOW_TO_ANSWER = """\

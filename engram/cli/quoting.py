@@ -2,8 +2,8 @@
 
 import re
 
-from engram.approval.brief import visible
 from engram.approval.credentials import mask_credentials
+from engram.approval.preview import visible
 
 _LONGEST_INLINE = 200
 # Parsers count a run of backticks only so far, and past that a shorter run would close the code.

@@ -1,11 +1,11 @@
 """repair and rebuild-index."""
 
-from engram.app.naming import counted
 from engram.app.reindex import Reindexed, preview_reindex, reindex, reindex_with_vectors
 from engram.cli.base import Reply, command, joined
 from engram.cli.options import accept_all_option, dry_run_option, flag, scope_argument
 from engram.cli.review import settle_hand_edits
 from engram.stores.session import Session
+from engram.text import counted
 
 
 @command("repair", "engram repair")

@@ -4,13 +4,12 @@ from statistics import fmean
 from typing import Any
 
 from engram.app.intake.chats import searched_hosts
-from engram.app.naming import counted, first_few
 from engram.app.replay import Arrival, Replay, ReplayedChat, replay_chats
 from engram.app.unreadable import unreadable_note
 from engram.cli.base import Reply
 from engram.index.library import Library
-from engram.routing.lean import cut
 from engram.stores.session import Session
+from engram.text import counted, cut, first_few
 
 _TEXT_WIDTH = 60
 _NO_MEMORY = "No memory is stored yet. `engram take-control` imports the guidance that this project has."

@@ -122,7 +122,7 @@ def _reply(waiting: Inbox, reviewed: Reviewed) -> Reply:
 
 def _remarks(waiting: Inbox, reviewed: Reviewed) -> list[str]:
     """On what no answer here can settle."""
-    lines = [f"Cannot approve {cause}" for cause in reviewed.refused]
+    lines = [*waiting.notices, *(f"Cannot approve {cause}" for cause in reviewed.refused)]
     for file in waiting.conflicts:
         lines.append(f"In conflict: {file.store.label(file.path)}. Decide with `engram resolve-conflicts`.")
     for store in waiting.stopped:

@@ -2,16 +2,15 @@
 
 import click
 
-from engram.app.subscribe.changes import Difference, Revision
+from engram.app.subscribe.changes import CopyChange, Revision
 from engram.approval.credentials import mask_credentials
 from engram.approval.plan import Plan
-from engram.approval.preview import diff_lines
+from engram.approval.preview import as_diff, diff_lines, remark_lines, warning_lines
 from engram.approval.requests import Change
-from engram.cli.outcomes import remarks
+from engram.cli.outcomes import styled
 from engram.memory.copies import without_checksum_lines
 from engram.memory.fields import is_enforced
 
-_COLOURS = {"+": "green", "-": "red"}
 KINDS = ("added", "changed", "removed")
 _MOST_LISTED = 20
 
@@ -32,11 +31,11 @@ def _tally(revision: Revision) -> str:
     return ", ".join(counts) or "no memory changes"
 
 
-def _diff(difference: Difference) -> list[str]:
+def _diff(difference: CopyChange) -> list[str]:
     return without_checksum_lines(diff_lines(Change("", difference.before, difference.after)))
 
 
-def _label(difference: Difference) -> str:
+def _label(difference: CopyChange) -> str:
     memory = difference.memory
     label = f"{difference.kind} {memory.type} {memory.id}"
     if memory.always:
@@ -53,7 +52,7 @@ def _texts(revision: Revision) -> list[str]:
     lines = []
     for difference in revision.differences:
         lines.append(click.style(f"{revision.name}: {_label(difference)}", bold=True))
-        lines += ["    " + click.style(line, fg=_COLOURS.get(line[:1])) for line in _diff(difference)]
+        lines += styled(as_diff(_diff(difference)))
     return [*lines, ""]
 
 
@@ -85,8 +84,8 @@ def overview(revisions: list[Revision], plan: Plan) -> list[str]:
     for number, item in enumerate(plan.items, 1):
         revision = by_name[item.id]
         lines.append(click.style(f"[{number}] {_headline(revision)} ({_tally(revision)})", bold=True))
-        lines += _summary(revision) + remarks(item)
-        lines += [click.style(f"    ! {notice}", fg="yellow") for notice in left_out(revision)]
+        lines += _summary(revision) + styled(remark_lines(item))
+        lines += styled(warning_lines(left_out(revision)))
     return lines
 
 

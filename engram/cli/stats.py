@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from engram.app.load import reading_notices
-from engram.app.naming import counted
 from engram.app.stats import MemoryStats, memory_stats
 from engram.app.unreadable import no_memories
 from engram.cli.base import Reply, command
 from engram.cli.options import flag, scope_option
 from engram.index.library import Library
 from engram.stores.session import Session
+from engram.text import counted
 
 _MOST_SHOWN = 30
 _ROW = "{:>6}  {:>7}  {:>9}  {:<16}  {}"

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from engram.app.naming import counted
 from engram.app.subscribe.changes import Revision
 from engram.app.subscribe.manage import Listed, Subscriber, list_subscriptions
 from engram.approval.gate import Outcome
@@ -15,6 +14,7 @@ from engram.cli.revisions import KINDS, left_out, one_line, overview, preview
 from engram.errors import UsageError
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
+from engram.text import counted
 
 _UNATTENDED_SECONDS = 120
 _NONE_YET = "No subscriptions. `engram subscribe <url or path>` copies another store's memories into this one."

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from engram.app.link.states import Linked
-from engram.app.naming import counted
-from engram.app.tense import did
 from engram.app.uninstall import Uninstalled, plan_uninstall, uninstall
 from engram.cli.base import Reply, command, invocation
 from engram.cli.link import change_lines, shown_path
 from engram.cli.options import dry_run_option
 from engram.stores.session import Session, open_session
 from engram.stores.views import without_keeping
+from engram.text import counted, did
 
 
 # The usual session would first upgrade the hooks that are about to go.

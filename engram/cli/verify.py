@@ -1,12 +1,12 @@
 """The `verify` command."""
 
-from engram.app.naming import counted
 from engram.app.verify import verify_change, verify_stores
 from engram.cli.base import Reply, command
 from engram.cli.check import chosen_span, range_option, staged_option
 from engram.cli.options import flag, scope_argument
 from engram.errors import FAILED_CHECK
 from engram.stores.session import Session
+from engram.text import counted
 
 
 @command("verify", "engram verify", "engram verify --range origin/main..HEAD --signed")

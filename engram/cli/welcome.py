@@ -9,7 +9,6 @@ from engram.app.intake.guidance import plan_import, propose_imports
 from engram.app.intake.reimport import drop_queued_reimport
 from engram.app.link.hosts import link
 from engram.app.link.states import installed_hosts, is_home
-from engram.app.naming import first_few
 from engram.app.unreadable import locked_note
 from engram.approval.decision import WORD_ANSWERS
 from engram.cli.base import at_terminal, invocation
@@ -19,10 +18,11 @@ from engram.cli.link import change_lines
 from engram.errors import EngramError, explain
 from engram.hosts.host import Host
 from engram.index.library import Library
-from engram.intake.sources import Selection
+from engram.intake.sources import SourceChoice
 from engram.intake.tracking import Options
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
+from engram.text import first_few
 
 
 def can_ask() -> bool:
@@ -63,7 +63,7 @@ def _offer_import(session: Session) -> None:
     if locked_note(Library.of(session, session.workspaces)):  # they may be this very guidance
         return
     (store,) = save_targets(session, "workspace")
-    found = plan_import(session, store, Selection(), Options())
+    found = plan_import(session, store, SourceChoice(), Options())
     if not found.batches():
         return
     say(click.style("\nEngram can import that guidance as these memories. Your files stay as they are.", bold=True))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from engram.cache import file_mark
 from engram.git.repo import Repo
 from engram.text import exact_text
 
@@ -52,15 +53,6 @@ def _folder_mark(folder: Path) -> str:
             else:
                 marks.append(f"{entry.name} {entry.inode()} {entry.stat().st_mtime_ns}")
     return repr(sorted(marks))
-
-
-def file_mark(path: Path) -> str:
-    """Changes when a file is written. Empty when there is no such file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
 def differ_under(repo: Repo, first: str, second: str, folder: str) -> bool:

@@ -4,7 +4,7 @@ Only the object database is opened: a whole `pygit2.Repository` fails on reftabl
 """
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -207,8 +207,8 @@ class Objects:
         with _as_os_error():
             return str(self._database.create_blob(exact_bytes(text)))
 
-    def write_tree(self, base: str | None, blobs: Mapping[str, str | None]) -> str:
-        """The tree of `base` with each path set to a blob, or removed for None."""
+    def write_tree(self, base: str | None, blobs: Mapping[str, str | None], programs: Collection[str] = ()) -> str:
+        """The tree of `base` with each path set to a blob, or removed for None. `programs` are executable."""
         builder = self._database.TreeBuilder(self.tree(base)) if base else self._database.TreeBuilder()
         folders: dict[str, dict[str, str | None]] = {}
         for path, blob in blobs.items():
@@ -216,14 +216,17 @@ class Objects:
             if rest:
                 folders.setdefault(name, {})[rest] = blob
             elif blob:
-                builder.insert(name, blob, _mode_in_place_of(builder.get(name)))
+                builder.insert(
+                    name, blob, FileMode.BLOB_EXECUTABLE if name in programs else _mode_in_place_of(builder.get(name))
+                )
             elif builder.get(name) is not None:
                 builder.remove(name)
         for name, inner in folders.items():
             entry = builder.get(name)
             if entry is not None and entry.type_str != "tree":
                 raise EngramError(f"{name} is committed as a link or a file, but must be a folder. `git rm` it.")
-            tree = self.write_tree(None if entry is None else str(entry.id), inner)
+            inside = [path.removeprefix(f"{name}/") for path in programs if path.startswith(f"{name}/")]
+            tree = self.write_tree(None if entry is None else str(entry.id), inner, inside)
             if tree != EMPTY_TREE:
                 builder.insert(name, tree, FileMode.TREE)
             elif entry is not None:

@@ -9,11 +9,7 @@ import os
 import sys
 
 from engram.hooks import address
-from engram.hooks.messages import READY, STALE, TAKEN, receive, send
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from engram.cache import Changes
+from engram.hooks.messages import READY, TAKEN, receive, send
 
 _READY_SECONDS = 0.15
 """A server that runs says so at once, however busy it is."""
@@ -77,22 +73,19 @@ def _ready_server(place: str) -> _socket.socket | None:
 def _exchange(connection: _socket.socket, request: tuple[object, ...]) -> Answer | None:
     try:
         send(connection, request, _ANSWER_SECONDS)
-        reply: tuple[Answer, Changes] = receive(connection, _ANSWER_SECONDS)
-        answer, changes = reply
-        if changes and not _take(connection, changes):
-            return None
+        reply: tuple[Answer, bool] = receive(connection, _ANSWER_SECONDS)
+        answer, is_to_be_noted = reply
+        if is_to_be_noted:
+            _confirm(connection)
         return answer
     finally:
         connection.close()
 
 
-def _take(connection: _socket.socket, changes: "Changes") -> bool:
-    """Has the answer noted as sent. False if it has gone stale."""
-    try:
+def _confirm(connection: _socket.socket) -> None:
+    """Has the answer noted as sent. If the server falls silent here, a memory may come twice."""
+    try:  # noqa: SIM105
         send(connection, TAKEN, _KEEP_SECONDS)
-        return bool(receive(connection, _KEEP_SECONDS) != STALE)
+        receive(connection, _KEEP_SECONDS)
     except OSError:
-        from engram.cache import replay
-
-        replay(changes)  # does nothing if the server got that far before it fell silent
-        return True
+        pass

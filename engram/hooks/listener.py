@@ -12,9 +12,9 @@ from contextlib import chdir, contextmanager, suppress
 from queue import SimpleQueue
 
 from engram.app.warm import Warmth
-from engram.cache import rehearsal, replay
+from engram.cache import postponing
 from engram.hooks import address, agent
-from engram.hooks.messages import KEPT, READY, STALE, TAKEN, receive, send
+from engram.hooks.messages import KEPT, READY, TAKEN, receive, send
 
 _TURN_SECONDS = 1.0
 """How long a hook may wait behind other hooks and tool calls."""
@@ -139,12 +139,11 @@ class Listener:
         self, connection: socket.socket, folder: str, variables: dict[str, str], arguments: list[str], payload: bytes
     ) -> None:
         """No lock on the chat's record is held meanwhile, since a hook that gives up will need it."""
-        with _in_place_of_hook(folder, variables), rehearsal() as changes:
+        with _in_place_of_hook(folder, variables), postponing() as writes:
             answer = agent.answer(arguments, payload)
-        send(connection, (tuple(answer), changes), _HOOK_SECONDS)
-        if changes and receive(connection, _HOOK_SECONDS) == TAKEN:
-            if not replay(changes):
-                send(connection, STALE, _HOOK_SECONDS)
-                return
+        send(connection, (tuple(answer), bool(writes)), _HOOK_SECONDS)
+        if writes and receive(connection, _HOOK_SECONDS) == TAKEN:
+            for write in writes:
+                write()
             send(connection, KEPT, _HOOK_SECONDS)
         self._warmth.hooks_answered += 1

@@ -2,9 +2,9 @@
 
 server: READY
 hook:   its identity, folder, host variables, arguments and payload
-server: the answer, and the changes to the chat's record that go with it
+server: the answer, and whether anything is to be noted as sent
 hook:   TAKEN
-server: KEPT, once those changes are written; or STALE, if another hook of the chat came in between
+server: KEPT, once that is written
 
 Either end may hang up before TAKEN, and then nothing has happened.
 """
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 READY = "ready"
 TAKEN = "taken"
 KEPT = "kept"
-STALE = "stale"
 _HEAD_SIZE = 4
 
 

@@ -17,8 +17,9 @@ from engram.index.terms import name_terms, terms_of, words_of
 from engram.memory.fields import HEADER_FIELDS, has_condition, is_guidance
 from engram.memory.model import Memory, reference_key
 from engram.memory.parse import LINK_CAUSE, parse_memory
-from engram.memory.passages import Outline, outline, size_of
+from engram.memory.passages import Outline, outline
 from engram.memory.wording import searchable_text
+from engram.text import size_of
 
 _LABEL_WEIGHT = 2
 

@@ -218,3 +218,9 @@ class Library:
 
     def invalid_files(self) -> list[str]:
         return [index.store.label(str(file)) for index in self.indexes for file in index.invalid()]
+
+
+def may_name_one_in(store: Store, reference: str) -> bool:
+    """False for `global:id` in the workspace store, and the other way round."""
+    scope, colon, _ = fold(reference).partition(":")
+    return not colon or scope == store.scope or scope not in ("workspace", "global")

@@ -49,6 +49,8 @@ def pattern_fault(pattern: str, field: str = "forbid") -> str | None:
     try:
         search = _compiled(pattern)
     except ValueError as error:
+        if "size limit" in str(error):
+            return f"the {field} pattern {pattern!r} is too large to run; use smaller counts, or + in their place"
         return f"the {field} pattern {pattern!r} is not RE2 ({error}); put \\ before punctuation meant as text"
     if _matches_every_line(search):
         return f"the {field} pattern {pattern!r} matches every line; narrow it"
@@ -111,3 +113,12 @@ def line_counter(patterns: Sequence[str]) -> Callable[[str], int]:
         return sum(1 for line in text.split("\n") if matching(line))
 
     return count
+
+
+def first_matches(patterns: Sequence[str], lines: list[str]) -> dict[str, str]:
+    matching = line_matcher(patterns)
+    found: dict[str, str] = {}
+    for line in dict.fromkeys(lines):
+        for pattern in matching(line):
+            found.setdefault(pattern, line)
+    return found

@@ -7,7 +7,8 @@ from math import log
 from engram.index.schema import Signs
 from engram.memory.fields import is_enforced
 from engram.memory.model import Memory
-from engram.memory.passages import Outline, size_of
+from engram.memory.passages import Outline
+from engram.text import size_of
 
 _SHOUT = r"\b[A-ZÀ-ÞА-Я]{4,}\b|[⚠❗‼🚨⛔🚫]|중요|주의|重要|注意"
 _DEMAND = (

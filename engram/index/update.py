@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from engram.index.additions import Additions
 from engram.index.schema import WHOLE, State
 from engram.index.terms import is_repairable
-from engram.memory.passages import size_of
+from engram.text import size_of
 
 _TOTALS = ("size", "length", "passages", "passage_length", "unconditional_size")
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from engram.intake.standing import own_lines
 
-_TYPED = 1500
+_OPENING_LETTERS = 1500
 """What comes later in a prompt is mostly pasted."""
 
 _REPROACHES = (
@@ -51,7 +51,7 @@ _FEWEST_WORDS = 3
 
 
 def correction_in(prompt: str) -> Literal["plain", "possible"] | None:
-    typed = "\n".join(own_lines(prompt[:_TYPED])).casefold()
+    typed = "\n".join(own_lines(prompt[:_OPENING_LETTERS])).casefold()
     words = _words_and_stops(typed)
     spaced = f" {' '.join(words)} "
     if any(f" {phrase} " in spaced for phrase in _REPROACHES.split("|")):

@@ -15,7 +15,7 @@ from engram.intake.front import Front, declared_status, is_out_of_force, read_fr
 from engram.intake.kinds import ruled_folder
 from engram.intake.names import file_subject, opening_words, short_id
 from engram.intake.outline import SourceOutline, plain
-from engram.intake.pieces import Piece, cut
+from engram.intake.pieces import Piece, pieces_of
 from engram.intake.source import Source
 from engram.memory.fields import ONLY_WHEN_ASKED
 from engram.memory.markdown import bare_statements, split_statements
@@ -76,7 +76,7 @@ def extract(source: Source, left_out: dict[int, str] | None = None) -> Extractio
         return Extraction([], dict.fromkeys(range(len(lines)), f"its status is {plain(status).rstrip('.')}"))
     known = (left_out or {}) | dict.fromkeys(range(front.length), FRONTMATTER)
     outline = SourceOutline(lines, find_asides(lines, known, source.imports))
-    pieces = cut(outline, _LONGEST_WHOLE[source.kind], by_section=source.kind in ("instructions", "note"))
+    pieces = pieces_of(outline, _LONGEST_WHOLE[source.kind], by_section=source.kind in ("instructions", "note"))
     maker = _SectionMaker(source, front, status, outline, pieces)
     return Extraction([maker.section(piece) for piece in pieces], outline.asides, outline.open_fence)
 

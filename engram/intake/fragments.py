@@ -120,13 +120,11 @@ class Successors:
             for term in set(terms_of(f"{section.title}\n{section.text}")):
                 self._by_term[term].append(number)
 
-    def by_lines(self, memory: Memory) -> int | None:
+    def of(self, memory: Memory) -> int | None:
+        """The section's number: by the memory's lines, or else by its words."""
         keys = line_keys(content_of(memory)) - {"```"}
-        if 2 * len(keys & self._by_line.keys()) < len(keys):
-            return None
-        return _most_named(self._by_line, keys, least=1)
-
-    def by_words(self, memory: Memory) -> int | None:
+        if keys and 2 * len(keys & self._by_line.keys()) >= len(keys):
+            return _most_named(self._by_line, keys, least=1)
         terms = set(terms_of(f"{memory.title}\n{content_of(memory)}"))
         return _most_named(self._by_term, terms, least=len(terms) / 2)
 

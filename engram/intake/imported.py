@@ -18,7 +18,7 @@ from engram.memory.model import Memory, fold, reference_key
 from engram.memory.naming import fingerprint, headings_in
 from engram.memory.parse import parse_memory
 from engram.routing.changed_sources import PLACE, place_mark, source_text_or_nothing
-from engram.routing.source_marks import file_hash, holds_lines_of, line_keys, source_mark
+from engram.routing.source_marks import file_hash, holds_lines_of, line_keys, own_text, source_mark
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import exact_bytes
@@ -30,7 +30,7 @@ def is_retired(memory: Memory) -> bool:
     return memory.retired or memory.path.startswith(ARCHIVE)
 
 
-class Saying(NamedTuple):
+class SectionKey(NamedTuple):
     """A text with all that governs it: the same words under another heading, or for other files, are another rule."""
 
     text: str
@@ -38,16 +38,16 @@ class Saying(NamedTuple):
     globs: tuple[str, ...]
 
 
-def saying_of(section: Candidate) -> Saying:
-    return Saying(marks_of(section).text, headings_in(section.title), tuple(section.items("applies_to")))
+def section_key(section: Candidate) -> SectionKey:
+    return SectionKey(marks_of(section).text, headings_in(section.title), tuple(section.items("applies_to")))
 
 
-def _stored_saying(memory: Memory, marks: Marks) -> Saying:
-    return Saying(marks.text, headings_in(memory.title), tuple(memory.items("applies_to")))
+def _stored_key(memory: Memory, marks: Marks) -> SectionKey:
+    return SectionKey(marks.text, headings_in(memory.title), tuple(memory.items("applies_to")))
 
 
-def sayings_that_cover(section: Candidate) -> set[Saying]:
-    own = saying_of(section)
+def keys_that_cover(section: Candidate) -> set[SectionKey]:
+    own = section_key(section)
     return {own, own._replace(globs=())}
 
 
@@ -58,14 +58,14 @@ class Imported:
         self._everything = Library(session, session.layers(store.scope) if store.tree else [])
         self._root = session.root.resolve()
         self.by_file: defaultdict[str, list[Memory]] = defaultdict(list)
-        self._inherited: defaultdict[str, list[Memory]] = defaultdict(list)
         self._by_text: dict[str, Memory] = {}
-        self._sayings: set[Saying] = set()
+        self._keys: set[SectionKey] = set()
         self._as_imported: set[Marks] = set()
-        self._proposed_sayings: set[Saying] = set()
+        self._proposed_keys: set[SectionKey] = set()
         self._proposed: set[str] = set()
         self._claimed_ids: set[str] = set()
         self._lines: dict[str, set[str]] = {}
+        self._heirs: dict[str, str] = {}
         self.spoken_for: set[str] = set()
         """The ids of the memories that have a section in this run, in whichever file."""
         for entry in self.library.indexes[0].with_facet("source_files"):
@@ -82,7 +82,7 @@ class Imported:
         if not place_mark(memory):
             self._by_text.setdefault(marks.text, memory)
         if source_mark(memory):
-            self._sayings.add(_stored_saying(memory, marks))
+            self._keys.add(_stored_key(memory, marks))
             self._as_imported.add(marks)
 
     def _archived(self) -> Iterator[Memory]:
@@ -122,23 +122,12 @@ class Imported:
         return (self._root / source.file).as_posix()  # what earlier releases recorded
 
     def memories_of(self, source: Source) -> list[Memory]:
-        return self.by_file.get(self.recorded_name(source), []) + self._inherited.get(source.file, [])
-
-    def hand_over(self, file: str, heirs: dict[str, Source]) -> None:
-        """`heirs` gives the new source of some of a file's memories, by their paths."""
-        staying = []
-        for memory in self.by_file[file]:
-            if memory.path in heirs:
-                self._inherited[heirs[memory.path].file].append(memory)
-            else:
-                staying.append(memory)
-        self.by_file[file] = staying
+        return self.by_file.get(self.recorded_name(source), [])
 
     def has_changed(self, source: Source) -> bool:
-        """Whether any of its memories was made from another text, or when the file had another name."""
+        """Whether any of its memories was made from another text."""
         whole = source.hash
-        is_same_text = all(whole in memory.items("source_hashes") for memory in self.memories_of(source))
-        return source.file in self._inherited or not is_same_text
+        return not all(whole in memory.items("source_hashes") for memory in self.memories_of(source))
 
     def stamped(self, candidate: Candidate, source: Source, hashes: list[str]) -> Candidate:
         name = self._name_of(source)
@@ -149,20 +138,20 @@ class Imported:
 
     def holds(self, section: Candidate) -> bool:
         """Whether the text is stored already, for these files or for all. A person may have retitled it since."""
-        return marks_of(section) in self._as_imported or not self._sayings.isdisjoint(sayings_that_cover(section))
+        return marks_of(section) in self._as_imported or not self._keys.isdisjoint(keys_that_cover(section))
 
     def is_proposed(self, section: Candidate) -> bool:
-        return not self._proposed_sayings.isdisjoint(sayings_that_cover(section))
+        return not self._proposed_keys.isdisjoint(keys_that_cover(section))
 
     def forget(self, memory: Memory) -> None:
         """Its text is about to change."""
         if marks := recorded_marks(memory):
-            self._sayings.discard(_stored_saying(memory, marks))
+            self._keys.discard(_stored_key(memory, marks))
             self._as_imported.discard(marks)
 
     def propose(self, section: Candidate) -> None:
         self._proposed.add(marks_of(section).text)
-        self._proposed_sayings.add(saying_of(section))
+        self._proposed_keys.add(section_key(section))
 
     def take_over(self, section: Candidate, source: Source) -> Memory | None:
         """The memory with this text, if the file that it came from is gone or no longer has that text."""
@@ -174,7 +163,16 @@ class Imported:
             if file == self._name_of(source) or holds_lines_of(self._lines_of(file), memory):
                 return None
         self.spoken_for.add(memory.id)
+        self._heirs.update(dict.fromkeys(memory.items("source_files"), source.file))
         return memory
+
+    def left_by_renames(self, file: str) -> list[Memory]:
+        """The memories in force of deleted files whose other text has gone to this one."""
+        left = []
+        for old, heir in self._heirs.items():
+            if heir == file and not own_text(self.text_of(old)).strip():
+                left += [memory for memory in self.by_file[old] if not is_retired(memory)]
+        return left
 
     def _lines_of(self, file: str) -> set[str]:
         if file not in self._lines:

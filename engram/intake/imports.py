@@ -7,8 +7,8 @@ import json
 import os
 from collections.abc import Sequence
 
-from engram.cache import KeyValueCache
-from engram.routing.changed_sources import file_state, source_text_or_nothing, sources_cache
+from engram.cache import KeyValueCache, file_mark
+from engram.routing.changed_sources import source_text_or_nothing, sources_cache
 from engram.stores.session import Session
 
 _MOST_HOPS = 4
@@ -33,7 +33,7 @@ def with_imports(session: Session, files: Sequence[str]) -> list[str]:
 
 
 def _imported_by(cache: KeyValueCache, path: str) -> list[str]:
-    state = file_state(path)
+    state = file_mark(path)
     if not state:
         return []
     key = f"imports {path!a}"

@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     """Lines that introduce it, and its siblings too."""
 
 
-def cut(outline: SourceOutline, longest: int, by_section: bool) -> list[Piece]:
+def pieces_of(outline: SourceOutline, longest: int, by_section: bool) -> list[Piece]:
     """Whatever has at most `longest` characters stays whole, unless the file is to be taken `by_section`."""
     root = outline.root
     _prune(outline, root)

@@ -2,17 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from engram.errors import EngramError, explain
+from engram.git.checkout import changed_paths
+from engram.git.repo import run_git
 from engram.index.globs import matcher
 from engram.intake.kinds import is_host_rule_file, is_text, kind_of
 from engram.intake.source import Source
+from engram.routing.source_marks import own_text
 from engram.stores.session import Session
-from engram.stores.store import WORKSPACE_PREFIX
-from engram.text import decode_loosely, exact_bytes, read_json, read_source
+from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.text import decode_loosely, exact_bytes, read_json, read_source, source_text
 
 ENGRAMS_OWN = "Engram's own"
+UNTRACKED = "it is not committed; commit it, or name it with --file"
 _OWN_FILES = (f"/{WORKSPACE_PREFIX}", "/.*/**/engram{,.*}", ".git/")
 
 
@@ -30,7 +35,10 @@ def _patterns(file: Path) -> list[str]:
 
 
 class Project:
-    def __init__(self, session: Session, exclude: Sequence[str]) -> None:
+    def __init__(self, session: Session, exclude: Sequence[str], store: Store | None, untracked: Sequence[str]) -> None:
+        self._is_tracked_store = bool(store and store.prefix)
+        self._takes_drafts = bool(store and store.is_private)  # nobody else will see them
+        self._agreed = set(untracked)
         self.root = session.root.resolve()
         self._repo = session.project
         self._is_excluded = matcher(exclude)
@@ -115,16 +123,35 @@ class Project:
             return Source(file, skipped=reason)
         if target != file and (reason := self._why_unread(target, may_be_outside=is_named)):
             return Source(file, skipped=f"it links to a file that is {reason}")
+        if self._is_tracked_store and any(name.lower().endswith(".local.md") for name in (file, target)):
+            return Source(file, skipped="it is one person's own; --scope global takes it")
         if decode_loosely(exact_bytes(file)) != file:  # a memory names its source
             return Source(file, skipped="its name is not UTF-8; rename it")
         try:
             if not path.is_file():
                 return Source(file, skipped="not a file")
-            return Source(file, kind_of(file), read_source(path), target=target, is_named=is_named)
+            source = Source(file, kind_of(file), read_source(path), target=target, is_named=is_named)
+            return source if is_named or file in self._agreed else self._as_committed(source)
         except (EngramError, OSError) as error:
             if is_named:
                 raise
             return Source(file, skipped=explain(error).replace(str(path), "it"))
+
+    @cached_property
+    def _uncommitted(self) -> dict[str, str]:
+        if not self._repo or self._takes_drafts:
+            return {}
+        return changed_paths(self._repo, [])
+
+    def _as_committed(self, source: Source) -> Source:
+        """A draft is not the project's yet, and a memory would be committed before it."""
+        if not self._repo or source.target not in self._uncommitted:
+            return source
+        if not self._repo.resolve(f"HEAD:{source.target}"):
+            return Source(source.file, skipped=UNTRACKED)
+        committed = run_git(self.root, "cat-file", "--filters", f"HEAD:{source.target}", inherit=True)
+        text = source_text(committed, source.file)
+        return source._replace(text=text, has_uncommitted_edit=own_text(text).split() != own_text(source.text).split())
 
     def opencode_instructions(self) -> list[str]:
         """Patterns of the files that OpenCode puts in front of its agent."""

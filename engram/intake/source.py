@@ -26,6 +26,7 @@ class Source(NamedTuple):
     """What it has from the files that import it or link to it."""
     is_personal: bool = False
     """It was written for one person, who must see it before it is stored."""
+    has_uncommitted_edit: bool = False
 
     @property
     def hash(self) -> str:

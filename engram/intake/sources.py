@@ -14,6 +14,7 @@ from engram.intake.references import imported_names, linked_names
 from engram.intake.source import Source
 from engram.routing.source_marks import own_text
 from engram.stores.session import Session
+from engram.stores.store import Store
 
 _NOTES = ("/{memory-bank,project-memory,.memory,.ai-memory,rules,skills,workflows,knowledge,notes}/",)
 _DOCUMENTS = ("/{readme,contributing,architecture,development}{,.*}", "/{doc,docs,documentation}/")
@@ -28,12 +29,14 @@ _FOR_PEOPLE = (
 )
 
 
-class Selection(NamedTuple):
+class SourceChoice(NamedTuple):
     files: Sequence[str] = ()
     folders: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     everything: bool = False
+    untracked: Sequence[str] = ()
+    """Files that are not committed, and that a person has agreed to take."""
 
     @property
     def is_usual(self) -> bool:
@@ -41,9 +44,11 @@ class Selection(NamedTuple):
         return not self.files and not self.folders
 
 
-def find_sources(session: Session, selection: Selection, known: Collection[str] = ()) -> list[Source]:
-    """`known` are files that were imported before, which count among the usual ones."""
-    project = Project(session, selection.exclude)
+def find_sources(
+    session: Session, selection: SourceChoice, known: Collection[str] = (), store: Store | None = None
+) -> list[Source]:
+    """`known` are files that were imported before, which count among the usual ones. `store` is to take them."""
+    project = Project(session, selection.exclude, store or session.workspace, selection.untracked)
     for file in selection.files:
         if not (session.folder / file).is_file():
             raise EngramError(f"{file} is not a file. Check the path, or use --dir for a folder.")
@@ -61,7 +66,7 @@ def find_sources(session: Session, selection: Selection, known: Collection[str] 
     for file in sorted(chosen, key=_priority):
         search.take(file, is_named=Path(file).is_absolute())
     if not selection.is_usual and not chosen.union(named).isdisjoint(known):
-        search.keep_inherited(find_sources(session, Selection(), known))
+        search.keep_inherited(find_sources(session, SourceChoice(), known, store))
     search.follow_imports()
     if selection.is_usual:
         search.follow_links()

@@ -5,20 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from engram.approval.drafting import edited_file, new_file
+from engram.approval.questions import Action
 from engram.approval.requests import Candidate, Change, Request, Rewrite
 from engram.intake.extraction import Section
 from engram.intake.fragments import Successors, has_additions, imported_text, lines_held_by
 from engram.intake.imported import Imported, is_retired
 from engram.intake.marks import is_edited, marks_of, present_marks, recorded_marks
-from engram.intake.pairing import paired
+from engram.intake.reconcile import Offered, Stored, reconcile
 from engram.intake.source import Source
 from engram.memory.header import set_fields
 from engram.memory.model import FOLDERS, Memory
 from engram.routing.source_marks import source_mark
 from engram.text import in_style_of, normalised
 
-KEEP = "keep"
-"""The action for a memory whose text stays as it is, while what it records of its source changes."""
 _MOST_NAMED = 2
 
 
@@ -43,6 +42,8 @@ class Changes:
     """Memories left alone, since both they and their section have changed."""
     dropped: list[str] = field(default_factory=list)
     """Memories whose section is no longer in the source."""
+    orphaned: list[str] = field(default_factory=list)
+    """The same, for those that a person has edited or added to."""
     taken_over: list[str] = field(default_factory=list)
     """Memories whose section has come here from another file."""
 
@@ -87,44 +88,49 @@ class Tracker:
         return lines_held_by(texts, self._source.text)
 
     def changes(self, sections: list[Section]) -> Changes:
-        candidates = [section.candidate for section in sections]
-        pairs = paired(candidates, self._current)
-        taken = {memory.path for memory in pairs.values()}
-        self._imported.spoken_for.update(memory.id for memory in pairs.values())
-        unpaired = [memory for memory in self._current if memory.path not in taken and not is_retired(memory)]
-        replaced = self._replaced(candidates, unpaired + self._fragments)
-        for number, section in enumerate(sections):
-            memory = pairs.get(number) or self._take_over(section)
-            if memory:
-                step = self._follow(section, memory, replaced[number])
-            else:
-                step = self._add(section, replaced[number])
-            self._changes.steps.append(step)
-            if step.request or step.is_stored:
-                self._imported.propose(section.candidate)
+        offered, stored = list(map(_offered, sections)), list(map(_stored, self._current))
+        if len(offered) == len(stored) == 1:  # the file is the unit, whatever it now says
+            offered = [offered[0]._replace(keys=stored[0].keys)]
+        followed = reconcile(offered, stored)
+        self._imported.spoken_for.update(memory.id for _, section, memory in followed if section and memory)
+        replaced = self._replaced([section.candidate for section in sections])
+        for number, (state, section, memory) in enumerate(followed):
+            if section:
+                self._add_step(section, memory, state == "clash", replaced[number])
+            elif memory and not is_retired(memory):
+                self._leave(memory)
         return self._changes
 
-    def _take_over(self, section: Section) -> Memory | None:
-        memory = self._imported.take_over(section.candidate, self._source)
-        if memory:
+    def _add_step(self, section: Section, memory: Memory | None, is_clash: bool, replaced: list[Memory]) -> None:
+        if not memory and (memory := self._imported.take_over(section.candidate, self._source)):
             self._changes.taken_over.append(memory.id)
-        return memory
+            is_clash = is_edited(memory)
+        if memory:
+            step = self._follow(section, memory, is_clash, replaced)
+        else:
+            step = self._add(section, replaced)
+        self._changes.steps.append(step)
+        if step.request or step.is_stored:
+            self._imported.propose(section.candidate)
 
-    def _replaced(self, sections: list[Candidate], memories: list[Memory]) -> defaultdict[int, list[Memory]]:
-        """For each section, the memories that it takes the place of. The others are dropped."""
+    def _leave(self, memory: Memory) -> None:
+        """Its section is gone. What a person added to it was never in the file, and outlives that."""
+        if is_edited(memory) or has_additions(memory):
+            self._changes.orphaned.append(memory.id)
+        else:
+            self._changes.dropped.append(memory.id)
+
+    def _replaced(self, sections: list[Candidate]) -> defaultdict[int, list[Memory]]:
+        """For each section, the fragments of an earlier release that it takes the place of."""
         replaced: defaultdict[int, list[Memory]] = defaultdict(list)
-        if not memories:
-            return replaced
-        successors = Successors(sections)
-        for memory in memories:
-            number = successors.by_lines(memory)
-            if number is None and not source_mark(memory):
-                number = successors.by_words(memory)
-            if number is not None and self._can_go(memory):
+        successors = Successors(sections if self._fragments else [])
+        for memory in self._fragments:
+            number = successors.of(memory)
+            if number is None:
+                self._changes.dropped.append(memory.id)
+            else:
                 replaced[number].append(memory)
                 self._imported.spoken_for.add(memory.id)
-            else:
-                self._changes.dropped.append(memory.id)
         return replaced
 
     def _stamped(self, section: Section) -> Candidate:
@@ -150,7 +156,7 @@ class Tracker:
         others = [memory for memory in removed if memory.id != candidate.id]
         return Step(section, Rewrite("replace", candidate.id, changes, _in_place_of(others)))
 
-    def _follow(self, section: Section, memory: Memory, replaced: list[Memory]) -> Step:
+    def _follow(self, section: Section, memory: Memory, is_clash: bool, replaced: list[Memory]) -> Step:
         marks = marks_of(section.candidate)
         is_as_imported = marks == recorded_marks(memory)
         if is_retired(memory):
@@ -164,9 +170,9 @@ class Tracker:
         before = self._imported.store.committed_text(memory.path) or ""
         action = "replace"
         if is_as_imported or present_marks(memory) == marks:
-            action = KEEP
+            action = Action.KEEP
             after = set_fields(normalised(before), _origin(candidate))
-        elif self._options.overwrite or not is_edited(memory):
+        elif self._options.overwrite or not is_clash:
             after = _updated(memory, before, candidate)
             self._imported.forget(memory)
         else:
@@ -184,6 +190,17 @@ class Tracker:
             return None
         names = ", ".join(memory.id for memory in memories)
         return Rewrite("remove", memories[0].id, self._removals(memories), f"another memory has the text of {names}")
+
+
+def _offered(section: Section) -> Offered[Section]:
+    """A section keeps its memory by its text, or else by its heading."""
+    marks = marks_of(section.candidate)
+    return Offered(section, (marks.text, marks.heading, section.candidate.title), marks)
+
+
+def _stored(memory: Memory) -> Stored[Memory]:
+    marks = recorded_marks(memory) or present_marks(memory)
+    return Stored(memory, (marks.text, marks.heading, memory.title), marks, present_marks(memory))
 
 
 def _origin(candidate: Candidate) -> dict[str, list[str]]:

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from engram.app.save import notices_of, propose, read_batch, read_one
-from engram.approval.brief import brief_lines, headline
-from engram.approval.decision import approve_shown, fingerprint, leave_queued
+from engram.approval.decision import approve_shown, leave_queued, plans_digest
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
-from engram.approval.preview import hint_text, rerun_text
+from engram.approval.preview import headline, preview_lines, rerun_text
 from engram.approval.rejected import without_rejected
 from engram.errors import UsageError
 from engram.memory.header import split_list
@@ -58,7 +57,7 @@ class Proposed(NamedTuple):
         for outcome in self.waiting:
             plan = outcome.plan
             requests = [item.request for item in plan.items]
-            decide = approve_shown(fingerprint([plan]), "mcp", otherwise=leave_queued)
+            decide = approve_shown(plans_digest([plan]), "mcp", otherwise=leave_queued)
             outcomes += propose(self.session, [plan.store.refreshed()], requests, decide, outcome.proposal_id)
         return self._replace(outcomes=outcomes)
 
@@ -67,11 +66,7 @@ def _preview(plan: Plan) -> str:
     lines = []
     for item in plan.items:
         lines.append(headline(item, plan.store))
-        lines += [f"  {line}".rstrip() for line in brief_lines(item)]
-        lines += [f"! {hint_text(hint)}" for hint in item.hints]
-        if item.question:
-            lines.append(f"? {item.question.text}")
-        lines += [f"! {warning}" for warning in item.warnings]
+        lines += [f"  {line.text}".rstrip() for line in preview_lines(item)]
     return "\n".join(lines)
 
 

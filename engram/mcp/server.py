@@ -19,7 +19,7 @@ from engram.git.address import with_hidden_password
 from engram.hosts.texts import SERVER_INSTRUCTIONS
 from engram.index.library import Library
 from engram.mcp.roots import NO_PROJECT, session_for
-from engram.routing.pack import Form
+from engram.routing.pack import LoadOptions
 from engram.stores.session import Session
 
 Scope = Literal["workspace", "global", "both"] | None
@@ -83,7 +83,7 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
         """Load the approved memories that matter to a task. With no task: the rules that always hold."""
         with _in_turn(warmth):
             library = Library(_session(warmth, roots))
-            pack = load(library, f"{task} {query}", Form(for_agents=not full), ids or ())
+            pack = load(library, f"{task} {query}", LoadOptions(for_agents=not full), ids or ())
             return _with_notices(library.session, pack_text(pack), *load_notices(library))
 
     @tool

@@ -5,10 +5,8 @@ import json
 import re
 
 from engram.memory.header import set_fields, split_header
-from engram.memory.model import Memory
+from engram.memory.model import CHECKSUM, Memory
 from engram.text import normalised
-
-CHECKSUM = "checksum"
 
 
 def _checksum(fields: dict[str, str | list[str]], body: str) -> str:

@@ -15,6 +15,7 @@ TYPE_WORDS = {
     "knowledge": "knowledge",
 }
 SUBSCRIBED = "subscribed/"
+CHECKSUM = "checksum"
 SIZE_LIMIT = 256 * 1024
 NULLS = ("null", "Null", "NULL", "~")
 """How YAML spells "no value"."""

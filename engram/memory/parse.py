@@ -2,14 +2,16 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 from engram.errors import LOCKED, InvalidMemory
+from engram.memory.archive import original_path, split_archived
 from engram.memory.fields import HEADER_FIELDS
 from engram.memory.header import Header, split_header
 from engram.memory.markdown import bare_statements, find_conflict_marker, is_heading, without_blank_opening
-from engram.memory.model import NULLS, SIZE_LIMIT, TYPE_WORDS, Memory
+from engram.memory.model import NULLS, SIZE_LIMIT, TYPE_WORDS, Memory, reference_key
 from engram.memory.naming import title_from
-from engram.text import decode
+from engram.text import decode, exact_bytes
 
 LINK_CAUSE = "it is a link or a submodule, which Engram never follows; replace it with a file"
 MARKER_CAUSE = "it holds git conflict markers; run `engram resolve-conflicts`, or edit them out"
@@ -96,3 +98,11 @@ def _iso_date(name: str, written: str, line: int) -> str:
     if len(readings) != 1:
         raise InvalidMemory(line, f"{name} {written!r} is not one clear date; write it as YYYY-MM-DD", name)
     return readings.pop()
+
+
+@lru_cache(maxsize=20_000)  # each reference is tried against every archived file
+def memory_id_in(path: str, text: str) -> str:
+    try:
+        return parse_memory(original_path(path), exact_bytes(split_archived(text)[1])).id
+    except InvalidMemory:
+        return reference_key(path)

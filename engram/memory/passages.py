@@ -7,6 +7,7 @@ from typing import NamedTuple
 from engram.memory.markdown import Block, blocks_of, split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import content_of, stored_variants
+from engram.text import size_of
 
 GAP = "…"
 # Sizes in bytes.
@@ -53,10 +54,6 @@ class Outline(NamedTuple):
             else:
                 parts.append(block.text)
         return "".join(parts).strip("\n")
-
-
-def size_of(text: str) -> int:
-    return len(text.encode("utf-8", "replace"))
 
 
 def _size(blocks: list[Block]) -> int:

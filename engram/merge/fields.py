@@ -1,22 +1,15 @@
 """Merging frontmatter: fields one by one, and lists as sets."""
 
-from collections.abc import Sequence
-
 from engram.memory.fields import FIELDS
 from engram.memory.header import Header, join_header, set_fields, split_header
 from engram.memory.model import retires
 from engram.merge.alignment import Versions, align
-from engram.merge.parts import Pieces, changed_version, disputed_single, joined, one_sided, sides_disagree
+from engram.merge.parts import Pieces, changed_version, disputed_single, joined, merge_sets, one_sided, sides_disagree
 
 _Value = str | list[str] | None
 # Bookkeeping, where either side's value would do and no statement is at stake.
 _SETTLED_BY = {"created": min, "valid_from": min, "updated": max, "last_confirmed": max, "revision": max}
 _EMPTY_MEANS_ALL = ("applies_to", "role")
-
-
-def merge_sets(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    removed = set(base) - (set(ours) & set(theirs))
-    return [item for item in dict.fromkeys([*ours, *theirs]) if item not in removed]
 
 
 def merge_fields(headers: list[Header]) -> Pieces:

@@ -5,9 +5,8 @@ from typing import Any
 from engram.errors import EngramError
 from engram.memory.archive import split_archived
 from engram.merge.alignment import Versions
-from engram.merge.fields import merge_sets
 from engram.merge.memory import Merged, merge_memory, whole_file_conflict
-from engram.merge.parts import changed_version, sides_disagree
+from engram.merge.parts import changed_version, merge_sets, sides_disagree
 from engram.related.compare import compare
 from engram.stores.store import CONFIG_FILE
 from engram.text import json_text, normalised, parse_json_object

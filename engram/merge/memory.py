@@ -8,8 +8,17 @@ from engram.memory.header import Header, split_header
 from engram.merge.alignment import Versions
 from engram.merge.body import BodyMerge
 from engram.merge.clashes import Clash
-from engram.merge.fields import merge_fields, merge_sets
-from engram.merge.parts import Choice, Conflict, Pieces, changed_version, conflicts_in, sides_disagree, text_of
+from engram.merge.fields import merge_fields
+from engram.merge.parts import (
+    Choice,
+    Conflict,
+    Pieces,
+    changed_version,
+    conflicts_in,
+    merge_sets,
+    sides_disagree,
+    text_of,
+)
 from engram.text import newline_of, normalised
 
 

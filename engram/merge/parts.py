@@ -1,7 +1,7 @@
 """The outcome of merging one part of a memory: text, or a conflict."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from engram.memory.markdown import TABLE_DIVIDER
@@ -106,3 +106,8 @@ def joined(results: list[Pieces], gap: Callable[[Pieces, Pieces], str]) -> Piece
         pieces += result
         previous = result
     return pieces
+
+
+def merge_sets(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
+    removed = set(base) - (set(ours) & set(theirs))
+    return [item for item in dict.fromkeys([*ours, *theirs]) if item not in removed]

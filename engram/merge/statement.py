@@ -7,8 +7,7 @@ from engram.memory.markdown import is_heading
 from engram.memory.points import split_sentences
 from engram.memory.stand_ins import without_marks
 from engram.merge.alignment import Versions, align
-from engram.merge.fields import merge_sets
-from engram.merge.parts import Pieces, changed_version, disputed, disputed_single, sides_disagree
+from engram.merge.parts import Pieces, changed_version, disputed, disputed_single, merge_sets, sides_disagree
 from engram.merge.rows import has_rows, merge_rows
 from engram.merge.standing import keeps_standing
 

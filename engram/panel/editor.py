@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from engram.app.review.parts import PART_SIZE
-from engram.approval.items import Item
+from engram.approval.questions import MemoryChange
 from engram.approval.requests import Candidate
 from engram.index.library import Library
 from engram.panel.calls import Answer, Form
@@ -16,7 +16,9 @@ from engram.panel.targets import target_choices, target_of
 from engram.stores.session import Session
 
 
-def _target_list(library: Library, candidate: Candidate, form: Form, position: int, item: Item | None) -> Markup:
+def _target_list(
+    library: Library, candidate: Candidate, form: Form, position: int, item: MemoryChange | None
+) -> Markup:
     name = f"{position}.target"
     text = form.get(f"{position}.text", candidate.text)
     chosen = form.get(name, target_of(candidate))

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from engram.app.history.restore import archived_files, memory_id_in
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.listing import by_title, count_of_type, with_words_in_name, with_words_in_text
 from engram.memory.archive import archive_reason
+from engram.memory.parse import memory_id_in
 from engram.routing.ranking import search
 from engram.stores.session import Session
+from engram.stores.store import archived_files
 
 _PAGE = 40
 _MOST_FOUND = 200

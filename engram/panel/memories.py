@@ -5,7 +5,6 @@ from itertools import groupby
 
 from engram.app.browse.origin import origin_of
 from engram.app.history.log import log, why
-from engram.app.history.restore import archived_files
 from engram.app.stats import memory_stats
 from engram.app.unreadable import broken_files, no_match, unreadable_note
 from engram.errors import EngramError
@@ -19,6 +18,7 @@ from engram.panel.calls import Answer, Form
 from engram.panel.rendering import render
 from engram.panel.trying import tried
 from engram.stores.session import Session
+from engram.stores.store import archived_files
 from engram.stores.usage import usage_of
 from engram.text import decode
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from engram.app.intake.table import Row, rows_of, start_after
+from engram.app.intake.table import ImportRow, rows_of, start_after
 from engram.app.renaming import as_rename
 from engram.app.review.decide import branch_question
 from engram.app.review.likeness import MOST_COMPARED, add_edit_hints, closest
 from engram.app.save import propose
-from engram.approval.decision import fingerprint, preview_only, target_branch
-from engram.approval.items import Item
+from engram.approval.decision import plans_digest, preview_only, target_branch
 from engram.approval.plan import Plan
 from engram.approval.preview import HINT_WORDS, item_lines
+from engram.approval.questions import MemoryChange
 from engram.approval.requests import Request, Rewrite
 from engram.errors import EngramError
 from engram.index.database import Entry
@@ -32,14 +32,14 @@ _NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
 
 
 class Shown(NamedTuple):
-    item: Item
+    item: MemoryChange
     lines: list[MarkedLine]
     nearby: Sequence[Entry]
 
 
 class Preview(NamedTuple):
     html: str
-    items: dict[int, Item]
+    items: dict[int, MemoryChange]
     """For the first store, by position in the editor. Empty when the plan is refused."""
 
 
@@ -101,7 +101,7 @@ def _diffs(session: Session, plan: Plan) -> str:
 
 
 def _summary(session: Session, plan: Plan) -> str:
-    by_source: dict[str, list[Row]] = {}
+    by_source: dict[str, list[ImportRow]] = {}
     for row in rows_of(plan):
         by_source.setdefault(row.source, []).append(row)
     return render("summary", by_source=by_source, start=start_after(session, plan), hint_words=HINT_WORDS)
@@ -134,6 +134,6 @@ def preview_of(session: Session, subject: Subject, form: Form) -> Preview:
         other_branch=branch_question(session, subject.proposal) if subject.proposal else "",
         asked=asked,
         form=form,
-        digest=fingerprint(plans),
+        digest=plans_digest(plans),
     )
     return Preview(html, dict(zip(revised(subject.requests, form), plans[0].items, strict=True)))

@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from engram.app.naming import first_few
 from engram.index.database import Entry
 from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.panel.diffs import compared
 from engram.panel.markdown import markdown, plain
+from engram.text import first_few
 
 _EXCERPT = 280
 _STARTS_WITH_A_WORD = re.compile(r"[a-z]+ ")

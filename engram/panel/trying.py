@@ -8,8 +8,7 @@ from engram.index.library import Library
 from engram.panel.calls import Answer, Form
 from engram.panel.rendering import render
 from engram.routing.budget import start_budget
-from engram.routing.pack import Form as PackForm
-from engram.routing.pack import estimate_tokens
+from engram.routing.pack import LoadOptions, estimate_tokens
 from engram.routing.reasons import narrowing_tags, reasons
 from engram.stores.session import Session
 
@@ -29,7 +28,7 @@ def tried(library: Library, form: Form) -> str:
 
 
 def _loaded(library: Library, prompt: str) -> str:
-    pack = load(library, prompt, PackForm(for_agents=True))
+    pack = load(library, prompt, LoadOptions(for_agents=True))
     text = pack_text(pack)
     return render(
         "loaded",

@@ -50,7 +50,7 @@ def likeness(first: str, second: str) -> float:
     return max(shared_terms / _SHARED_TERMS, shared_words / _SHARED_WORDS)
 
 
-class Stored:
+class FiledPoints:
     """A memory's points, filed so that a new one meets only those that could concern it."""
 
     def __init__(self, points: list[Point]) -> None:
@@ -122,7 +122,7 @@ def _contains(new: str, old: str) -> bool:
     return bool(words) and has_its_words and comparable(old)[1:] in comparable(new)
 
 
-def place_update(stored: Stored, text: str) -> Placement | Doubt:
+def place_update(stored: FiledPoints, text: str) -> Placement | Doubt:
     points = points_of(text)
     places: list[_Place] = []
     for point in points:
@@ -155,14 +155,14 @@ def _can_be_taken_apart(text: str, unplaced: list[Point], changes: list[Swap]) -
     return not any(point.lead_ins or announces(point.text) or is_code(point.text) for point in unplaced)
 
 
-def place_addition(stored: Stored, text: str) -> Placement:
+def place_addition(stored: FiledPoints, text: str) -> Placement:
     points = points_of(text)
     if points and all(map(stored.has, points)):
         return Placement([], [])
     return Placement([], [text])
 
 
-def place_instead_of(stored: Stored, text: str, old: Point) -> Placement:
+def place_instead_of(stored: FiledPoints, text: str, old: Point) -> Placement:
     """Of several sentences on a line, those that the memory has elsewhere, or with another value, go there."""
     if _would_be_reversed(text, old):
         return Placement([Swap(old, "")], [text])

@@ -6,10 +6,10 @@ from engram.index.library import Library
 from engram.index.queries import guidance_sizes
 from engram.memory.fields import has_condition, is_guidance
 from engram.memory.model import Memory
-from engram.memory.passages import size_of
 from engram.routing import parameters
 from engram.settings.layers import Settings
 from engram.settings.schema import AUTOMATIC
+from engram.text import size_of
 
 _LEAST_AUTOMATIC = 19_000
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.cache import KeyValueCache
+from engram.cache import KeyValueCache, file_mark
 from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import Library
@@ -46,15 +46,6 @@ def sources_cache(store: Store) -> KeyValueCache:
     return KeyValueCache(store.cache_dir / "sources.sqlite")
 
 
-def file_state(path: str) -> str | None:
-    """Changes whenever the file does; None when there is no such file."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-
-
 def changed_sources(library: Library, entries: Sequence[Entry]) -> list[tuple[Entry, ChangedSource]]:
     """A source that is gone has handed over to its memories."""
     by_file: dict[str, list[Entry]] = {}
@@ -63,7 +54,7 @@ def changed_sources(library: Library, entries: Sequence[Entry]) -> list[tuple[En
             by_file.setdefault(file, []).append(entry)
     changed: list[tuple[Entry, ChangedSource]] = []
     for file, imported in by_file.items():
-        if state := file_state(f"{library.session.root}/{file}"):
+        if state := file_mark(f"{library.session.root}/{file}"):
             changed += [(entry, ChangedSource(file)) for entry in _changed_in(library, file, state, imported)]
     return changed
 

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.cache import KeyValueCache
+from engram.cache import KeyValueCache, file_mark
 from engram.git import moves
 from engram.git.repo import Repo
 from engram.index.database import Entry
@@ -18,13 +18,11 @@ from engram.index.paths import named_paths
 from engram.memory.markdown import scan_fences
 from engram.memory.points import split_sentences
 from engram.routing.approved_at import approval_key, commits_at_approval
-from engram.routing.changed_sources import file_state
 from engram.text import decode_loosely
 
 _LARGEST_FILE = 2_000_000
 _LONGEST_LINE = 2000
 _SHORTEST_NAME = 3
-_NEVER_THERE = "never there"
 _WORD = r"`[^`]+`|[^\s`]+"
 _NAME = r"(?:[\w$]+(?:\.|::|#))*([A-Za-z_$][\w$]*)(?:\(.*\))?(?: ?= ?.+)?"
 _LOOKS_LIKE_CODE = r"\w_\w|\b[a-z]+[A-Z]|\w\(\)"
@@ -40,7 +38,7 @@ class StaleName(NamedTuple):
         return f"{self.name} is no longer in {self.path}"
 
 
-class _Citation(NamedTuple):
+class _CitedName(NamedTuple):
     entry: Entry
     name: str
     path: str
@@ -99,7 +97,7 @@ def _holds(text: str, name: str) -> bool:
     return False
 
 
-def _citations(cited: Sequence[tuple[Entry, str]]) -> list[_Citation]:
+def _cited_names(cited: Sequence[tuple[Entry, str]]) -> list[_CitedName]:
     files_by_blob: dict[str, set[str]] = {}
     entries = {}
     for entry, path in cited:
@@ -107,29 +105,29 @@ def _citations(cited: Sequence[tuple[Entry, str]]) -> list[_Citation]:
         entries[entry.blob] = entry
     citations = []
     for blob, entry in entries.items():
-        citations += [_Citation(entry, *pair) for pair in names_in_files(entry.memory.body, files_by_blob[blob])]
+        citations += [_CitedName(entry, *pair) for pair in names_in_files(entry.memory.body, files_by_blob[blob])]
     return citations
 
 
 def stale_names(project: Repo, cited: Sequence[tuple[Entry, str]]) -> list[tuple[Entry, StaleName]]:
     """`cited` pairs memories with the paths that they cite."""
     files = [(entry, path) for entry, path in cited if os.path.isfile(project.work_tree / path)]
-    missing = _missing_on_disk(project.work_tree, _citations(files))
+    missing = _missing_on_disk(project.work_tree, _cited_names(files))
     if not missing:
         return []
     cache = KeyValueCache(project.git_dir / "engram" / "citations.sqlite")
-    left = {one.key: f"left {file_state(f'{project.work_tree}/{one.path}')}" for one in missing}
+    left = {one.key: f"left {file_mark(f'{project.work_tree}/{one.path}')}" for one in missing}
     verdicts = cache.get(left)
     unknown = [one for one in missing if verdicts.get(one.key) not in (_NEVER_THERE, left[one.key])]
     if unknown:
-        learnt = _ask_git(project, unknown, left)
+        learnt = _ask_git_about_names(project, unknown, left)
         cache.put(learnt)
         verdicts |= learnt
     return [(one.entry, StaleName(one.name, one.path)) for one in missing if verdicts.get(one.key) == left[one.key]]
 
 
-def _missing_on_disk(root: Path, citations: list[_Citation]) -> list[_Citation]:
-    by_path: dict[str, list[_Citation]] = {}
+def _missing_on_disk(root: Path, citations: list[_CitedName]) -> list[_CitedName]:
+    by_path: dict[str, list[_CitedName]] = {}
     for citation in citations:
         by_path.setdefault(citation.path, []).append(citation)
     missing = []
@@ -150,7 +148,7 @@ def _source_text(path: Path) -> str | None:
         return None
 
 
-def _ask_git(project: Repo, citations: list[_Citation], left: Mapping[str, str]) -> dict[str, str]:
+def _ask_git_about_names(project: Repo, citations: list[_CitedName], left: Mapping[str, str]) -> dict[str, str]:
     """The verdicts worth keeping. A name that is still at HEAD has none."""
     were_there = _there_at_approval(project, citations)
     verdicts = {citation.key: _NEVER_THERE for citation in citations}
@@ -162,7 +160,7 @@ def _ask_git(project: Repo, citations: list[_Citation], left: Mapping[str, str])
     return verdicts
 
 
-def _there_at_approval(project: Repo, citations: list[_Citation]) -> list[_Citation]:
+def _there_at_approval(project: Repo, citations: list[_CitedName]) -> list[_CitedName]:
     commits = commits_at_approval(project, [citation.entry for citation in citations])
     dated = [citation for citation in citations if citation.entry.blob in commits]
     places = {citation.key: (commits[citation.entry.blob], citation.path) for citation in dated}
@@ -174,7 +172,7 @@ def names_leaving(
     project: Repo, cited: Sequence[tuple[Entry, str]], before: str, after: str
 ) -> list[tuple[Entry, StaleName]]:
     """Those that a change takes out of their files. `after` is a commit, or empty for what is staged."""
-    citations = _citations(cited)
+    citations = _cited_names(cited)
     paths = {citation.path for citation in citations}
     texts = moves.texts_at(project, [(before, path) for path in paths] + [(after, path) for path in paths])
     leaving = []

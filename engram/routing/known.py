@@ -33,15 +33,15 @@ def no_own_lines(memory: Memory) -> set[str]:
     return set()
 
 
-class Known:
+class ChatHistory:
     def __init__(self, chat: Chat, variant: str, own_lines: OwnLines = no_own_lines) -> None:
         self.chat = chat
         self._variant = variant
         self._own_lines = own_lines
 
-    def at_first(self) -> "Known":
+    def at_first(self) -> "ChatHistory":
         """What a new chat with the same host would have."""
-        return Known(Chat.unrecorded(), self._variant, self._own_lines)
+        return ChatHistory(Chat.unrecorded(), self._variant, self._own_lines)
 
     def was_sent(self, key: str, blob: str, position: int = WHOLE) -> bool:
         form = f"{blob} {self._variant}"

@@ -11,6 +11,7 @@ from engram.memory.passages import outline, unfenced
 from engram.memory.render import render_body
 from engram.memory.wording import split_title, word_rule
 from engram.routing.staleness import Staleness, learn_new_citations, stale_citations
+from engram.text import cut
 
 _LONGEST_WHOLE_ID = 32
 _SHORT_ID = 16
@@ -29,13 +30,6 @@ def _needs_title(memory: Memory, shown_id: str, text: str) -> bool:
         return True
     # An id reads as a mere name, so it cannot carry a prohibition.
     return not _letters(text[:2000]).startswith(title) and has_forbidding_heading(memory)
-
-
-def cut(text: str, most: int) -> str:
-    one_line = " ".join(text.split())
-    if len(one_line) <= most:
-        return one_line
-    return one_line[:most].rstrip() + "…"
 
 
 def conditions(memory: Memory) -> list[str]:
@@ -63,7 +57,7 @@ def _partial_text(memory: Memory, passages: Sequence[int], variant: str) -> str:
     return text
 
 
-class Lean:
+class ShortForm:
     def __init__(self, library: Library) -> None:
         self._library = library
         learn_new_citations(library)

@@ -23,7 +23,7 @@ _MOST_QUOTING = 20
 """A command that more passages quote points to none of them."""
 
 
-class Clue(NamedTuple):
+class QueryTerm(NamedTuple):
     """One term of the text."""
 
     term: str
@@ -76,13 +76,13 @@ class WordMatch:
     def _holders(self, term: str) -> int:
         return sum(len(found[term].codes) for found in self._found if term in found)
 
-    def _clue(self, term: str, spelling: str, share: float) -> Clue:
+    def _clue(self, term: str, spelling: str, share: float) -> QueryTerm:
         holders = self._holders(term)
         postings = [found.get(term) for found in self._found]
-        return Clue(term, spelling, share * rarity(holders, self._size), postings, holders)
+        return QueryTerm(term, spelling, share * rarity(holders, self._size), postings, holders)
 
-    def _clues(self, fixes: dict[str, str]) -> Iterable[Clue]:
-        clues: dict[str, Clue] = {}
+    def _clues(self, fixes: dict[str, str]) -> Iterable[QueryTerm]:
+        clues: dict[str, QueryTerm] = {}
         for word in self.words:
             if fix := fixes.get(word.spelling):
                 clues.setdefault(stem(fix), self._clue(stem(fix), f"{word.spelling}→{fix}", _REPAIRED_WEIGHT))
@@ -134,7 +134,7 @@ class WordMatch:
         """Whether a memory holds all that the text says, or as good as all."""
         return sum(clue.weight for clue in self.shared(handle)) >= 0.9 * self._mass
 
-    def _rare_and_common(self, most: int | None) -> tuple[list[Clue], list[Clue]]:
+    def _rare_and_common(self, most: int | None) -> tuple[list[QueryTerm], list[QueryTerm]]:
         spent = 0
         for at, clue in enumerate(self.clues):
             if most and spent >= most and spent + clue.holders > _POSTINGS_BUDGET:
@@ -142,7 +142,7 @@ class WordMatch:
             spent += clue.holders
         return self.clues, []
 
-    def _totals(self, layer: int, clues: list[Clue]) -> dict[int, float]:
+    def _totals(self, layer: int, clues: list[QueryTerm]) -> dict[int, float]:
         totals: dict[int, float] = {}
         table, known = self._strengths, totals.get  # this loop is the hot spot of a large store
         for _, _, weight, postings, _ in clues:
@@ -163,7 +163,7 @@ class WordMatch:
         ranked = sorted(scores.items(), key=lambda item: (-item[1], item[0]))
         return dict(ranked[:most])
 
-    def _score_by(self, clues: list[Clue], handle: Handle) -> float:
+    def _score_by(self, clues: list[QueryTerm], handle: Handle) -> float:
         score = 0.0
         for clue in clues:
             code = clue.code_in(handle)
@@ -174,7 +174,7 @@ class WordMatch:
     def score(self, handle: Handle) -> float:
         return self._score_by(self.clues, handle)
 
-    def shared(self, handle: Handle) -> list[Clue]:
+    def shared(self, handle: Handle) -> list[QueryTerm]:
         return [clue for clue in self.clues if clue.code_in(handle) is not None]
 
 

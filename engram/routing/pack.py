@@ -1,5 +1,6 @@
 """Filling a pack: the best matches and their prerequisites, within a count and a budget."""
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,12 @@ from engram.index.library import SHORTENED, Library
 from engram.memory.model import fold, reference_key
 from engram.memory.render import render_memory
 from engram.routing.graph import Dependencies
+from engram.routing.known import ChatHistory, Piece
+from engram.routing.lean import ShortForm
+from engram.routing.parcel import Selection
 from engram.routing.ranking import Ranking, pointers, rank
-from engram.routing.staleness import Staleness, learn_new_citations, stale_citations
+from engram.routing.staleness import Staleness
+from engram.stores.chats import Chat
 
 _SPARE = 4
 """Matches beyond the limit, to stand in for those whose prerequisites do not fit."""
@@ -26,7 +31,7 @@ class Served(NamedTuple):
     reason: str = ""
 
 
-class Pack(NamedTuple):
+class Loaded(NamedTuple):
     served: list[Served]
     total_related: int
     over_budget: Sequence[Entry] = ()
@@ -42,7 +47,7 @@ class Pack(NamedTuple):
         return self.total_related - len(self.served)
 
 
-class Form(NamedTuple):
+class LoadOptions(NamedTuple):
     for_agents: bool = False
     unlimited: bool = False
     budget_tokens: int | None = None
@@ -53,66 +58,48 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text.encode()) // 4)
 
 
-class _Filling:
+class FullForm(ShortForm):
+    """A memory with its header, as `load` prints it."""
+
+    def __init__(self, library: Library, for_agents: bool) -> None:
+        super().__init__(library)
+        self._for_agents = for_agents
+
+    def whole(self, entry: Entry) -> str:
+        blocks = [render_memory(entry.memory, self._variant_for(entry), self._for_agents)]
+        if entry.branch:
+            blocks.append(f"> From branch {entry.branch}.")
+        if causes := self.staleness(entry):
+            blocks.append(f"> May be stale: {'; '.join(map(str, causes))}.")
+        return "\n\n".join(blocks)
+
+
+def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, options: LoadOptions) -> Loaded:
     """Takes memories with their prerequisites, for as long as the count and the budget last."""
-
-    def __init__(self, library: Library, wanted: Sequence[Entry], form: Form) -> None:
-        self._session = library.session
-        self._form = form
-        self._tokens = 0
-        self.dependencies = Dependencies(library, wanted)
-        self.wanted = dict.fromkeys(entry.name for entry in wanted)
-        self.chosen: dict[str, Served] = {}
-        self.over_budget: dict[str, Entry] = {}
-
-    def take(self, key: str, limit: int | None) -> None:
-        group = [name for name in self.dependencies.with_prerequisites(key) if name not in self.chosen]
-        if limit and len(self.chosen) + len(group) > limit:
-            if self.chosen:
-                return
-            group = group[:limit]  # the best match keeps its place, with its nearest prerequisites
-        for name in group:
-            if not self._take_one(name) and name == key:
-                return
-
-    def _take_one(self, key: str) -> bool:
-        entry = self.dependencies.entries[key]
-        text = render_memory(entry.memory, self._session.settings_for(entry.store).variant, self._form.for_agents)
-        branch = entry.branch
-        if branch:
-            text += f"\n\n> From branch {branch}."
-        tokens = self._tokens + estimate_tokens(text)
-        if self._form.budget_tokens is not None and tokens > self._form.budget_tokens:
-            self.over_budget[key] = entry
-            return False
-        self._tokens = tokens
-        self.chosen[key] = Served(entry, text, len(self.chosen), prerequisite=key not in self.wanted)
-        return True
+    room = 4 * options.budget_tokens if options.budget_tokens is not None else sys.maxsize
+    form = FullForm(library, options.for_agents)
+    selection = Selection(form, ChatHistory(Chat.unrecorded(), ""), room)
+    dependencies = Dependencies(library, wanted)
+    form.look_up_staleness(list(dependencies.entries.values()))
+    names = dict.fromkeys(entry.name for entry in wanted)
+    over_budget = {}
+    for name in names:
+        group = [needed for needed in dependencies.with_prerequisites(name) if needed not in selection.pieces]
+        if limit and selection.pieces and len(selection.pieces) + len(group) > limit:
+            continue
+        for needed in group[:limit]:  # the best match keeps its place, with its nearest prerequisites
+            if not selection.add(Piece(dependencies.entries[needed])):
+                over_budget[needed] = dependencies.entries[needed]
+            if name in over_budget:
+                break
+    by_name = {}
+    for place, (entry, text) in enumerate(selection.served()):
+        by_name[entry.name] = Served(entry, text, place, entry.name not in names, form.staleness(entry))
+    served = [by_name[entry.name] for layer in dependencies.layers(list(by_name)) for entry in layer]
+    return Loaded(served, len({*names, *by_name, *over_budget}), list(over_budget.values()))
 
 
-def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, form: Form) -> Pack:
-    filling = _Filling(library, wanted, form)
-    for key in filling.wanted:
-        filling.take(key, limit)
-    served = []
-    for layer in filling.dependencies.layers(list(filling.chosen)):
-        served += [filling.chosen[entry.name] for entry in layer]
-    total = len({*filling.wanted, *filling.chosen, *filling.over_budget})
-    return Pack(_marked_if_stale(library, served), total, list(filling.over_budget.values()))
-
-
-def _marked_if_stale(library: Library, served: list[Served]) -> list[Served]:
-    learn_new_citations(library)
-    stale = stale_citations(library, [one.entry for one in served])
-    marked = list(served)
-    for at, one in enumerate(served):
-        if causes := stale.get(one.entry.name):
-            mark = f"> May be stale: {'; '.join(map(str, causes))}."
-            marked[at] = one._replace(text=f"{one.text}\n\n{mark}", stale=causes)
-    return marked
-
-
-def pack_for_task(library: Library, task: str, form: Form) -> Pack:
+def pack_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
     ranking = rank(library, task, form.unlimited)
     limit = None if form.unlimited else library.settings.count("load.limit")
     considered = ranking.related[: limit and limit + _SPARE]
@@ -124,7 +111,7 @@ def pack_for_task(library: Library, task: str, form: Form) -> Pack:
     )
 
 
-def pack_for_ids(library: Library, references: Sequence[str], form: Form) -> Pack:
+def pack_for_ids(library: Library, references: Sequence[str], form: LoadOptions) -> Loaded:
     entries = []
     for reference in references:
         entry = library.require(reference)

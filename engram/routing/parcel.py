@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from engram.index.database import Entry
-from engram.memory.passages import outline, size_of
-from engram.routing.known import Known, Piece
-from engram.routing.lean import Lean
+from engram.memory.passages import outline
+from engram.routing.known import ChatHistory, Piece
+from engram.routing.lean import ShortForm
+from engram.text import size_of
 
 USUAL_ROOM = 10_000
 """In UTF-8 bytes. Past it, Codex and Claude Code cut a hook's reply."""
@@ -15,9 +16,9 @@ _HEADING = "Engram: approved memory. Follow it."
 _POINTERS_HEADING = "More, with `engram load --id <id>`:"
 
 
-class Parcel:
-    def __init__(self, lean: Lean, known: Known, room: int) -> None:
-        self.lean = lean
+class Selection:
+    def __init__(self, form: ShortForm, known: ChatHistory, room: int) -> None:
+        self.form = form
         self.known = known
         self.room = room
         self.pieces: dict[str, Piece] = {}
@@ -30,10 +31,10 @@ class Parcel:
 
     def text_of(self, piece: Piece) -> str:
         if piece.passages is None:
-            return self.lean.whole(piece.entry)
+            return self.form.whole(piece.entry)
         if piece.is_sequel:
-            return self.lean.further_part(piece.entry, piece.passages)
-        return self.lean.part(piece.entry, piece.passages)
+            return self.form.further_part(piece.entry, piece.passages)
+        return self.form.part(piece.entry, piece.passages)
 
     def _joined_with_earlier(self, piece: Piece) -> Piece:
         earlier = self.pieces.get(piece.entry.name)
@@ -80,7 +81,7 @@ class Parcel:
     def point_to(self, entry: Entry, within: int | None = None) -> bool:
         if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
             return True
-        line = self.lean.pointer(entry)
+        line = self.form.pointer(entry)
         size = self.size + size_of(line) + 1
         if not self.pointers:
             size += len(_POINTERS_HEADING) + 2
@@ -101,7 +102,7 @@ class Parcel:
         if self.pointers:
             yield "\n".join([_POINTERS_HEADING, *self._pointer_lines])
 
-    def note_as_sent(self, known: Known) -> None:
+    def note_as_sent(self, known: ChatHistory) -> None:
         known.note_bytes(self.size)
         for piece in self.pieces.values():
             known.note(piece)
@@ -110,18 +111,18 @@ class Parcel:
             known.note_name(entry)
 
 
-def into_parcels(pieces: Iterable[Piece], lean: Lean, known: Known, room: int) -> list[Parcel]:
+def into_selections(pieces: Iterable[Piece], form: ShortForm, known: ChatHistory, room: int) -> list[Selection]:
     """As many as it takes. A piece that can neither fit nor be cut is named in its place."""
-    parcels = [Parcel(lean, known, room)]
+    selections = [Selection(form, known, room)]
     for piece in pieces:
-        rest = parcels[-1].add_what_fits(piece)
+        rest = selections[-1].add_what_fits(piece)
         while rest:
-            parcels.append(Parcel(lean, known, room))
-            rest = parcels[-1].add_what_fits(rest)
-            if rest and not parcels[-1].size:
-                parcels[-1].point_to(rest.entry)
+            selections.append(Selection(form, known, room))
+            rest = selections[-1].add_what_fits(rest)
+            if rest and not selections[-1].size:
+                selections[-1].point_to(rest.entry)
                 break
-    return parcels
+    return selections
 
 
 def under_heading(blocks: list[str]) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.routing.pack import Pack
+from engram.routing.pack import Loaded
 from engram.routing.ranking import Match, Ranking
 
 _MOST_MISSES = 3
 
 
-def narrowing_tags(library: Library, pack: Pack) -> list[str]:
+def narrowing_tags(library: Library, pack: Loaded) -> list[str]:
     """Tags that split the related memories, so that adding one to the task narrows it."""
     if not pack.ranking:
         return []
@@ -33,7 +33,7 @@ def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
     return "; ".join(signs)
 
 
-def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
+def reasons(library: Library, pack: Loaded) -> Callable[[Entry], str]:
     matches = {match.handle: match for match in pack.ranking.related} if pack.ranking else {}
 
     given_reasons = {one.entry.name: one.reason for one in pack.served}
@@ -49,7 +49,7 @@ def reasons(library: Library, pack: Pack) -> Callable[[Entry], str]:
     return reason
 
 
-def near_misses(library: Library, pack: Pack) -> list[tuple[Entry, str]]:
+def near_misses(library: Library, pack: Loaded) -> list[tuple[Entry, str]]:
     ranking = pack.ranking
     if not ranking:
         return []

@@ -13,9 +13,9 @@ from engram.memory.fields import is_guidance
 from engram.memory.passages import outline
 from engram.routing import parameters
 from engram.routing.graph import with_prerequisites
-from engram.routing.known import Known, Piece
+from engram.routing.known import ChatHistory, Piece
 from engram.routing.matching import PassageMatch, WordMatch, quoting
-from engram.routing.parcel import Parcel
+from engram.routing.parcel import Selection
 from engram.routing.paths import handles_for_paths, is_about_other_files, paths_in_task
 from engram.routing.ranking import Match, Ranking, pointers, rank
 
@@ -46,19 +46,19 @@ def _best_for_their_size(library: Library, matches: Sequence[Match]) -> list[Ent
     return entries[:1] + sorted(entries[1:], key=lambda entry: -worth[entry.name])
 
 
-def _add_matches(library: Library, parcel: Parcel, matches: Sequence[Match], within: int) -> None:
+def _add_matches(library: Library, selection: Selection, matches: Sequence[Match], within: int) -> None:
     """A long memory goes whole only as the best new match, and imported guidance always goes by its passages."""
-    count_before = len(parcel.pieces)
+    count_before = len(selection.pieces)
     limit = library.settings.count("load.limit")
     for entry in _best_for_their_size(library, matches):
-        added = len(parcel.pieces) - count_before
+        added = len(selection.pieces) - count_before
         if outline(entry.memory) and (added or is_guidance(entry.memory)):
             continue
         group = with_prerequisites(library, [entry])
         if added and added + len(group) > limit:
             continue
         for one in group[-limit:]:
-            parcel.add(Piece(one, None, "matches the prompt"), within if added else None)
+            selection.add(Piece(one, None, "matches the prompt"), within if added else None)
 
 
 class _Scored(NamedTuple):
@@ -85,16 +85,18 @@ def _scored_passages(library: Library, words: WordMatch) -> list[_Scored]:
     return sorted(scored, key=lambda one: -one.score)
 
 
-def _add_passages(library: Library, parcel: Parcel, passages: list[Weighed], paths: Sequence[str], within: int) -> None:
-    unsent = [one for one in passages if not parcel.known.was_sent(one.name, one.blob, one.position)]
+def _add_passages(
+    library: Library, selection: Selection, passages: list[Weighed], paths: Sequence[str], within: int
+) -> None:
+    unsent = [one for one in passages if not selection.known.was_sent(one.name, one.blob, one.position)]
     matching = set(handles_for_paths(library, paths)) if unsent else set()
     for passage, entry in zip(unsent, library.fetch([one.memory for one in unsent]), strict=True):
         if passage.memory in matching or not is_about_other_files(entry.memory, paths, library.session.root):
             positions = None if passage.position == WHOLE else (passage.position,)
-            parcel.add(Piece(entry, positions, "shares its words", parcel.known.was_named(entry)), within)
+            selection.add(Piece(entry, positions, "shares its words", selection.known.was_named(entry)), within)
 
 
-def _strong_passages(library: Library, words: WordMatch, known: Known, extra: float) -> list[Weighed]:
+def _strong_passages(library: Library, words: WordMatch, known: ChatHistory, extra: float) -> list[Weighed]:
     """A late rule costs more than bytes do. So little is asked of guidance at first, and more as the chat fills."""
     pasted = min(parameters.LARGEST_PASTE, sum(index.state.unconditional_size for index in library.indexes))
     share_left = max(0.0, parameters.FULL_SHARE - known.bytes_sent / max(1, pasted))
@@ -110,58 +112,58 @@ def _strong_passages(library: Library, words: WordMatch, known: Known, extra: fl
     return strong
 
 
-def add_for_prompt(library: Library, parcel: Parcel, task: str) -> None:
-    chat = parcel.known.chat
+def add_for_prompt(library: Library, selection: Selection, task: str) -> None:
+    chat = selection.known.chat
     ranking = rank(library, task)
     if ranking.words.names_no_subject and not ranking.related:
         return
     if chat.count("prompts"):
-        _add_for_follow_up(library, parcel, ranking)
+        _add_for_follow_up(library, selection, ranking)
     else:
-        _add_for_first_prompt(library, parcel, ranking)
+        _add_for_first_prompt(library, selection, ranking)
     chat.set_count("prompts", chat.count("prompts") + 1)
 
 
-def _add_guidance(library: Library, parcel: Parcel, ranking: Ranking, extra: float, within: int) -> None:
+def _add_guidance(library: Library, selection: Selection, ranking: Ranking, extra: float, within: int) -> None:
     """Other short memories have had their chance, by meaning as well as by words."""
     if not any(index.state.passages or has_imports(index) for index in library.indexes):
         return
-    strong = _strong_passages(library, ranking.words, parcel.known, extra)
+    strong = _strong_passages(library, ranking.words, selection.known, extra)
     paths = paths_in_task(ranking.words.repaired_text, library.session.root)
-    _add_passages(library, parcel, [one for one in strong if one.is_guidance], paths, within)
+    _add_passages(library, selection, [one for one in strong if one.is_guidance], paths, within)
     others = [one for one in strong if not one.is_guidance and one.position != WHOLE]
-    _add_passages(library, parcel, others, paths, parcel.size + _FOR_EXAMPLES)
+    _add_passages(library, selection, others, paths, selection.size + _FOR_EXAMPLES)
 
 
-def _add_for_first_prompt(library: Library, parcel: Parcel, ranking: Ranking) -> None:
-    size_before = parcel.size
-    _add_matches(library, parcel, ranking.related, size_before + _FOR_A_PROMPT)
-    _add_guidance(library, parcel, ranking, 0, size_before + _FOR_GUIDANCE)
+def _add_for_first_prompt(library: Library, selection: Selection, ranking: Ranking) -> None:
+    size_before = selection.size
+    _add_matches(library, selection, ranking.related, size_before + _FOR_A_PROMPT)
+    _add_guidance(library, selection, ranking, 0, size_before + _FOR_GUIDANCE)
     near = [match.handle for match in ranking.related[:_POOL]]
-    _add_pointers(library, parcel, near + pointers(ranking, set(near), _NEAR_MISSES))
+    _add_pointers(library, selection, near + pointers(ranking, set(near), _NEAR_MISSES))
 
 
-def _add_for_follow_up(library: Library, parcel: Parcel, ranking: Ranking) -> None:
+def _add_for_follow_up(library: Library, selection: Selection, ranking: Ranking) -> None:
     """Only the strongest matches count. If the subject is not new, the chat has those, and nothing is added."""
-    within = parcel.size + _FOR_A_PROMPT
+    within = selection.size + _FOR_A_PROMPT
     leading = ranking.related[: library.settings.count("load.limit")]
     if leading and leading[0].evidence < _NEW_SUBJECT and not ranking.words.covered_by(leading[0].handle):
         leading = leading[:1]
     strongest = [match for match in leading if match.score >= _SHARE_FOR_A_FOLLOW_UP * leading[0].score]
-    _add_matches(library, parcel, strongest, within)
-    _add_guidance(library, parcel, ranking, parameters.EXTRA_FOR_A_FOLLOW_UP, within)
-    _add_pointers(library, parcel, [match.handle for match in strongest])
+    _add_matches(library, selection, strongest, within)
+    _add_guidance(library, selection, ranking, parameters.EXTRA_FOR_A_FOLLOW_UP, within)
+    _add_pointers(library, selection, [match.handle for match in strongest])
 
 
-def _add_pointers(library: Library, parcel: Parcel, near: list[Handle]) -> None:
-    within = parcel.size + _FOR_POINTERS
+def _add_pointers(library: Library, selection: Selection, near: list[Handle]) -> None:
+    within = selection.size + _FOR_POINTERS
     for entry in library.fetch(near):
-        if not parcel.point_to(entry, within):
+        if not selection.point_to(entry, within):
             return
 
 
-def add_for_action(library: Library, parcel: Parcel, text: str, paths: Sequence[str]) -> None:
+def add_for_action(library: Library, selection: Selection, text: str, paths: Sequence[str]) -> None:
     """By words alone, since an agent acts many times for each prompt."""
     words = WordMatch(library, text, repair=False)
-    passages = _strong_passages(library, words, parcel.known, parameters.EXTRA_FOR_AN_ACTION)
-    _add_passages(library, parcel, passages, paths, parcel.size + _FOR_AN_ACTION)
+    passages = _strong_passages(library, words, selection.known, parameters.EXTRA_FOR_AN_ACTION)
+    _add_passages(library, selection, passages, paths, selection.size + _FOR_AN_ACTION)

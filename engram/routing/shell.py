@@ -4,17 +4,20 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
+from engram.index.patterns import first_matches, line_matcher, possible_patterns
+from engram.routing.shell_quoting import open_arguments, plain_text
 from engram.routing.shell_syntax import Command, simple_commands
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _STANDARD_INPUT = "/dev/stdin"
 _ASSIGNMENT = r"[A-Za-z_]\w*\+?="
 _MOST_LAYERS = 8
+_QUOTING = str.maketrans("", "", "\"'\\")
 
 
 class _Wrapper(NamedTuple):
@@ -122,3 +125,24 @@ def _run_by_find(arguments: list[str]) -> Iterator[list[str]]:
     for word in words:
         if word in ("-exec", "-execdir"):
             yield list(takewhile(lambda inner: inner not in (";", "+"), words))
+
+
+def matching_commands(patterns: Sequence[str], line: str) -> dict[str, str]:
+    possible = possible_patterns(patterns, f"{line} {line.translate(_QUOTING)}")
+    if not possible:
+        return {}
+    forms = list(command_forms(line))
+    return _matches_in_quotes(possible, forms) | first_matches(possible, list(map(plain_text, forms)))
+
+
+def _matches_in_quotes(patterns: Sequence[str], forms: list[list[str]]) -> dict[str, str]:
+    """A pattern sees into quoted arguments if it names the program. One that they match by themselves is a mention."""
+    matching = line_matcher(patterns)
+    found: dict[str, str] = {}
+    for words in forms:
+        arguments = open_arguments(words)
+        text = plain_text(words[:1]) + arguments
+        for pattern in matching(text):
+            if pattern not in matching(arguments):
+                found.setdefault(pattern, text)
+    return found

@@ -10,15 +10,16 @@ from engram.index.passages import weightiest_orders
 from engram.index.schema import WHOLE
 from engram.memory.fields import has_condition
 from engram.memory.model import Memory
-from engram.memory.passages import outline, size_of
+from engram.memory.passages import outline
 from engram.memory.wording import content_of
 from engram.routing import parameters
 from engram.routing.budget import budget_for
 from engram.routing.graph import with_prerequisites
-from engram.routing.known import Known, Piece
-from engram.routing.lean import Lean
-from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Parcel, into_parcels, under_heading
+from engram.routing.known import ChatHistory, Piece
+from engram.routing.lean import ShortForm
+from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Selection, into_selections, under_heading
 from engram.settings.layers import Settings
+from engram.text import size_of
 
 _SMALLEST_ORDER = 30
 _KEPT_BACK = 400
@@ -52,7 +53,7 @@ class StartSize(NamedTuple):
     """The orders that do not fit, and so arrive only when a prompt or an action calls for them."""
 
 
-def _always_pieces(library: Library, known: Known) -> list[Piece]:
+def _always_pieces(library: Library, known: ChatHistory) -> list[Piece]:
     pieces = []
     for entry in with_prerequisites(library, queries.always_entries(library)):
         reason = "marked always" if entry.memory.always else "a memory marked always depends on it"
@@ -61,14 +62,14 @@ def _always_pieces(library: Library, known: Known) -> list[Piece]:
     return pieces
 
 
-def _whole_store(library: Library, parcel: Parcel, sent: set[str]) -> bool:
+def _whole_store(library: Library, selection: Selection, sent: set[str]) -> bool:
     """Whether all that has no condition fits. If so, the parcel holds it."""
-    if queries.optional_size(library) > 2 * parcel.room:  # spares reading a store that cannot fit
+    if queries.optional_size(library) > 2 * selection.room:  # spares reading a store that cannot fit
         return False
     entries = with_prerequisites(library, queries.unconditional_entries(library))
-    parcel.lean.look_up_staleness(entries)
+    selection.form.look_up_staleness(entries)
     unsent = [entry for entry in entries if entry.name not in sent]
-    return all(parcel.add(Piece(entry, None, "the whole store fits start.budget")) for entry in unsent)
+    return all(selection.add(Piece(entry, None, "the whole store fits start.budget")) for entry in unsent)
 
 
 def _orders(library: Library, most: int) -> Iterator[tuple[Entry, int]]:
@@ -80,21 +81,21 @@ def _orders(library: Library, most: int) -> Iterator[tuple[Entry, int]]:
         yield from zip(entries, [order.position for order in some], strict=True)
 
 
-def _add_orders(library: Library, parcel: Parcel, sent: set[str], within: int) -> None:
+def _add_orders(library: Library, selection: Selection, sent: set[str], within: int) -> None:
     misfits = 0
     for entry, position in _orders(library, 4 * within // _SMALLEST_ORDER):
         passages = None if position == WHOLE else (position,)
-        if entry.name in sent or parcel.add(Piece(entry, passages, "a rule with no condition"), within):
+        if entry.name in sent or selection.add(Piece(entry, passages, "a rule with no condition"), within):
             continue
         misfits += 1
         if misfits == _MOST_MISFITS:
             return
 
 
-def _add_catalogue(library: Library, parcel: Parcel, sent: set[str]) -> None:
-    within = parcel.size + int(2 * _CATALOGUE_SHARE * parcel.room)
-    for entry in queries.worth_naming(library, _MOST_NAMED + len(parcel.pieces)):
-        if entry.name not in sent and not parcel.point_to(entry, within):
+def _add_catalogue(library: Library, selection: Selection, sent: set[str]) -> None:
+    within = selection.size + int(2 * _CATALOGUE_SHARE * selection.room)
+    for entry in queries.worth_naming(library, _MOST_NAMED + len(selection.pieces)):
+        if entry.name not in sent and not selection.point_to(entry, within):
             return
 
 
@@ -109,37 +110,37 @@ def _closing(library: Library, unnamed: int, has_parts: bool) -> str:
     return " ".join(sentences)
 
 
-def start_of(lean: Lean, library: Library, known: Known, budget: int) -> Start:
+def start_of(form: ShortForm, library: Library, known: ChatHistory, budget: int) -> Start:
     """It depends on the store and the host, and not on what a chat has had."""
     known = known.at_first()
     always = _always_pieces(library, known)
-    lean.look_up_staleness([piece.entry for piece in always])
+    form.look_up_staleness([piece.entry for piece in always])
     sent = {piece.entry.name for piece in always}
     room = max(1, budget - _KEPT_BACK)
-    parcel = Parcel(lean, known, room)
-    if not _whole_store(library, parcel, sent):
-        parcel = Parcel(lean, known, room)
-        _add_orders(library, parcel, sent, int(room * (1 - _CATALOGUE_SHARE)) or 1)
-    _add_catalogue(library, parcel, sent)
-    standing = list(parcel.pieces.values())
-    named = sent | parcel.reused | set(parcel.pieces) | {entry.name for entry in parcel.pointers}
+    selection = Selection(form, known, room)
+    if not _whole_store(library, selection, sent):
+        selection = Selection(form, known, room)
+        _add_orders(library, selection, sent, int(room * (1 - _CATALOGUE_SHARE)) or 1)
+    _add_catalogue(library, selection, sent)
+    standing = list(selection.pieces.values())
+    named = sent | selection.reused | set(selection.pieces) | {entry.name for entry in selection.pointers}
     unnamed = max(0, queries.servable_count(library) - len(named))
     closing = _closing(library, unnamed, has_parts=any(piece.passages for piece in standing))
-    return Start(always, standing, parcel.pointers, unnamed, closing)
+    return Start(always, standing, selection.pointers, unnamed, closing)
 
 
-def pages_of(start: Start, lean: Lean, known: Known, reply_size: int = USUAL_ROOM) -> list[Parcel]:
+def pages_of(start: Start, form: ShortForm, known: ChatHistory, reply_size: int = USUAL_ROOM) -> list[Selection]:
     """The start as replies that each fit a host's cap."""
     room = reply_size - FRAME_SIZE
-    pages = into_parcels(start.pieces, lean, known, room)
+    pages = into_selections(start.pieces, form, known, room)
     for entry in start.catalogue:
         if not pages[-1].point_to(entry):
-            pages.append(Parcel(lean, known, room))
+            pages.append(Selection(form, known, room))
             pages[-1].point_to(entry)
     return pages
 
 
-def page_texts(start: Start, pages: list[Parcel]) -> list[str]:
+def page_texts(start: Start, pages: list[Selection]) -> list[str]:
     *earlier, last = [list(page.blocks()) for page in pages]
     return [*map(under_heading, earlier), under_heading([*last, start.closing])]
 

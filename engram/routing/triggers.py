@@ -5,55 +5,23 @@ from collections.abc import Callable, Sequence
 
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
-from engram.index.patterns import line_matcher, possible_patterns
+from engram.index.patterns import first_matches, possible_patterns
 from engram.index.queries import patterns_in
-from engram.routing.shell import command_forms
-from engram.routing.shell_quoting import open_arguments, plain_text
+from engram.routing.shell import matching_commands
 
 _OUTPUT_AT_EACH_END = 100_000
 """In characters. A failure is told at the start or at the end of an output."""
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
-_QUOTING = str.maketrans("", "", "\"'\\")
 
 Matching = Callable[[Sequence[str], str], dict[str, str]]
 """Gives each of the patterns that matches something in a text, with the first thing that it matches."""
-
-
-def matching_commands(patterns: Sequence[str], line: str) -> dict[str, str]:
-    possible = possible_patterns(patterns, f"{line} {line.translate(_QUOTING)}")
-    if not possible:
-        return {}
-    forms = list(command_forms(line))
-    return _matches_in_quotes(possible, forms) | _first_matches(possible, list(map(plain_text, forms)))
-
-
-def _matches_in_quotes(patterns: Sequence[str], forms: list[list[str]]) -> dict[str, str]:
-    """A pattern sees into quoted arguments if it names the program. One that they match by themselves is a mention."""
-    matching = line_matcher(patterns)
-    found: dict[str, str] = {}
-    for words in forms:
-        arguments = open_arguments(words)
-        text = plain_text(words[:1]) + arguments
-        for pattern in matching(text):
-            if pattern not in matching(arguments):
-                found.setdefault(pattern, text)
-    return found
 
 
 def matching_output(patterns: Sequence[str], output: str) -> dict[str, str]:
     if len(output) > 2 * _OUTPUT_AT_EACH_END:
         output = f"{output[:_OUTPUT_AT_EACH_END]}\n{output[-_OUTPUT_AT_EACH_END:]}"
     plain = re.sub(_COLOUR, "", output)
-    return _first_matches(possible_patterns(patterns, plain), plain.splitlines())
-
-
-def _first_matches(patterns: Sequence[str], lines: list[str]) -> dict[str, str]:
-    matching = line_matcher(patterns)
-    found: dict[str, str] = {}
-    for line in dict.fromkeys(lines):
-        for pattern in matching(line):
-            found.setdefault(pattern, line)
-    return found
+    return first_matches(possible_patterns(patterns, plain), plain.splitlines())
 
 
 def entries_for_command(library: Library, command: str) -> list[Entry]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +18,37 @@ def record_path(store: Store) -> Path:
 
 
 def record_entries(store: Store) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Oldest first. A damaged line is passed over."""
+    return [entry for entry in map(_entry_in, _lines_of_record(store)) if entry]
+
+
+def damaged_lines(store: Store) -> list[int]:
+    """Their numbers, from 1. A line that a crash tore is no damage: its approval was recorded again."""
+    lines = enumerate(_lines_of_record(store), 1)
+    return [number for number, line in lines if line and not line.startswith(b'{"commit"') and not _entry_in(line)]
+
+
+def _lines_of_record(store: Store) -> list[bytes]:
     path = record_path(store)
-    if not path.is_file():
-        return []
-    entries = []
-    for line in path.read_bytes().split(b"\n"):
-        with suppress(ValueError):
-            entries.append(json.loads(line))
-    return entries
+    return path.read_bytes().split(b"\n") if path.is_file() else []
+
+
+def _entry_in(line: bytes) -> dict[str, Any] | None:
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    match entry:
+        case {"commit": str(), "time": int(), "changes": list(changes)} if all(map(_is_a_change, changes)):
+            return dict(entry)
+    return None
+
+
+def _is_a_change(values: object) -> bool:
+    match values:
+        case [str(), str() | None, str() | None]:
+            return True
+    return False
 
 
 def lines_of(text: str | None) -> set[str]:

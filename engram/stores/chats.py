@@ -4,13 +4,13 @@ import os
 import time
 import zlib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from engram.cache import CacheFile
+from engram.cache import CacheFile, is_postponing, once_answered
 
-_KEPT_SECONDS = 30 * 24 * 3600
-_SCHEMA = """
+_CHAT_KEPT_SECONDS = 30 * 24 * 3600
+_CHATS_TABLE = """
     CREATE TABLE IF NOT EXISTS given (chat, reader, item, mark, time, PRIMARY KEY (chat, reader, item)) WITHOUT ROWID
 """
 
@@ -23,10 +23,14 @@ class Chat:
     def __init__(self, folder: Path | None, name: str, reader: str) -> None:
         self._file = None
         if folder and name:
-            # It locks from its first read, since hosts run copies of a hook side by side and one of them must win.
-            self._file = CacheFile(folder / "chats.sqlite", _SCHEMA, "BEGIN IMMEDIATE")
+            # Hosts run copies of a hook side by side, and one must win, so a hook locks from its first read.
+            # A server answers one at a time, and must hold no lock that a hook which gives up would need.
+            self._file = CacheFile(
+                folder / "chats.sqlite", _CHATS_TABLE, "BEGIN" if is_postponing() else "BEGIN IMMEDIATE"
+            )
         self._name, self._reader = ascii(name), ascii(reader)
         self._changed: dict[str, int] = {}
+        self._deletions: list[tuple[str, object]] = []
         self._marks: dict[str, int] | None = None
 
     @classmethod
@@ -40,13 +44,12 @@ class Chat:
         twin._marks = dict(self._known())
         return twin
 
-    def _run(self, sql: str, *parameters: object) -> list[Any]:
-        return self._file.run(sql, *parameters) if self._file else []
-
     def _known(self) -> dict[str, int]:
         if self._marks is None:
             sql = "SELECT item, mark FROM given WHERE chat = ? AND reader = ?"
-            self._marks = dict(self._run(sql, self._name, self._reader))
+            self._marks = dict(self._file.run(sql, self._name, self._reader)) if self._file else {}
+            if self._file and is_postponing():
+                self._file.close(keep=True)
         return self._marks
 
     def has(self, item: str, text: str) -> bool:
@@ -66,11 +69,11 @@ class Chat:
         return [item.removeprefix(start) for item, count in self._known().items() if count and item.startswith(start)]
 
     def forget(self) -> None:
-        self._run("DELETE FROM given WHERE chat = ?", self._name)
+        self._deletions.append(("DELETE FROM given WHERE chat = ?", self._name))
         self._marks, self._changed = {}, {}
 
     def forget_old_chats(self) -> None:
-        self._run("DELETE FROM given WHERE time < ?", time.time() - _KEPT_SECONDS)
+        self._deletions.append(("DELETE FROM given WHERE time < ?", time.time() - _CHAT_KEPT_SECONDS))
 
     def forget_if_written(self, transcript: str, sign: bytes) -> bool:
         """For a host with no compaction event: looks for its summary in what the transcript has gained."""
@@ -87,10 +90,15 @@ class Chat:
         return is_written
 
     def close(self, keep: bool) -> None:
-        if not self._file:
-            return
-        if keep and self._changed:
-            now = time.time()
+        if self._file and keep and (self._changed or self._deletions):
+            once_answered(partial(self._write, self._file))
+        elif self._file:
+            self._file.close(keep)
+
+    def _write(self, file: CacheFile) -> None:
+        now = time.time()
+        with file:
+            for sql, parameter in self._deletions:
+                file.run(sql, parameter)
             rows = [(self._name, self._reader, item, mark, now) for item, mark in self._changed.items()]
-            self._file.run_each("REPLACE INTO given VALUES (?, ?, ?, ?, ?)", rows)
-        self._file.close(keep)
+            file.run_each("REPLACE INTO given VALUES (?, ?, ?, ?, ?)", rows)

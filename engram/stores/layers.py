@@ -7,8 +7,7 @@ from typing import NamedTuple
 from engram.cache import KeyValueCache
 from engram.git.branches import short_name
 from engram.git.history import Commit
-from engram.memory.copies import CHECKSUM
-from engram.memory.model import Memory
+from engram.memory.model import CHECKSUM, Memory
 from engram.stores.approvals import body_lines
 from engram.stores.store import Store
 from engram.stores.subscriptions import Subscription

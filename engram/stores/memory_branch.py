@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from engram.cache import file_mark
 from engram.errors import EngramError, UsageError
-from engram.git.branches import LOCAL, file_mark
+from engram.git.branches import LOCAL
 from engram.git.divergence import Divergence
 from engram.git.repo import Repo
 from engram.memory.naming import fingerprint

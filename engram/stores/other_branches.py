@@ -6,7 +6,8 @@ Only text in the record of approvals is served, so a commit that was merely fetc
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram.git.branches import LOCAL, REMOTE, default_branch, file_mark, has_had_blob, local_namesake, removals
+from engram.cache import file_mark
+from engram.git.branches import LOCAL, REMOTE, default_branch, has_had_blob, local_namesake, removals
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.model import FOLDERS, local_path, subscription_of
 from engram.stores.approvals import CLOCK_SLACK, body_lines, is_rewording, record_entries, record_path

@@ -48,10 +48,7 @@ def _with_lines(old: str | None, needed: list[str]) -> str:
 
 
 def _attributes_text(old: str | None) -> str:
-    memories = "*.[mM][dD] merge=engram"
-    if "*.md merge=engram" in (old or ""):  # the rare `.MD` is not worth a commit in every store that has this
-        memories = "*.md merge=engram"
-    return _with_lines(old, [memories, f"{CONFIG_FILE} merge=engram"])
+    return _with_lines(old, ["*.[mM][dD] merge=engram", f"{CONFIG_FILE} merge=engram"])
 
 
 def scaffold_texts(old: Mapping[str, str | None], also_ignored: Sequence[str] = ()) -> dict[str, str]:

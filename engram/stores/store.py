@@ -14,6 +14,7 @@ from engram.git.attributes import smudge_commands
 from engram.git.branches import short_name
 from engram.git.discovery import discover
 from engram.git.repo import Repo
+from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.model import SIZE_LIMIT, SUBSCRIBED, TYPE_WORDS, is_memory_path
 from engram.stores.memory_branch import with_approvals
 from engram.stores.views import Origin
@@ -231,3 +232,16 @@ def own_store(scope: str, root: Path) -> Store:
     if not found or not found.repo.work_tree.samefile(root):
         raise EngramError(f"the repository of the {scope} store at {root} is damaged. Run `git fsck` there.")
     return _with_ids(Store(scope, found.repo), found.ids)
+
+
+def archived_files(store: Store) -> dict[str, str]:
+    """Each archived memory's text, by path."""
+    if not store.tree:
+        return {}
+    objects = store.objects()
+    blobs = {}
+    for path, file in objects.files(objects.subtree(store.tree, ARCHIVE), ARCHIVE):
+        if file.is_regular and is_memory_path(original_path(path)):
+            blobs[path] = file.blob
+    objects.read_ahead(blobs)
+    return {path: objects.text(blob, path) for path, blob in blobs.items()}

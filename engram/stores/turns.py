@@ -5,14 +5,15 @@ It is kept in the user's own folder, since an agent's sandbox may have made `.gi
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.cache import CacheFile
+from engram.cache import CacheFile, once_answered
 from engram.stores.profiles import config_dir
 
-_KEPT_SECONDS = 7 * 24 * 3600
-_SCHEMA = "CREATE TABLE IF NOT EXISTS turns (name TEXT PRIMARY KEY, start, time)"
+_TURN_KEPT_SECONDS = 7 * 24 * 3600
+_TURNS_TABLE = "CREATE TABLE IF NOT EXISTS turns (name TEXT PRIMARY KEY, start, time)"
 
 
 class TurnStart(NamedTuple):
@@ -29,8 +30,8 @@ class TurnStart(NamedTuple):
     """Untracked files that were too many or too large to look into."""
 
 
-def _file() -> CacheFile:
-    return CacheFile(config_dir() / "turns.sqlite", _SCHEMA, "BEGIN IMMEDIATE")
+def _turns_file() -> CacheFile:
+    return CacheFile(config_dir() / "turns.sqlite", _TURNS_TABLE, "BEGIN IMMEDIATE")
 
 
 def _name(work_tree: Path, chat: str) -> str:
@@ -39,18 +40,22 @@ def _name(work_tree: Path, chat: str) -> str:
 
 def keep_start(work_tree: Path, chat: str, start: TurnStart) -> None:
     now = time.time()
-    with _file() as file:
-        file.run("DELETE FROM turns WHERE time < ?", now - _KEPT_SECONDS)
+    with _turns_file() as file:
+        file.run("DELETE FROM turns WHERE time < ?", now - _TURN_KEPT_SECONDS)
         file.run("REPLACE INTO turns VALUES (?, ?, ?)", _name(work_tree, chat), json.dumps(start), now)
 
 
 def take_start(work_tree: Path, chat: str) -> TurnStart | None:
     """It is given once, so a turn is judged once."""
-    with _file() as file:
-        if not file.path.exists():
-            return None
-        rows = file.run("SELECT start FROM turns WHERE name = ?", _name(work_tree, chat))
-        file.run("DELETE FROM turns WHERE name = ?", _name(work_tree, chat))
+    name = _name(work_tree, chat)
+    with _turns_file() as file:
+        rows = file.run("SELECT start FROM turns WHERE name = ?", name) if file.path.exists() else []
     if not rows or file.failure:
         return None
+    once_answered(partial(_forget, name))
     return TurnStart(*json.loads(rows[0][0]))
+
+
+def _forget(name: str) -> None:
+    with _turns_file() as file:
+        file.run("DELETE FROM turns WHERE name = ?", name)

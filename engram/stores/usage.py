@@ -8,7 +8,7 @@ from engram.cache import CacheFile
 from engram.stores.store import Store
 
 _MOST_ROWS = 100_000
-_SCHEMA = "CREATE TABLE IF NOT EXISTS usage (key TEXT PRIMARY KEY, served, refused, bytes, time)"
+_USAGE_TABLE = "CREATE TABLE IF NOT EXISTS usage (key TEXT PRIMARY KEY, served, refused, bytes, time)"
 # REPLACE gives the row a new number, so the lowest numbers are those of the memories unused for longest.
 _ADD = """
     REPLACE INTO usage
@@ -30,20 +30,20 @@ class Usage(NamedTuple):
     """Of the last use, in seconds since 1970."""
 
 
-def _file(store: Store, begin: str) -> CacheFile:
-    return CacheFile(store.state_dir / "usage.sqlite", _SCHEMA, begin)
+def _usage_file(store: Store, begin: str) -> CacheFile:
+    return CacheFile(store.state_dir / "usage.sqlite", _USAGE_TABLE, begin)
 
 
 def add_usage(store: Store, by_key: Mapping[str, Usage]) -> None:
     now = int(time.time())
-    with _file(store, "BEGIN IMMEDIATE") as file:
+    with _usage_file(store, "BEGIN IMMEDIATE") as file:
         file.run_each(_ADD, [(key, use.served, use.refused, use.bytes, now) for key, use in by_key.items()])
         file.run(_FORGET_OLDEST, _MOST_ROWS)
 
 
 def usage_of(store: Store) -> dict[str, Usage]:
     """By each memory's key."""
-    with _file(store, "BEGIN") as file:
+    with _usage_file(store, "BEGIN") as file:
         if not file.path.exists():
             return {}
         return {key: Usage(*counts) for key, *counts in file.run("SELECT * FROM usage")}

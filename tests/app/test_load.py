@@ -3,7 +3,7 @@
 import pytest
 
 from engram.index.library import Library
-from engram.routing.pack import Form, pack_for_task
+from engram.routing.pack import LoadOptions, pack_for_task
 from engram.stores.session import open_session
 from tests.support import memory_file
 
@@ -41,7 +41,10 @@ def test_any_string_is_a_query(project):
         "retrying a webhook": "hooks",
         "webhoks": "hooks",
     }
-    found = {query: [one.entry.memory.id for one in pack_for_task(library, query, Form()).served] for query in expected}
+    found = {
+        query: [one.entry.memory.id for one in pack_for_task(library, query, LoadOptions()).served]
+        for query in expected
+    }
     assert found == {query: [name] if name else [] for query, name in expected.items()}
     for query in ("-rf", "--force", '"', "-1 x"):
         assert project.data("search", query)["query"] == query

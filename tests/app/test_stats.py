@@ -2,9 +2,10 @@
 
 import pytest
 
-from engram.app.inject import Action, Injector
+from engram.app.inject import Injector
 from engram.app.refusals import command_refusal, edit_refusal
 from engram.app.stats import memory_stats
+from engram.approval.questions import Action
 from engram.hosts.edits import Edit
 from engram.index.library import Library
 from engram.stores import usage

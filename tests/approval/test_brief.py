@@ -2,8 +2,8 @@
 
 import pytest
 
-from engram.approval.brief import brief_lines, headline, quiet_diff, visible
 from engram.approval.plan import make_plan
+from engram.approval.preview import content_lines, headline, quiet_diff, visible
 from engram.approval.requests import Candidate, Change
 from engram.mcp import proposals
 from engram.memory.fields import FIELDS
@@ -39,6 +39,10 @@ SHOWN = {
 }
 
 
+def brief_lines(item):
+    return [line.text for line in content_lines(item)]
+
+
 def item_for(project, candidate):
     session = open_session(project.path)
     return make_plan(session, session.workspace, [candidate]).items[0]
@@ -56,7 +60,7 @@ def test_each_field_adds_one_line_in_plain_words(project):
 
 
 def test_no_field_of_a_new_memory_goes_unchecked():
-    assert set(FIELDS) - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes"}
+    assert set(FIELDS) - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes", "overrides"}
 
 
 @pytest.mark.parametrize(

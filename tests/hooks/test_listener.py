@@ -11,7 +11,6 @@ import pytest
 
 import engram
 from engram.app.warm import Warmth
-from engram.cache import replay
 from engram.hooks import address, agent, client, listener
 from engram.hooks.listener import Listener
 from engram.hooks.messages import receive, send

@@ -3,12 +3,12 @@
 import pytest
 
 from engram.intake.extraction import extract
-from engram.intake.sources import Selection, find_sources
+from engram.intake.sources import SourceChoice, find_sources
 from engram.stores.session import open_session
 
 
 def found(project, **selection):
-    return {source.file: source for source in find_sources(open_session(project.path), Selection(**selection))}
+    return {source.file: source for source in find_sources(open_session(project.path), SourceChoice(**selection))}
 
 
 def candidates(source):

@@ -2,8 +2,6 @@
 
 import pytest
 
-from engram.intake.standing import standing_instructions
-
 
 @pytest.mark.parametrize(
     ("prompt", "instruction"),

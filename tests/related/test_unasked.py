@@ -5,7 +5,7 @@ import re
 import pytest
 
 from engram.memory.points import points_of
-from engram.related.placing import Doubt, Placement, Stored, place_update
+from engram.related.placing import Doubt, FiledPoints, Placement, place_update
 
 NEW_VALUES = """\
 The request timeout is {30/60} seconds.
@@ -220,7 +220,7 @@ The row limit is 30{/ 000}.""".splitlines()
 
 
 def placed(old, new):
-    return place_update(Stored(points_of(old)), new)
+    return place_update(FiledPoints(points_of(old)), new)
 
 
 def placed_change(line):

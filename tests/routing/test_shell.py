@@ -5,9 +5,8 @@ import random
 
 import pytest
 
-from engram.routing.shell import command_forms
+from engram.routing.shell import command_forms, matching_commands
 from engram.routing.shell_syntax import simple_commands
-from engram.routing.triggers import matching_commands
 from tests.support import shared
 
 RUNS_IT = [

@@ -2,8 +2,9 @@
 
 import pytest
 
-from engram.app.inject import Action, Injector
+from engram.app.inject import Injector
 from engram.app.refusals import command_refusal
+from engram.approval.questions import Action
 from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.header import split_header
 from engram.merge.memory import merge_memory

@@ -15,7 +15,7 @@ from engram.memory.weakening import is_binding, weakenings
 KINDS = ("added", "changed", "moved", "archived", "deleted")
 
 
-class MemoryChange(NamedTuple):
+class Difference(NamedTuple):
     kind: str
     id: str
     type: str
@@ -60,7 +60,7 @@ class Comparison:
                 self._successors[path] = new
                 del self._added[new.path]
 
-    def changes(self) -> list[MemoryChange]:
+    def changes(self) -> list[Difference]:
         found = [self._change("added", None, new) for new in self._added.values()]
         for path, old in self._before.versions.items():
             new = self._successors.get(path)
@@ -77,7 +77,7 @@ class Comparison:
         after = new and self._after.text(new.path)
         return without_checksum_lines(diff_lines(Change("", before, after)))
 
-    def _change(self, kind: str, old: Version | None, new: Version | None) -> MemoryChange:
+    def _change(self, kind: str, old: Version | None, new: Version | None) -> Difference:
         latest = new or old
         assert latest
         memory_type = latest.memory.type if latest.memory else "file"
@@ -86,7 +86,7 @@ class Comparison:
             remarks.append(Reason("moved", "was", [old.path]))
         if kind == "archived":
             remarks.append(self._archival(latest.path))
-        return MemoryChange(kind, latest.id, memory_type, latest.path, self._diff(old, new), remarks)
+        return Difference(kind, latest.id, memory_type, latest.path, self._diff(old, new), remarks)
 
     def _remarks_on(self, new: Version) -> list[Reason]:
         if not new.memory:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engram.app.diff.memories import Comparison, MemoryChange, Weakened
+from engram.app.diff.memories import Comparison, Difference, Weakened
 from engram.app.diff.snapshot import Snapshot, snapshots
 from engram.app.diff.waivers import Waiver, new_waivers
 from engram.errors import EngramError, UsageError
@@ -42,7 +42,7 @@ class Report(NamedTuple):
     waivers: list[Waiver]
     settings: list[SettingChange]
     subscriptions: list[SubscriptionChange]
-    memories: list[MemoryChange]
+    memories: list[Difference]
 
     @property
     def is_empty(self) -> bool:

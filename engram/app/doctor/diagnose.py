@@ -6,7 +6,6 @@ from engram.app.doctor.status import StoreStatus, routing_state, status
 from engram.app.git_hooks.install import HookState, has_driver, hook_states, line_to_add
 from engram.app.init.upgrade import outdated_notes, scaffolding
 from engram.app.link.states import link_findings
-from engram.app.naming import counted
 from engram.app.sync.remote import sync_state
 from engram.checks.verify import verify_store
 from engram.errors import LOCKED, EngramError, Finding, Problem
@@ -18,6 +17,7 @@ from engram.routing.model import installed_model, missing_libraries
 from engram.stores.registry import known_workspaces
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import counted
 
 _MOST_PROBLEMS = 10
 _OLDEST_GIT = (2, 31)
@@ -34,6 +34,9 @@ def diagnose(session: Session, scope: str | None = None, verify: bool = True) ->
         for file in overall.changed_sources:
             message = f"{file} has changed since it was imported"
             findings.append(Finding("warning", "import", message, "engram take-control"))
+    findings += [
+        Finding("warning", "record", f"{place} is damaged", "delete that line") for place in overall.damaged_records
+    ]
     if session.project:
         findings += _hooks(hook_states(session.project))
         findings += _merge_driver(session, session.project)

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from engram.app.doctor.waiting import edit_texts, proposal_texts
+from engram.app.doctor.waiting import edit_texts
 from engram.app.load import start_cost, start_pack
-from engram.app.naming import counted, first_few
 from engram.app.publish.branch import unpublished, waiting_on_the_remote
 from engram.app.unreadable import locked_count
-from engram.approval.brief import visible
+from engram.approval.preview import request_summary, visible
 from engram.approval.queue import Proposal, queued
-from engram.approval.record import stranded
+from engram.approval.record import lost_approvals
 from engram.errors import LOCKED
 from engram.git.branches import short_name
 from engram.index.database import Index
@@ -21,12 +20,15 @@ from engram.memory.model import FOLDERS, is_memory_path, reference_key
 from engram.routing.changed_sources import changed_sources
 from engram.routing.meaning import has_all_vectors
 from engram.routing.model import installed_model, missing_libraries
-from engram.routing.pack import Form
+from engram.routing.pack import LoadOptions
+from engram.stores.approvals import damaged_lines, record_path
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import counted, first_few, first_lines
 
 _MOST_LISTED = 10
+_MOST_TEXTS = 3
 
 
 @dataclass
@@ -62,6 +64,8 @@ class Status:
     """The bytes that each chat starts with: of `always` memories, and of all others."""
     changed_sources: list[str]
     """The guidance files that have changed since they were imported."""
+    damaged_records: list[str]
+    """The lines of a record of approvals that are passed over."""
 
     @property
     def needs_review(self) -> bool:
@@ -72,8 +76,9 @@ def status(session: Session) -> Status:
     library = Library(session)
     stores = [_store_status(session, index) for index in library.indexes if not index.layer.label]
     profile = session.profile.name if session.profile else None
-    start = start_cost(start_pack(library, Form()))._asdict()
-    return Status(profile, stores, routing_state(session), start, _changed_files(library))
+    start = start_cost(start_pack(library, LoadOptions()))._asdict()
+    damaged = [f"{record_path(store)}:{line}" for store in session.stores for line in damaged_lines(store)]
+    return Status(profile, stores, routing_state(session), start, _changed_files(library), damaged)
 
 
 def _changed_files(library: Library) -> list[str]:
@@ -104,7 +109,9 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
         hand_edits=edited,
         hand_edit_texts=edit_texts(store, edited),
         queued=[_proposal_data(proposal) for proposal in queued(store)],
-        unheld_approvals=[{"id": reference_key(lost.change.path), "commit": lost.commit} for lost in stranded(store)],
+        unheld_approvals=[
+            {"id": reference_key(lost.change.path), "commit": lost.commit} for lost in lost_approvals(store)
+        ],
         memory_branch=memory_branch,
         unpublished=waiting,
         published=offered,
@@ -113,7 +120,8 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
 
 
 def _proposal_data(proposal: Proposal) -> dict[str, Any]:
-    return {"id": proposal.id, "cause": proposal.cause, "branch": proposal.branch, "texts": proposal_texts(proposal)}
+    texts = first_lines([request_summary(request) for request in proposal.requests], _MOST_TEXTS)
+    return {"id": proposal.id, "cause": proposal.cause, "branch": proposal.branch, "texts": texts}
 
 
 def _from_other_branches(session: Session, store: Store) -> dict[str, list[str]]:
@@ -156,6 +164,7 @@ def status_text(state: Status) -> str:
         lines.append(f"{cost}; `engram load` prints them")
     for file in state.changed_sources:
         lines.append(f"{visible(file)} has changed since it was imported")
+    lines += [f"{place} is damaged, and is passed over; delete that line" for place in state.damaged_records]
     lines.append(f"search: by {state.routing}")
     return "\n".join(lines)
 
@@ -194,10 +203,7 @@ def _details(store: StoreStatus) -> Iterator[str]:
         yield f"not published: {first_few(store.unpublished)}; run `engram publish`"
     if store.published:
         yield f"published, and not merged yet: {first_few(store.published)}"
-    for file in store.invalid[:_MOST_LISTED]:
-        yield f"invalid: {file}"
-    if len(store.invalid) > _MOST_LISTED:
-        yield f"… and {len(store.invalid) - _MOST_LISTED:,} more; `engram repair` lists all"
+    yield from first_lines([f"invalid: {file}" for file in store.invalid], _MOST_LISTED, "`engram repair` lists all")
     yield from _waiting_lines(store)
     for lost in store.unheld_approvals:
         yield f"on no branch: {lost['id']} (approved as {lost['commit'][:8]}); run `engram restore {lost['id']}`"

@@ -8,4 +8,4 @@ def follow_commit(session: Session) -> list[str]:
     """What to tell the user. Each step of a rebase is a commit, and the hook at its end sees to them all."""
     if not session.project or session.project.unfinished_operation():
         return []
-    return queue_changed_sources(session)
+    return queue_changed_sources(session).lines

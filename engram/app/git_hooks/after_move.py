@@ -26,7 +26,7 @@ def catch_up(session: Session, hook: str, arguments: list[str]) -> Iterator[str]
         return
     if hook == "post-checkout" and session.project.unfinished_operation():
         return
-    yield from queue_changed_sources(session)
+    yield from queue_changed_sources(session).lines
     store = session.tracked
     if not store or not store.tree:
         return

@@ -11,10 +11,9 @@ import yaml
 
 from engram.app.git_hooks.install import HOOKS, install_driver, uninstall
 from engram.app.git_hooks.shipped import shipped_text
-from engram.app.tense import did
 from engram.errors import EngramError
 from engram.git.repo import Repo
-from engram.text import decode_loosely, in_style_of, normalised, read_exactly, write_whole
+from engram.text import decode_loosely, did, in_style_of, normalised, read_exactly, write_whole
 
 CONFIG = ".pre-commit-config.yaml"
 

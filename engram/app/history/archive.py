@@ -1,12 +1,11 @@
 """`archive`: retiring memories."""
 
-from engram.app.history.restore import may_name_one_in
 from engram.app.save import propose_by_store
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
 from engram.approval.requests import Archival, Request
 from engram.errors import UsageError
-from engram.index.library import Library
+from engram.index.library import Library, may_name_one_in
 from engram.memory.model import reference_key
 from engram.stores.session import Session
 from engram.stores.store import Store

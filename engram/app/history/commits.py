@@ -5,17 +5,17 @@ from datetime import datetime
 from heapq import merge
 from typing import NamedTuple
 
-from engram.app.history.restore import archived_files, may_name_one_in, memory_id_in
 from engram.approval.requests import Change
 from engram.errors import EngramError
 from engram.git.history import Commit, store_log
 from engram.git.objects import Delta, Objects
-from engram.index.library import Library
+from engram.index.library import Library, may_name_one_in
 from engram.memory.archive import original_path
 from engram.memory.model import TYPE_WORDS, fold, is_memory_path, reference_key
+from engram.memory.parse import memory_id_in
 from engram.stores.layers import Layer
 from engram.stores.session import Session
-from engram.stores.store import Store
+from engram.stores.store import Store, archived_files
 
 _MOST_PATHS_BY_NAME = 200
 

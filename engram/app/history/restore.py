@@ -1,19 +1,18 @@
 """Listing and bringing back archived memories, and approvals that no branch holds."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
-from engram.approval.record import Stranded, append, entry_for, stranded
+from engram.approval.record import LostApproval, append, entry_for, lost_approvals
 from engram.approval.requests import Change, Rewrite
-from engram.errors import EngramError, InvalidMemory
+from engram.errors import EngramError
+from engram.index.library import may_name_one_in
 from engram.memory.archive import ARCHIVE, archive_reason, original_path, split_archived
 from engram.memory.model import fold, is_memory_path, reference_key
-from engram.memory.parse import parse_memory
+from engram.memory.parse import memory_id_in
 from engram.merge.archives import newest_first
 from engram.merge.files import merge_file
 from engram.stores.session import Session
-from engram.stores.store import Store
-from engram.text import exact_bytes
+from engram.stores.store import Store, archived_files
 
 
 class Archived(NamedTuple):
@@ -29,33 +28,6 @@ def list_archived(session: Session, scope: str | None) -> list[Archived]:
         for path, text in archived_files(store).items():
             found.append(Archived(memory_id_in(path, text), store.scope, path, archive_reason(text)))
     return found
-
-
-def archived_files(store: Store) -> dict[str, str]:
-    """Each archived memory's text, by path."""
-    if not store.tree:
-        return {}
-    objects = store.objects()
-    blobs = {}
-    for path, file in objects.files(objects.subtree(store.tree, ARCHIVE), ARCHIVE):
-        if file.is_regular and is_memory_path(original_path(path)):
-            blobs[path] = file.blob
-    objects.read_ahead(blobs)
-    return {path: objects.text(blob, path) for path, blob in blobs.items()}
-
-
-@lru_cache(maxsize=20_000)  # each reference is tried against every archived file
-def memory_id_in(path: str, text: str) -> str:
-    try:
-        return parse_memory(original_path(path), exact_bytes(split_archived(text)[1])).id
-    except InvalidMemory:
-        return reference_key(path)
-
-
-def may_name_one_in(store: Store, reference: str) -> bool:
-    """False for `global:id` in the workspace store, and the other way round."""
-    scope, colon, _ = fold(reference).partition(":")
-    return not colon or scope == store.scope or scope not in ("workspace", "global")
 
 
 def _archive_path_in(reference: str) -> str:
@@ -90,7 +62,7 @@ def _from_archive(store: Store, copies: dict[str, str]) -> Rewrite:
     return Rewrite("restore", memory_id_in(path, text), changes, why)
 
 
-def _from_record(store: Store, lost: Stranded) -> Rewrite:
+def _from_record(store: Store, lost: LostApproval) -> Rewrite:
     """What was approved since is kept beside it."""
     path, before, approved, _ = lost.change
     current = store.committed_text(path)
@@ -104,12 +76,12 @@ def _from_record(store: Store, lost: Stranded) -> Rewrite:
     return Rewrite("restore", name, [Change(path, current, merged.text("both"))], why)
 
 
-def forget_stranded(session: Session, references: list[str], scope: str | None, dry_run: bool) -> list[str]:
+def forget_lost(session: Session, references: list[str], scope: str | None, dry_run: bool) -> list[str]:
     """The ids that `status` will no longer list. Their text stays in the record."""
     wanted = set(map(reference_key, references))
     forgotten = []
     for store in session.stores_in(scope):
-        for commit, change, _ in stranded(store):
+        for commit, change, _ in lost_approvals(store):
             name = reference_key(change.path)
             if wanted and name not in wanted:
                 continue
@@ -125,7 +97,7 @@ def restorations(session: Session, references: list[str], scope: str | None) -> 
     found: dict[Store, list[Rewrite]] = {}
     missing = list(dict.fromkeys(references))
     for store in session.stores_in(scope):
-        lost = stranded(store)
+        lost = lost_approvals(store)
         requests = []
         if not references:
             requests = [_from_record(store, approval) for approval in lost]
@@ -140,7 +112,7 @@ def restorations(session: Session, references: list[str], scope: str | None) -> 
     return found
 
 
-def _named_in(store: Store, lost: list[Stranded], references: list[str]) -> dict[str, Rewrite]:
+def _named_in(store: Store, lost: list[LostApproval], references: list[str]) -> dict[str, Rewrite]:
     """By reference, for those that name something in this store."""
     archived = archived_files(store)
     named = {}

@@ -3,13 +3,13 @@
 from urllib.parse import unquote
 
 from engram.app.history.commits import StoreCommit, changes_of, commits_holding, memories_changed_by, paths_of
-from engram.app.history.restore import memory_id_in
 from engram.approval.requests import Change, Rewrite
 from engram.errors import CheckFailed, EngramError, UsageError
 from engram.git.history import Commit, commits_by_id, is_shallow_edge
 from engram.index.library import Library
 from engram.memory.archive import ARCHIVE, original_path
 from engram.memory.model import is_memory_path, reference_key
+from engram.memory.parse import memory_id_in
 from engram.merge.files import merge_file
 from engram.stores.layers import Layer
 from engram.stores.session import Session
@@ -136,6 +136,17 @@ def _dependants_left(session: Session, store: Store, changes: list[Change]) -> l
     return sorted(dependants - {entry.memory.id for entry in removed})
 
 
+def _refuse_losing_moved_text(changes: list[Change], commit: Commit) -> None:
+    if not commit.trailer("Engram-Source") or any(is_project_path(change.path) for change in changes):
+        return
+    for change in changes:
+        if change.after is None:
+            raise EngramError(
+                f"{_id_in(change)} was moved out of its source, so its text would be in no file. "
+                f"`engram undo {commit.id[:8]}` takes the whole move back, and `engram archive` retires one memory."
+            )
+
+
 def undoing(session: Session, target: str | None, scope: str | None = None) -> tuple[Store, Rewrite]:
     """The reverse of a commit, of a memory's last change, or of the last approval. Later changes are kept."""
     (store, commit), made = _to_undo(session, target, scope)
@@ -144,6 +155,7 @@ def undoing(session: Session, target: str | None, scope: str | None = None) -> t
         raise EngramError(f"{commit.id[:8]} changes nothing in the store. `engram log` lists the commits that do.")
     if all(change.before == change.after for change in changes):
         raise EngramError(f"what {commit.id[:8]} did has been taken back already. `engram log` lists what came after.")
+    _refuse_losing_moved_text(changes, commit)
     subject = _subject(changes, commit)
     why = f"this reverses {commit.id[:8]}, {commit.subject}"
     if set(memories_changed_by(store, store.objects(), commit)) - {reference_key(change.path) for change in made}:

@@ -10,7 +10,6 @@ from engram.app.init.sharing import FUTURE_IGNORE
 from engram.app.init.upgrade import Upgraded, refresh_untracked, upgrade_store, workspace_for_setup
 from engram.app.link.hosts import link
 from engram.app.reindex import prepare, prepare_model, wait_for_vectors
-from engram.app.tense import did
 from engram.app.unreadable import locked_count
 from engram.approval.gate import Outcome
 from engram.git.repo import Repo
@@ -19,6 +18,7 @@ from engram.memory.model import FOLDERS
 from engram.routing.meaning import start_embedding
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import did
 
 _MOST_EMBEDDED_AT_ONCE = 500
 """More memories than this get their vectors in the background."""

@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-from engram.app.history.restore import memory_id_in
 from engram.app.save import propose
 from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
@@ -15,6 +14,7 @@ from engram.errors import EngramError, UsageError
 from engram.git.repo import Repo
 from engram.memory.archive import original_path
 from engram.memory.model import is_memory_path
+from engram.memory.parse import memory_id_in
 from engram.merge.files import merge_file
 from engram.stores.scaffold import scaffold_texts
 from engram.stores.session import Session, private_root

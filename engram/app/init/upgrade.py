@@ -10,7 +10,6 @@ from engram.app.git_hooks.install import refresh
 from engram.app.link.states import refresh_links
 from engram.app.profiles.manage import list_profiles, profile_store
 from engram.app.save import propose
-from engram.app.tense import did
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
 from engram.approval.requests import Change, Rewrite
@@ -21,7 +20,7 @@ from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.stores.targets import private_store, why_private
 from engram.stores.version import version_marker
-from engram.text import write_whole
+from engram.text import did, write_whole
 
 
 @dataclass

@@ -16,7 +16,7 @@ from engram.hosts.catalog import all_hosts
 from engram.hosts.host import Host
 from engram.hosts.transcripts import Said, Transcript, Workspace
 from engram.intake.masking import MASK, mask
-from engram.intake.standing import Instruction, standing_instructions
+from engram.intake.standing import remembered
 from engram.routing.matching import head_and_tail
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
@@ -36,7 +36,7 @@ class Chat(NamedTuple):
     """Each prompt, and the agent's last reply to it."""
     omitted: int
     """How many earlier messages are left out. Their instructions are not."""
-    instructions: list[Instruction]
+    instructions: list[str]
 
 
 class Mined(NamedTuple):
@@ -75,7 +75,7 @@ def mine(session: Session, chats: list[Chat], decide: Decider, scope: str | None
     """Proposes the standing instructions of these chats, but for those that the person has been asked about."""
     typed = []
     for chat in chats:
-        typed += [instruction for instruction in chat.instructions if MASK not in mask(instruction.text)]
+        typed += [instruction for instruction in chat.instructions if MASK not in mask(instruction)]
     candidates = candidates_from(typed, roles)[:_MOST_INSTRUCTIONS]
     if not candidates:
         return Mined([], rejected=0, waiting=0)
@@ -110,7 +110,7 @@ class _Conversation:
 
     def __init__(self) -> None:
         self.messages: OrderedDict[str, Said] = OrderedDict()
-        self.instructions: dict[Instruction, str] = {}
+        self.instructions: dict[str, str] = {}
         """Each with the key of the message that it was typed in."""
         self.omitted = 0
 
@@ -121,7 +121,7 @@ class _Conversation:
             self.messages.popitem()
         self.messages[key] = Said(said.role, said.text[: _SHOWN[said.role] + _MASKING_MARGIN])
         if said.role == "user" and len(self.instructions) < _MOST_INSTRUCTIONS:
-            for instruction in standing_instructions(head_and_tail(said.text)):
+            for instruction in remembered(head_and_tail(said.text)):
                 self.instructions.setdefault(instruction, key)
         if len(self.messages) > _MOST_MESSAGES:
             self.messages.popitem(last=False)

@@ -3,19 +3,18 @@
 import shlex
 from typing import NamedTuple
 
-from engram.app.intake.reading import Reading, read, settle_dropped
+from engram.app.intake.reading import Reading, archivals, read, settle_dropped
 from engram.app.save import propose
 from engram.app.unreadable import require_unlocked
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
 from engram.approval.lines import BATCH_LIMIT
-from engram.approval.requests import Candidate, Request
+from engram.approval.requests import NO_LONGER_IN, Candidate, Request
 from engram.index.terms import terms_of
 from engram.intake.auto_memory import auto_memory_sources
 from engram.intake.imported import SOURCE, Imported
-from engram.intake.renames import follow_renames
 from engram.intake.source import Source
-from engram.intake.sources import Selection, find_sources
+from engram.intake.sources import SourceChoice, find_sources
 from engram.intake.tracking import Options
 from engram.progress import track
 from engram.stores.session import Session
@@ -27,6 +26,14 @@ class Batch(NamedTuple):
     requests: list[Request]
 
 
+def requests_of(reading: Reading) -> list[Request]:
+    """Where new text has come into a source, what has left it is archived. Else that is left to the person."""
+    requests = reading.changes.requests
+    if any(isinstance(request, Candidate) for request in requests):
+        return archivals(reading) + requests
+    return requests
+
+
 class Import(NamedTuple):
     store: Store
     readings: list[Reading]
@@ -35,7 +42,7 @@ class Import(NamedTuple):
         """As few as the gate's limit allows. A source stays in one, unless it is too large for any."""
         batches: list[Batch] = []
         for reading in self.readings:
-            requests = reading.changes.requests
+            requests = requests_of(reading)
             for start in range(0, len(requests), BATCH_LIMIT):
                 part = requests[start : start + BATCH_LIMIT]
                 if not batches or len(batches[-1].requests) + len(part) > BATCH_LIMIT:
@@ -50,18 +57,22 @@ class Import(NamedTuple):
         """What an agent noted for one person, which is never accepted in advance."""
         return Import(self.store, [reading for reading in self.readings if reading.source.is_personal])
 
-    def notices(self) -> list[str]:
+    def notices(self, archives: bool = False) -> list[str]:
+        """`archives` says that whatever has left its source is proposed for the archive."""
         notices = []
         for reading in self.readings:
             file = reading.source.file
-            notices += reading.warnings
+            notices += reading.warnings + reading.unfit
+            for name in reading.changes.orphaned:
+                notices.append(f"{file} no longer has the text of {name}, which was edited here and so is kept.")
             for name in reading.changes.edited:
                 notices.append(
                     f"{name} was edited after its import, so the change in {file} is not applied. "
                     "--overwrite applies it."
                 )
-            if dropped := reading.changes.dropped:
-                archive = ["engram", "archive", "--scope", self.store.scope, "--reason", f"No longer in {file}."]
+            dropped = reading.changes.dropped
+            if dropped and not archives and requests_of(reading) == reading.changes.requests:
+                archive = ["engram", "archive", "--scope", self.store.scope, "--reason", f"{NO_LONGER_IN}{file}."]
                 notices.append(
                     f"{file} no longer has the text of {', '.join(dropped)}, kept here. "
                     f"To retire: {shlex.join([*archive, *dropped])}"
@@ -70,15 +81,14 @@ class Import(NamedTuple):
 
 
 def plan_import(
-    session: Session, store: Store, selection: Selection, options: Options, most_sources: int | None = None
+    session: Session, store: Store, selection: SourceChoice, options: Options, most_sources: int | None = None
 ) -> Import:
     """Only sources with something to offer count toward `most_sources`, so that the next run goes on from there."""
     imported = Imported(session, store)
     require_unlocked(imported.library, "nothing was imported")  # what was imported before would be imported again
-    sources = find_sources(session, selection, imported.files())
+    sources = find_sources(session, selection, imported.files(), store)
     if selection.is_usual:
         sources += auto_memory_sources(session, store, selection.exclude)
-    follow_renames(imported, sources)
     readings = []
     offering = 0
     for source in track(sources, "Reading", long_from=50):
@@ -111,10 +121,14 @@ def propose_batches(session: Session, batches: list[Batch], decide: Decider) -> 
     return outcomes
 
 
-def with_sources(session: Session, store: Store, selection: Selection, candidates: list[Candidate]) -> Batch:
+def with_sources(session: Session, store: Store, selection: SourceChoice, candidates: list[Candidate]) -> Batch:
     """An agent's candidates, each tied to the source that it names, else to the one that holds most of its words."""
     imported = Imported(session, store)
-    words = {source: set(terms_of(source.text)) for source in find_sources(session, selection) if not source.skipped}
+    words = {
+        source: set(terms_of(source.text))
+        for source in find_sources(session, selection, (), store)
+        if not source.skipped
+    }
     requests: list[Request] = []
     for candidate in candidates:
         if source := _source_of(candidate, words):

@@ -9,7 +9,6 @@ from engram.approval.rejected import digest_of, without_rejected
 from engram.approval.requests import Candidate, Request
 from engram.index.library import Library
 from engram.intake.masking import mask
-from engram.intake.standing import Instruction
 from engram.memory.points import points_of
 from engram.memory.wording import content_of
 from engram.related.compare import neighbours
@@ -20,13 +19,12 @@ from engram.stores.targets import save_targets
 _MOST_FROM_A_PROMPT = 10
 
 
-def candidates_from(instructions: Iterable[Instruction], roles: Sequence[str] = ()) -> list[Request]:
+def candidates_from(instructions: Iterable[str], roles: Sequence[str] = ()) -> list[Request]:
     """One for each distinct instruction that can be stored."""
     distinct: dict[str, Request] = {}
     for instruction in instructions:
-        text = mask(instruction.text)
-        memory_type = "rule" if instruction.is_an_order else guess_type(text)
-        candidate = Candidate(memory_type, text).with_values({"source": "transcript", "role": list(roles)})
+        text = mask(instruction)
+        candidate = Candidate(guess_type(text), text).with_values({"source": "transcript", "role": list(roles)})
         if not text_faults(text):
             distinct[digest_of(candidate)] = candidate
     return list(distinct.values())
@@ -40,7 +38,7 @@ def without_waiting(stores: Sequence[Store], requests: list[Request]) -> list[Re
     return [request for request in requests if digest_of(request) not in waiting]
 
 
-def queue_instructions(session: Session, instructions: list[Instruction]) -> int:
+def queue_instructions(session: Session, instructions: list[str]) -> int:
     """Returns how many were new. Each is a proposal of its own, and always for the workspace."""
     (store,) = save_targets(session, "workspace")
     stores = [store, *session.stores]

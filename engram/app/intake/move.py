@@ -2,23 +2,26 @@
 
 from dataclasses import replace
 
-from engram.app.intake.guidance import Import
+from engram.app.intake.guidance import Import, requests_of
 from engram.app.intake.reading import Reading
 from engram.app.save import propose
 from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
-from engram.approval.requests import Change, Request, Rewrite, is_move
+from engram.approval.requests import Candidate, Change, Request, Rewrite, is_move
 from engram.errors import EngramError, UsageError
 from engram.git.checkout import changed_paths
+from engram.index.globs import matcher
+from engram.index.library import IGNORE_FILE, ignore_text
 from engram.intake.asides import HELD
-from engram.intake.imported import Saying, saying_of, sayings_that_cover
+from engram.intake.imported import SectionKey, keys_that_cover, section_key
 from engram.intake.kinds import is_instruction_file
 from engram.intake.masking import MASK
 from engram.intake.moving import has_pointer, with_pointer, without_lines
 from engram.intake.source import Source
+from engram.memory.model import FOLDERS
 from engram.stores.session import Session
-from engram.stores.store import Store
+from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import normalised
 
 _MAIN_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -36,7 +39,8 @@ def propose_move(session: Session, found: Import, decide: Decider) -> list[Outco
     batches = found.batches()
     if len(batches) > 1:
         raise EngramError("that is too much for one commit. Move a few files at a time, with --max-sources.")
-    requests = [request for reading in found.readings for request in reading.changes.requests]
+    requests = [request for reading in found.readings for request in requests_of(reading)]
+    _refuse_what_would_not_load(session, found)
     requests += _move_after(found, requests)
     if not requests:
         return []
@@ -75,7 +79,7 @@ def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     for reading in found.readings:
         for step in reading.changes.steps:
             if step.is_stored or id(step.request) in approved_ids:
-                stored.add(saying_of(step.section.candidate))
+                stored.add(section_key(step.section.candidate))
     changes: dict[str, Change] = {}
     for reading in found.readings:
         source = reading.source
@@ -88,13 +92,13 @@ def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     return [Rewrite("move", f"text out of {', '.join(changes)}", list(changes.values()))]
 
 
-def _moved_lines(reading: Reading, stored: set[Saying]) -> set[int]:
+def _moved_lines(reading: Reading, stored: set[SectionKey]) -> set[int]:
     """A heading, lead-in or tag stays as long as one section under it does. So does text that had to be masked."""
     moved = {number for number, reason in reading.extraction.asides.items() if reason == HELD}
     staying: set[int] = set()
     for section in reading.extraction.sections:
         candidate = section.candidate
-        if stored.isdisjoint(sayings_that_cover(candidate)) or MASK in candidate.text:
+        if stored.isdisjoint(keys_that_cover(candidate)) or MASK in candidate.text:
             staying |= section.lines
         else:
             moved |= section.lines
@@ -125,6 +129,19 @@ def _main_pointer(store: Store, changes: dict[str, Change]) -> dict[str, Change]
             return {}
         return {file: Change(f"/{file}", before, with_pointer(before, before))}
     return {"AGENTS.md": Change("/AGENTS.md", None, with_pointer("", ""))}
+
+
+def _refuse_what_would_not_load(session: Session, found: Import) -> None:
+    ignores = matcher(ignore_text(session).split("\n"))
+    for reading in found.readings:
+        for step in reading.changes.steps if reading.source.can_move else ():
+            section = step.request if isinstance(step.request, Candidate) else step.section.candidate
+            path = f"{FOLDERS[section.type]}/{section.id}.md"
+            if ignores(path) or ignores(WORKSPACE_PREFIX + path):
+                raise EngramError(
+                    f"{IGNORE_FILE} matches {path}, so text that left {reading.source.file} would reach no agent. "
+                    "Take that line out, or import without --move."
+                )
 
 
 def _refuse_uncommitted(store: Store, files: list[str]) -> None:

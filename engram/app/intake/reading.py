@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 
 from engram.app.browse.export import markdown
 from engram.approval.checks import text_faults
-from engram.approval.credentials import find_credentials
-from engram.approval.requests import Candidate
+from engram.approval.credentials import find_credentials, mask_credentials
+from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Request
 from engram.intake.asides import ENGRAMS_OWN, GENERATED, HELD, IMPORT
 from engram.intake.extraction import Extraction, Section, extract
+from engram.intake.fragments import has_additions
 from engram.intake.imported import Imported
+from engram.intake.marks import is_edited
 from engram.intake.source import Source
 from engram.intake.tracking import Changes, Options, Tracker
 from engram.memory.markdown import find_conflict_marker
 from engram.memory.model import SIZE_LIMIT
-from engram.routing.source_marks import own_text, source_mark
+from engram.routing.source_marks import own_text, source_lines, source_mark
 
 _HEADER_ROOM = 8192
 _MOST_CREDENTIALS = 5
@@ -30,6 +32,8 @@ class Reading:
     extraction: Extraction = field(default_factory=lambda: Extraction([], {}))
     changes: Changes = field(default_factory=Changes)
     warnings: list[str] = field(default_factory=list)
+    unfit: list[str] = field(default_factory=list)
+    """A line about each section that cannot be stored as it is."""
 
 
 def read(source: Source, imported: Imported, options: Options) -> Reading:
@@ -44,7 +48,9 @@ def read(source: Source, imported: Imported, options: Options) -> Reading:
     reading = Reading(source, "new", extraction=extraction, warnings=_warnings(source, extraction))
     reading.changes = tracker.changes(_fit_sections(reading))
     changes = reading.changes
-    if is_known and (changes.requests or changes.edited or changes.dropped):
+    if reading.unfit:  # a section that could not be read is not a removed one
+        changes.dropped, changes.orphaned = [], []
+    if is_known and (changes.requests or changes.edited or changes.dropped or changes.orphaned or reading.unfit):
         reading.status = "changed"
     elif is_known:
         reading.status = "unchanged"
@@ -66,7 +72,15 @@ def _is_as_imported(source: Source, imported: Imported) -> bool:
 def settle_dropped(readings: list[Reading], imported: Imported) -> None:
     """A section that left one file is not dropped if a file that was read later has it."""
     for reading in readings:
-        reading.changes.dropped = [name for name in reading.changes.dropped if name not in imported.spoken_for]
+        changes = reading.changes
+        for memory in imported.left_by_renames(reading.source.file):
+            (changes.orphaned if is_edited(memory) or has_additions(memory) else changes.dropped).append(memory.id)
+        changes.dropped = [name for name in changes.dropped if name not in imported.spoken_for]
+        changes.orphaned = [name for name in changes.orphaned if name not in imported.spoken_for]
+
+
+def archivals(reading: Reading) -> list[Request]:
+    return [Archival(name, f"{NO_LONGER_IN}{reading.source.file}.") for name in reading.changes.dropped]
 
 
 def _exported_lines(source: Source, imported: Imported) -> set[int]:
@@ -90,6 +104,8 @@ def _exported_lines(source: Source, imported: Imported) -> set[int]:
 
 def _warnings(source: Source, extraction: Extraction) -> list[str]:
     warnings = []
+    if source.has_uncommitted_edit:
+        warnings.append(f"{source.file} has an uncommitted edit. Its committed text is taken.")
     for kind, start, _ in find_credentials(source.text)[:_MOST_CREDENTIALS]:
         line = source.text.count("\n", 0, start) + 1
         warnings.append(f"{source.file}:{line} holds a credential ({kind}), which is masked. Rotate it.")
@@ -106,10 +122,20 @@ def _fit_sections(reading: Reading) -> list[Section]:
     fit = []
     for section in reading.extraction.sections:
         if cause := _why_unfit(section.candidate):
-            reading.warnings.append(f"{reading.source.file}: {section.candidate.title!r} is left out: {cause}.")
+            place = f"{reading.source.file}:{_bad_line(reading.source.text, section)}"
+            reading.unfit.append(f"{place}: {section.candidate.title!r} is left out: {cause}.")
         else:
             fit.append(section)
     return fit
+
+
+def _bad_line(text: str, section: Section) -> int:
+    """From 1. The section's first, if no one line is at fault."""
+    lines = source_lines(text)
+    for number in sorted(section.lines):
+        if find_conflict_marker(lines[number]) or text_faults(mask_credentials(lines[number])):
+            return number + 1
+    return min(section.lines, default=0) + 1
 
 
 def _why_unfit(section: Candidate) -> str:

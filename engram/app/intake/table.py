@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from engram.approval.items import Item
 from engram.approval.plan import Plan
+from engram.approval.questions import MemoryChange
 from engram.approval.requests import Candidate, is_move
 from engram.index.library import Library
 from engram.memory.fields import has_condition
@@ -17,9 +17,9 @@ from engram.text import exact_bytes
 AT_THE_START = "at the start"
 
 
-class Row(NamedTuple):
+class ImportRow(NamedTuple):
     number: int
-    item: Item
+    item: MemoryChange
     source: str = ""
     title: str = ""
     size: int = 0
@@ -27,24 +27,17 @@ class Row(NamedTuple):
     arrives: str = ""
 
 
-def rows_of(plan: Plan) -> list[Row]:
+def rows_of(plan: Plan) -> list[ImportRow]:
     rows = []
     for number, item in enumerate(plan.items, 1):
-        if memory := _written(item):
+        if memory := item.after:
             size = len(content_of(memory).encode())
-            rows.append(Row(number, item, memory.text("source_files"), memory.title, size, _arrival(memory)))
+            rows.append(ImportRow(number, item, memory.text("source_files"), memory.title, size, _arrival(memory)))
         elif isinstance(item.request, Candidate):
-            rows.append(Row(number, item, ", ".join(item.request.items("source_files")), item.request.title))
+            rows.append(ImportRow(number, item, ", ".join(item.request.items("source_files")), item.request.title))
         elif not is_move(item.request):
-            rows.append(Row(number, item))
+            rows.append(ImportRow(number, item))
     return rows
-
-
-def _written(item: Item) -> Memory | None:
-    for change in item.changes:
-        if change.after is not None and is_memory_path(change.path):
-            return parse_memory(change.path, exact_bytes(change.after))
-    return None
 
 
 def _arrival(memory: Memory) -> str:

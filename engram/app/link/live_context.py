@@ -12,9 +12,9 @@ from engram.hosts.host import Host, LiveFile
 from engram.hosts.texts import with_header
 from engram.index.library import Library
 from engram.index.queries import always_entries, most_binding
-from engram.routing.known import Known, Piece
-from engram.routing.lean import Lean
-from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Parcel, under_heading
+from engram.routing.known import ChatHistory, Piece
+from engram.routing.lean import ShortForm
+from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Selection, under_heading
 from engram.stores.chats import Chat
 from engram.stores.session import Session
 from engram.text import decode_loosely, exact_bytes, exact_text, read_exactly
@@ -89,14 +89,14 @@ def _has_sign(host: Host, root: Path) -> bool:
 def _body(session: Session) -> str:
     """Workspace memory only: a file in the project is no place for a profile's."""
     library = Library(session, session.layers("workspace"))
-    lean, known = Lean(library), Known(Chat.unrecorded(), library.settings.variant)
+    form, known = ShortForm(library), ChatHistory(Chat.unrecorded(), library.settings.variant)
     entries = most_binding(library, _MOST_MEMORIES)
-    lean.look_up_staleness(entries)
-    always = Parcel(lean, known, sys.maxsize)
+    form.look_up_staleness(entries)
+    always = Selection(form, known, sys.maxsize)
     for entry in always_entries(library):
         always.add(Piece(entry))
     always.note_as_sent(known)
-    others = Parcel(lean, known, max(0, USUAL_ROOM - FRAME_SIZE - always.size))
+    others = Selection(form, known, max(0, USUAL_ROOM - FRAME_SIZE - always.size))
     for entry in entries:
         if not others.add(Piece(entry)):
             others.point_to(entry)

@@ -12,13 +12,16 @@ from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import active_entries
-from engram.memory.model import is_memory_path, reference_key, subscription_of
+from engram.intake.reconcile import Offered, Stored, reconcile
+from engram.memory.header import set_fields
+from engram.memory.model import SUBSCRIBED, is_memory_path, reference_key, subscription_of
 from engram.merge import pending
 from engram.merge.alignment import Versions
+from engram.stores.layers import OVERRIDES
 from engram.stores.session import Session, open_session
 from engram.stores.store import Store
 from engram.stores.targets import save_targets
-from engram.text import json_text, read_json, write_whole
+from engram.text import in_style_of, json_text, normalised, read_json, write_whole
 
 _MERGED_FROM = "merged-from.json"
 
@@ -61,14 +64,16 @@ def _plan_clone(session: Session, source: str, target: str, force: bool) -> _Clo
     clone = _Clone(session.store(source), save_targets(session, target)[0], [], [])
     there = Library.of(session, [clone.target]).indexes[0]
     here = Library.of(session, [clone.source]).indexes[0]
-    for entry in active_entries(here):
-        if entry.memory.subscription:  # apart from its record, a copy could never be updated
+    # Apart from its record, a subscribed copy could never be updated.
+    entries = [entry for entry in active_entries(here) if not entry.memory.subscription]
+    offered = [Offered(entry, (entry.memory.key, entry.memory.path), entry.blob) for entry in entries]
+    local_first = there.entries(f"1 ORDER BY path GLOB '{SUBSCRIBED}*'")
+    stored = [Stored(old, (old.memory.key, old.memory.path), old.blob, old.blob) for old in local_first]
+    for _, entry, old in reconcile(offered, stored):
+        if not entry:
             continue
-        existing = there.named(entry.memory.key) or there.at_paths([entry.memory.path])
-        if not existing:
-            clone.pairs.append((entry, None))
-        elif force and existing[0].memory.key == entry.memory.key:  # a shared file name does not make it the same
-            clone.pairs.append((entry, existing[0]))
+        if not old or (force and old.memory.key == entry.memory.key):  # a shared file name does not make it the same
+            clone.pairs.append((entry, old))
         else:
             clone.skipped.append(entry.memory.id)
     return clone
@@ -88,6 +93,8 @@ def _as_exact_copy(target: Store, entry: Entry, text: str, old: Entry | None) ->
         before = target.committed_text(path)
         if old.memory.path != path and not old.memory.subscription:  # a local memory overrides that one
             changes.append(Change(old.memory.path, target.committed_text(old.memory.path), None))
+        if old.memory.subscription:
+            text = in_style_of(text, set_fields(normalised(text), {OVERRIDES: old.memory.subscription}))
     changes.append(Change(path, before, text))
     return Rewrite("copy", entry.memory.id, changes)
 

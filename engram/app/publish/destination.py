@@ -1,19 +1,24 @@
 """Which branch an approval is committed to: that of the memory it changes, the memory branch, or the current one."""
 
+import re
 from dataclasses import replace
 
 from engram.app.publish.branch import commit_to_memory_branch, commit_to_own_branch
 from engram.approval.gate import Landed, commit_here
-from engram.approval.requests import Candidate, Change, Request, Rewrite
+from engram.approval.questions import Action
+from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import UsageError
 from engram.git.branches import LOCAL, REMOTE, default_branch, short_name
 from engram.git.divergence import Divergence
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.intake.kinds import is_outside
+from engram.memory.header import split_header
 from engram.merge.files import merge_file
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
+from engram.text import normalised
 
 
 def destination(session: Session, store: Store, requests: list[Request]) -> Store:
@@ -109,16 +114,30 @@ def _merged_with_waiting(store: Store, change: Change) -> Change:
 
 
 def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:
-    """A change to project files does, and so does one to a memory that this branch has added or changed itself."""
+    """A change to project files does, and so does one that builds on this branch's own memory or source."""
     is_adoption = any(isinstance(request, Rewrite) and request.action == "adopt" for request in requests)
     if is_adoption or any(map(is_project_path, paths)):
         return True
+    sources = [file for request in requests for file in _imported_from(request) if not is_outside(file)]
     default = default_branch(store.repo)
-    if not paths or not default or not store.head:
+    if not (paths or sources) or not default or not store.head:
         return False
+    if sources and store.repo.ask("--literal-pathspecs", "diff", "--name-only", f"{default}...HEAD", "--", *sources):
+        return True
     divergence = Divergence(store.objects(), store.prefix, store.repo.commit_of(default), store.head)
     main = store.at(default)
     for path in paths:
         if divergence.waiting_steps(path) and store.blob(path) not in (main.blob(path), divergence.base(path)):
             return True
     return False
+
+
+def _imported_from(request: Request) -> list[str]:
+    """The sources that a request follows."""
+    if isinstance(request, Candidate):
+        return request.items("source_files")
+    if isinstance(request, Archival):
+        return re.findall(rf"^{NO_LONGER_IN}(.+)\.$", request.reason)
+    if request.action in (Action.REPLACE, Action.KEEP):
+        return list(split_header(normalised(request.changes[-1].after or "")).fields.get("source_files", []))
+    return []

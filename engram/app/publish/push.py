@@ -4,7 +4,6 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from engram.app.naming import first_few
 from engram.app.publish.branch import movable, move_to, start_branch
 from engram.app.publish.rebuild import Rebuild, hand_over, other_work, waiting_changes
 from engram.app.publish.shared_branch import out_of_the_shared_branch
@@ -23,6 +22,7 @@ from engram.stores.memory_branch import (
 )
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import first_few
 
 _ATTEMPTS = 8
 

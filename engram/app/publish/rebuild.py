@@ -6,9 +6,9 @@ Only objects are written here. No ref moves, so a preview, a catch-up after a pu
 from collections.abc import Iterable, Sequence
 
 from engram.app.history.commits import changes_of
-from engram.approval.items import Item
 from engram.approval.message import commit_message
 from engram.approval.plan import Plan
+from engram.approval.questions import Action, MemoryChange
 from engram.approval.queue import enqueue
 from engram.approval.requests import Change, Rewrite
 from engram.git.commits import copy_commit, create_commit
@@ -225,7 +225,7 @@ def _as_plan(store: Store, changes: list[Change]) -> Plan:
             action = "archive" if len(group) > 1 else "remove"
         name = reference_key(first.path)
         memory_type = TYPE_WORDS.get(first.path.partition("/")[0], "")
-        items.append(Item(Rewrite(action, name, group), action, name, memory_type, group))
+        items.append(MemoryChange(Rewrite(action, name, group), Action(action), name, memory_type, group))
     return Plan(store, items)
 
 

@@ -1,5 +1,6 @@
 """Everything that waits for a person: conflicts, hand edits and queued proposals."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from engram.app.conflicts import conflicted_stores
@@ -28,6 +29,7 @@ class Inbox(NamedTuple):
     """Merges, rebases and the like that git has not finished."""
     stopped: list[Store]
     """Where a sync or a profile merge is decided, and has only to be finished."""
+    notices: Sequence[str] = ()
 
 
 def inbox(session: Session, scope: str | None = None) -> Inbox:
@@ -37,12 +39,11 @@ def inbox(session: Session, scope: str | None = None) -> Inbox:
         merging = [store for store in merging if store.scope == scope]
     conflicts = conflicts_in(merging)
     operations = _unfinished_operations(stores)
-    if not operations:
-        queue_changed_sources(session)  # where no git hook has done it
+    notices = [] if operations else queue_changed_sources(session).warnings  # where no git hook has done it
     # In the middle of a merge, what differs from HEAD is the other side's work.
     edits = [_edits_in(store, conflicts) for store in stores if store not in operations]
     stopped = [store for store in merging if pending.stopped_merge(store) and not pending.undecided(store)]
-    return Inbox(conflicts, edits, waiting_proposals(session, scope), operations, stopped)
+    return Inbox(conflicts, edits, waiting_proposals(session, scope), operations, stopped, notices)
 
 
 def conflicts_in(stores: list[Store]) -> list[Unmerged]:

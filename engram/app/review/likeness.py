@@ -1,16 +1,14 @@
 """How what an item writes stands to the stored memories."""
 
-from engram.approval.items import Item
 from engram.approval.plan import Plan
-from engram.approval.requests import Archival, Rewrite
+from engram.approval.questions import MemoryChange
+from engram.approval.requests import Rewrite
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.model import Memory, is_memory_path
-from engram.memory.parse import parse_memory
+from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.related.compare import neighbours, relations
 from engram.stores.session import Session
-from engram.text import exact_bytes
 
 MOST_COMPARED = 5
 _MOST_CLOSEST = 3
@@ -22,26 +20,19 @@ def add_edit_hints(session: Session, plan: Plan) -> None:
         return
     library = Library.around(session, plan.store)
     for item in plan.items:
-        memory = _written(item)
+        memory = item.after
         if memory and isinstance(item.request, Rewrite):
             item.hints = relations(content_of(memory), _others_like(library, memory))
 
 
-def closest(library: Library, item: Item) -> list[Entry]:
+def closest(library: Library, item: MemoryChange) -> list[Entry]:
     """The nearest memories that no hint names."""
-    memory = _written(item)
+    memory = item.after
     if not memory:
         return []
     hinted = {hint.entry.memory.key for hint in item.hints}
     others = [entry for entry in _others_like(library, memory) if entry.memory.key not in hinted]
     return others[:_MOST_CLOSEST]
-
-
-def _written(item: Item) -> Memory | None:
-    written = [change for change in item.changes if change.after and is_memory_path(change.path)]
-    if len(written) != 1 or isinstance(item.request, Archival):
-        return None
-    return parse_memory(written[0].path, exact_bytes(written[0].after or ""))
 
 
 def _others_like(library: Library, memory: Memory) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from engram.app.subscribe.reading import Offer, Source
+from engram.app.subscribe.reading import Offer, OfferedFile
 from engram.approval.checks import by_name, dependency_faults
 from engram.errors import InvalidMemory
 from engram.memory.copies import with_checksum
@@ -36,7 +36,7 @@ class _Copier:
         self._named = by_name({memory.path: memory for memory in memories})
         self._in_circles = self._paths_in_circles(memories)
 
-    def copy(self, source: Source) -> Source:
+    def copy(self, source: OfferedFile) -> OfferedFile:
         memory = source.memory
         fields = self._new_fields(memory)
         path = self._subscription.folder + memory.path
@@ -46,7 +46,7 @@ class _Copier:
         for name, value in fields.items():
             if copy.fields.get(name, "") != (value or ""):
                 raise InvalidMemory(1, f"its {name} is not on a line of its own")
-        return Source(copy, text)
+        return OfferedFile(copy, text)
 
     def _new_fields(self, memory: Memory) -> Fields:
         fields: Fields = {"id": self._id_here(memory), "type": memory.type, "source": "", "source_hashes": ""}

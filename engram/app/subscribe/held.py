@@ -3,13 +3,12 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from engram.app.history.restore import archived_files, memory_id_in
 from engram.errors import InvalidMemory
 from engram.index.library import Library
 from engram.memory.archive import original_path
 from engram.memory.model import Memory, fold, is_memory_path, subscription_of
-from engram.memory.parse import parse_memory
-from engram.stores.store import Store
+from engram.memory.parse import memory_id_in, parse_memory
+from engram.stores.store import Store, archived_files
 from engram.stores.subscriptions import Subscription
 from engram.text import exact_bytes
 

@@ -29,6 +29,8 @@ def typed_address(session: Session, store: Store, written: str) -> Address:
         shown = _relative(folder, _main_folder(session))
     elif folder.is_relative_to(home):
         shown = f"~/{folder.relative_to(home).as_posix()}"
+    elif store.prefix and folder.anchor == session.root.anchor:
+        shown = _relative(folder, _main_folder(session))
     return Address(str(folder), shown, folder.as_posix(), is_local=True)
 
 

@@ -25,7 +25,7 @@ _LONGEST_PATH = 160
 _UNPORTABLE = re.compile(r'[\\<>:"|?*~]|[. ]/|\.md/|/(?:con|prn|aux|nul|com\d|lpt\d)[./]')
 
 
-class Source(NamedTuple):
+class OfferedFile(NamedTuple):
     memory: Memory
     text: str
 
@@ -34,7 +34,7 @@ class Offer(NamedTuple):
     """What an origin holds at one commit."""
 
     commit: str
-    sources: list[Source]
+    sources: list[OfferedFile]
     refused: dict[str, str]
     """By path, why a file is not taken."""
 
@@ -104,7 +104,7 @@ def _check_file(path: str, file: File, sizes: dict[str, int]) -> None:
         raise InvalidMemory(1, "it is over the limit of 256 KiB")
 
 
-def _read(path: str, data: bytes, settings: Settings) -> Source:
+def _read(path: str, data: bytes, settings: Settings) -> OfferedFile:
     text = memory_text(data)
     faults = text_faults(text)
     if not faults:
@@ -112,7 +112,7 @@ def _read(path: str, data: bytes, settings: Settings) -> Source:
         faults = memory_faults(memory, settings)
     if faults:
         raise InvalidMemory(faults[0].line, faults[0].cause)
-    return Source(memory, text)
+    return OfferedFile(memory, text)
 
 
 def _claim(memory: Memory, taken: dict[str, str]) -> None:

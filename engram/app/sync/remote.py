@@ -1,13 +1,13 @@
 """`sync`: fetch, merge, verify and push the active profile's one branch."""
 
 from engram.app.sync.synced import Synced
-from engram.app.tense import did
 from engram.errors import EngramError
 from engram.git import network
 from engram.git.branches import count_commits
 from engram.git.network import Remote
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import did
 
 UNATTENDED_SECONDS = 60
 

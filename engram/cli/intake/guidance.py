@@ -9,22 +9,23 @@ import click
 from engram.app.intake.guidance import plan_import, propose_batches, propose_imports, with_sources
 from engram.app.intake.move import check_can_move, propose_move
 from engram.app.intake.reimport import drop_queued_reimport
-from engram.app.naming import counted
 from engram.approval.decision import approved_as, leave_queued
 from engram.approval.gate import Outcome
 from engram.approval.lines import parse_candidates
 from engram.approval.plan import Plan
-from engram.cli.base import Reply, command
+from engram.cli.base import Reply, at_terminal, command
 from engram.cli.candidates import Input, read_lines_or_answer
-from engram.cli.dialogue import decider, outcomes_reply, say
+from engram.cli.dialogue import decider, outcomes_reply, say, typed_line
 from engram.cli.intake.table import NONE_FOUND, abridged, source_data, sources_text, start_lines, table_text
 from engram.cli.options import dry_run_option, flag, force_option, save_scope_option
 from engram.cli.outcomes import preview_text
 from engram.errors import UsageError
-from engram.intake.sources import Selection
+from engram.intake.project import UNTRACKED
+from engram.intake.sources import SourceChoice, find_sources
 from engram.intake.tracking import Options
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
+from engram.text import counted, first_few, first_lines
 
 _MOST_SKIPS_LISTED = 10
 
@@ -72,7 +73,7 @@ def take_control_command(
     A rule file becomes one memory, and so does each section of AGENTS.md. A later run proposes only what has changed.
     The files are not altered without --move. Candidate lines, if given, are proposed instead of the sections.
     """
-    selection = Selection(**chosen)
+    selection = SourceChoice(**chosen)
     stores = save_targets(session, scope)
     text, answer = Input("") if plan else read_lines_or_answer(words)
     if move and text:
@@ -96,6 +97,8 @@ def take_control_command(
         reply = _outcomes_reply(propose_batches(session, batches, decide), show, max_chars)
         return reply._replace(data=reply.data | {"sources": []})
 
+    if at_terminal() and not (plan or accept_all or dry_run):
+        selection = with_untracked(session, selection)
     imports = [plan_import(session, store, selection, Options(overwrite, move), max_sources) for store in stores]
     sources = [source_data(reading, max_chars) for reading in imports[0].readings]
     notices = [notice for found in imports for notice in found.notices()]
@@ -119,6 +122,15 @@ def take_control_command(
     return reply._replace(data=reply.data | {"sources": sources}, text=text, notices=[*notices, *reply.notices])
 
 
+def with_untracked(session: Session, selection: SourceChoice) -> SourceChoice:
+    """Asks about the guidance files that are not committed."""
+    files = [source.file for source in find_sources(session, selection) if source.skipped == UNTRACKED]
+    if not files:
+        return selection
+    answer = typed_line(f"Not committed: {first_few(files)}. Import that too? [y/N] ") or ""
+    return selection._replace(untracked=files if answer.lower() in ("y", "yes") else ())
+
+
 def _outcomes_reply(outcomes: list[Outcome], show: Callable[[Plan], str], max_chars: int | None) -> Reply:
     reply = outcomes_reply([_for_showing(outcome, max_chars) for outcome in outcomes], nothing="")
     previews = [show(outcome.plan) for outcome in outcomes if outcome.status == "previewed"]
@@ -135,9 +147,7 @@ def _for_showing(outcome: Outcome, max_chars: int | None) -> Outcome:
 
 def _skip_lines(sources: list[dict[str, Any]]) -> list[str]:
     lines = [f"Skipped {source['file']}: {source['reason']}" for source in sources if source["status"] == "skipped"]
-    if len(lines) <= _MOST_SKIPS_LISTED:
-        return lines
-    return [*lines[:_MOST_SKIPS_LISTED], f"… and {len(lines) - _MOST_SKIPS_LISTED:,} more; --plan lists them."]
+    return first_lines(lines, _MOST_SKIPS_LISTED, "--plan lists them.")
 
 
 def _nothing_new(sources: list[dict[str, Any]]) -> str:

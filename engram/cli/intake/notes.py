@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from engram.app.naming import counted
 from engram.app.save import propose
 from engram.cli.base import Reply, command
 from engram.cli.candidates import read_text
@@ -16,6 +15,7 @@ from engram.errors import UsageError
 from engram.intake.notes import make_note, note_candidates, note_path, write_note
 from engram.stores.session import Session
 from engram.stores.targets import save_targets
+from engram.text import counted
 
 
 @command(

@@ -8,16 +8,17 @@ from typing import Any
 import click
 
 from engram.app.intake.reading import Reading
-from engram.app.intake.table import AT_THE_START, Row, rows_of, start_after
-from engram.app.naming import counted
+from engram.app.intake.table import AT_THE_START, ImportRow, rows_of, start_after
 from engram.approval.credentials import mask_credentials
 from engram.approval.plan import Plan
+from engram.approval.preview import remark_lines
+from engram.approval.questions import Action
 from engram.approval.requests import Candidate, is_move
-from engram.cli.outcomes import remarks
-from engram.intake.tracking import KEEP
+from engram.cli.outcomes import styled
 from engram.routing.pack import estimate_tokens
 from engram.routing.start import StartSize
 from engram.stores.session import Session
+from engram.text import counted
 
 NONE_FOUND = "No guidance files were found. --all adds the README and docs; --file and --dir name others."
 _TITLE_WIDTH = 50
@@ -115,7 +116,7 @@ def _padded(text: str, width: int) -> str:
     return text + " " * (width - _width(text))
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: ImportRow) -> list[str]:
     item = row.item
     if item.action == "skip":
         return [f"[{row.number}]", "", item.type, item.id, "", "already stored", ""]
@@ -124,7 +125,7 @@ def _cells(row: Row) -> list[str]:
     return [f"[{row.number}]", item.action, item.type, item.id, _size(row.size), arrives, own_title]
 
 
-def _memory_lines(rows: list[Row]) -> list[str]:
+def _memory_lines(rows: list[ImportRow]) -> list[str]:
     table = {row.number: _cells(row) for row in rows}
     widths = [max(map(_width, column)) for column in zip(*table.values(), strict=True)]
     lines = []
@@ -134,7 +135,7 @@ def _memory_lines(rows: list[Row]) -> list[str]:
         lines.append(click.style(f"{source or 'Other'}: {counted(len(own), 'memory')}, {total}", bold=True))
         for row in own:
             cells = map(_padded, table[row.number], widths)
-            lines += [f"  {'  '.join(cells)}".rstrip(), *remarks(row.item)]
+            lines += [f"  {'  '.join(cells)}".rstrip(), *styled(remark_lines(row.item))]
     return lines
 
 
@@ -172,7 +173,7 @@ def _start_lines(size: StartSize) -> list[str]:
     return lines
 
 
-def _in_a_full_start(row: Row) -> Row:
+def _in_a_full_start(row: ImportRow) -> ImportRow:
     if row.arrives != AT_THE_START:
         return row
     return row._replace(arrives=f"{AT_THE_START} or when needed")
@@ -184,7 +185,7 @@ def table_text(session: Session, plan: Plan) -> str:
     if size.left_out:
         rows = [_in_a_full_start(row) for row in rows]
     lines = _memory_lines(rows)
-    if any(item.action == KEEP for item in plan.items):
-        lines.append(f"`{KEEP}` leaves a memory's text as it is. Only its tie to its source file changes.")
+    if any(item.action == Action.KEEP for item in plan.items):
+        lines.append(f"`{Action.KEEP}` leaves a memory's text as it is. Only its tie to its source file changes.")
     lines += [*_move_lines(plan), *_start_lines(size)]
     return "\n".join([*lines, "--full shows the text, and so does the answer `full`."])

@@ -15,7 +15,6 @@ from engram.app.intake.chats import recent_chats
 from engram.approval.lines import candidate_line, parse_candidates
 from engram.approval.requests import Candidate
 from engram.errors import EngramError
-from engram.intake.standing import standing_instructions
 from engram.memory.markdown import as_block
 from engram.stores.session import open_session
 from tests.intake.sections import cut
