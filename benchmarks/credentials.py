@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.stores import read_jsonl
-from engram.approval.credentials import find_credentials
+from engram.secrets.masking import find_credentials
 from tests.support import made_up
 
 TEXTS = Path(__file__).with_suffix(".jsonl")

@@ -15,7 +15,7 @@ from benchmarks.stores import commit_files, files_of
 from benchmarks.timing import sealed_home
 from engram.app.benchmark import run_cases, summary
 from engram.app.reindex import prepare_model
-from engram.routing import parameters
+from engram.serving import tuning as parameters
 from engram.stores.session import open_session
 
 DELIVERY_STEPS = {

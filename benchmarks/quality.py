@@ -15,8 +15,8 @@ from engram.app.benchmark import Case, run_cases, summary, summary_by_kind
 from engram.app.config import configure
 from engram.app.reindex import prepare, prepare_model, wait_for_vectors
 from engram.index.library import Library
-from engram.routing.meaning import Meaning
-from engram.routing.ranking import search
+from engram.serving.meaning import Meaning
+from engram.serving.ranking import search
 from engram.stores.session import open_session
 
 SETS = ("team", "pipelines", "devices")

@@ -16,7 +16,7 @@ from engram.hosts.texts import BOOTSTRAP
 from engram.index.library import Library
 from engram.memory.markdown import scan_fences
 from engram.memory.model import FOLDERS
-from engram.stores.chats import Chat
+from engram.stores.records import Chat
 from engram.stores.session import open_session
 from engram.stores.store import WORKSPACE_PREFIX
 

@@ -12,22 +12,21 @@ from pathlib import Path
 
 from benchmarks.stores import git
 from benchmarks.timing import sealed_home
+from engram.app import init as setup
+from engram.app.archive import archive
 from engram.app.config import configure
-from engram.app.history.archive import archive
-from engram.app.init import setup
-from engram.app.publish.push import publish
-from engram.app.review.decide import offer_proposal
-from engram.app.review.inbox import waiting_proposals
+from engram.app.publish import publish
+from engram.app.review import offer_proposal, waiting_proposals
 from engram.app.save import save
 from engram.approval.decision import Decision, approved_as
 from engram.approval.plan import Plan
 from engram.approval.record import lost_approvals
 from engram.approval.requests import Candidate
+from engram.conflicts.unmerged import settle, unmerged_files
 from engram.index.library import Library
 from engram.memory.markdown import bare_statements
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
-from engram.merge.conflicts import settle, unmerged_files
 from engram.stores.session import open_session
 from engram.stores.store import WORKSPACE_PREFIX
 

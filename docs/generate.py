@@ -5,11 +5,10 @@ from pathlib import Path
 
 import click
 
-from engram.cli.base import common_options
+from engram.cli.base import REPLACED_COMMANDS, common_options
 from engram.cli.catalog import COMMANDS, GROUPS, commands_in
-from engram.cli.moving import REPLACED_COMMANDS
 from engram.cli.root import load_command
-from engram.settings.schema import SETTINGS, Setting
+from engram.settings import SETTINGS, Setting
 
 PAGE = Path(__file__).with_name("reference.md")
 _OPENING = """\

@@ -10,20 +10,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engram.approval.checks import text_faults
 from engram.approval.hand_edits import hand_edits
 from engram.approval.requests import Change, Rewrite
+from engram.approval.soundness import text_faults
 from engram.git.address import with_hidden_password
-from engram.git.checkout import changed_paths, hash_work_files
-from engram.hosts.json_parts import JsonPart, is_npx_server
+from engram.git.commits import changed_paths, hash_work_files
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Block, Generated, Notes, Part, obsolete
 from engram.hosts.plan import SERVER_KEYS
+from engram.hosts.structured_parts import JsonPart, is_npx_server
 from engram.hosts.values import value_at
-from engram.memory.archive import ARCHIVE
-from engram.memory.model import is_memory_path
-from engram.settings.layers import Settings, with_value
-from engram.settings.schema import SETTINGS, Value
+from engram.memory.model import ARCHIVE, is_memory_path
+from engram.settings import SETTINGS, Settings, Value, with_value
 from engram.stores.profiles import user_settings_path
 from engram.stores.scaffold import scaffold_texts
 from engram.stores.store import CONFIG_FILE, Store

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from engram.stores.registry import remember_workspace
+from engram.stores.profiles import remember_workspace
 from tests import patience
 from tests.support import Project
 

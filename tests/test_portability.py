@@ -11,7 +11,7 @@ from engram import text
 from engram.app.uninstall import uninstall
 from engram.hosts.edits import inside
 from engram.memory.model import fold
-from engram.routing.paths import paths_in_task
+from engram.serving.conditions import paths_in_task
 from engram.stores.session import open_session
 
 

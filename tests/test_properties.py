@@ -5,17 +5,17 @@ import random
 
 import pytest
 
-from engram.app.history.log import log
-from engram.app.history.undo import undoing
+from engram.app.history import log
 from engram.app.load import load
 from engram.app.save import propose, save
+from engram.app.undo import undoing
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
+from engram.conflicts.unmerged import settle, unmerged_files
 from engram.errors import CheckFailed
 from engram.index.library import Library
-from engram.merge.conflicts import settle, unmerged_files
 from engram.merge.files import merge_file
-from engram.routing.pack import LoadOptions
+from engram.serving.loading import LoadOptions
 from engram.stores.session import open_session
 from tests.random_memories import Writer, placed, subject_of
 

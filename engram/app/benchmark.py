@@ -10,7 +10,7 @@ from engram.app.reindex import prepare, wait_for_vectors
 from engram.errors import EngramError
 from engram.index.library import Library
 from engram.progress import track
-from engram.routing.pack import LoadOptions, estimate_tokens, pack_for_task
+from engram.serving.loading import LoadOptions, estimate_tokens, pack_for_task
 from engram.stores.session import Session
 
 Figures = dict[str, float | None]

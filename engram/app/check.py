@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from engram.app.stats import count_refused
-from engram.checks.enforced import Rule, Violation, enforced_rules, library_at, rule_library
-from engram.checks.rules import is_same_scope, violations
-from engram.git.changes import ChangedFile, Span
-from engram.git.lines import span_changes, uncommitted_changes
+from engram.git.changes import ChangedFile, Span, span_changes, uncommitted_changes
 from engram.git.repo import Repo
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.rules.enforced import Rule, Violation, enforced_rules, library_at, rule_library
+from engram.rules.lines import is_same_scope, violations
 from engram.stores.session import Session
 
 
@@ -78,7 +77,7 @@ def _moved_citations(library: Library, project: Repo, span: Span, files: list[Ch
     citing_changed = list(_citing(library, {file.path for file in files if file.status == "M"}, edited))
     if not citing_gone and not citing_changed:
         return []
-    from engram.routing.staleness import leaving_with
+    from engram.serving.staleness import leaving_with
 
     remarks = []
     for entry, reason in leaving_with(project, span, citing_gone, citing_changed):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from engram.app.link.live_context import refresh_live_context
+from engram.app.live_context import refresh_live_context
 from engram.app.save import propose
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
@@ -14,13 +14,10 @@ from engram.approval.requests import Change, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.address import with_hidden_password
 from engram.git.branches import LOCAL, branch_name_fault, default_branch, local_namesake
-from engram.settings.layers import Settings, with_value
-from engram.settings.schema import Setting, Value, find_setting
-from engram.stores.folders import check_folder
+from engram.settings import Setting, Settings, Value, find_setting, with_value
 from engram.stores.profiles import DEFAULT, Profiles, typed_folder, user_settings_path
-from engram.stores.session import Session, clone_settings_path
+from engram.stores.session import Session, check_folder, clone_settings_path, save_targets
 from engram.stores.store import CONFIG_FILE
-from engram.stores.targets import save_targets
 from engram.text import json_text, normalised, parse_json_object, read_json, write_whole
 
 Values = dict[str, Value | None]

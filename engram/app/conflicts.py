@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from engram.app.profiles.copy import merge_profiles
-from engram.app.profiles.manage import list_profiles, profile_store
-from engram.app.sync.remote import UNATTENDED_SECONDS, sync
-from engram.merge import pending
-from engram.merge.conflicts import Unmerged, settle_safe
+from engram.app.profiles import list_profiles, merge_profiles, profile_store
+from engram.app.sync import UNATTENDED_SECONDS, sync
+from engram.conflicts.unmerged import Unmerged, settle_safe, stopped_merge, undecided
 from engram.stores.session import Session
 from engram.stores.store import Store
 
@@ -26,7 +24,7 @@ def conflicted_stores(session: Session) -> list[Store]:
         if profile["in_use"]:
             continue
         store = profile_store(session, profile["name"])
-        resume = pending.stopped_merge(store)
+        resume = stopped_merge(store)
         if resume and resume[0] == "profile":
             stores.append(store)
     return stores
@@ -53,17 +51,17 @@ def resolve_conflicts(session: Session, ask: Callable[[Unmerged], bool]) -> Reso
             else:
                 done.remaining.append(file)
         done.resolved.extend(settled)
-        if settled or pending.stopped_merge(store):
+        if settled or stopped_merge(store):
             done.remarks.extend(finish_stopped_merge(session, store))
     return done
 
 
 def finish_stopped_merge(session: Session, store: Store) -> list[str]:
     """What was done, or what git still needs."""
-    resume = pending.stopped_merge(store)
+    resume = stopped_merge(store)
     if not resume:
         return _left_to_git(store)
-    if pending.undecided(store):
+    if undecided(store):
         return []
     if resume[0] == "profile":
         return _finish_profile_merge(session, source=resume[1], target=resume[2])

@@ -10,17 +10,23 @@ from engram.index.library import Library
 from engram.index.queries import always_entries
 from engram.memory.fields import file_scope
 from engram.memory.passages import outline
-from engram.routing.budget import start_budget
-from engram.routing.graph import with_prerequisites
-from engram.routing.known import ChatHistory, OwnLines, Piece, no_own_lines
-from engram.routing.lean import ShortForm
-from engram.routing.matching import head_and_tail
-from engram.routing.parcel import FRAME_SIZE, USUAL_ROOM, Selection, under_heading
-from engram.routing.paths import entries_for_paths, paths_in_task
-from engram.routing.retrieval import add_for_action, add_for_prompt
-from engram.routing.start import Start, page_texts, pages_of, start_of
-from engram.routing.triggers import entries_for_command, entries_for_error
-from engram.stores.chats import Chat
+from engram.serving.conditions import entries_for_command, entries_for_error, entries_for_paths, paths_in_task
+from engram.serving.graph import with_prerequisites
+from engram.serving.matching import head_and_tail
+from engram.serving.retrieval import add_for_action, add_for_prompt
+from engram.serving.selection import (
+    FRAME_SIZE,
+    USUAL_ROOM,
+    ChatHistory,
+    OwnLines,
+    Piece,
+    Selection,
+    no_own_lines,
+    under_heading,
+)
+from engram.serving.short_form import ShortForm
+from engram.serving.start import Start, page_texts, pages_of, start_budget, start_of
+from engram.stores.records import Chat
 from engram.stores.session import Session
 
 _MOST_NOTICE_BYTES = 400

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from engram.intake.corrections import correction_in
-from engram.intake.standing import may_be_standing, remembered
-from engram.routing.matching import head_and_tail
-from engram.stores.chats import Chat
+from engram.serving.matching import head_and_tail
+from engram.sources.prompts import correction_in, may_be_standing, remembered
+from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import decode_loosely, write_whole
@@ -30,7 +29,7 @@ def learn_from_prompt(session: Session, chat: Chat, prompt: str) -> str:
     if not instructions:
         return line_for_correction(session, chat, prompt)
     with suppress(Exception):  # whatever fails here, the prompt must still get its memories
-        from engram.app.intake.instructions import queue_instructions  # brings in the credential patterns
+        from engram.app.remember import queue_instructions  # brings in the credential patterns
 
         if queue_instructions(session, instructions) and _may_add_context(session):
             return _QUEUED

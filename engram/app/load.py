@@ -6,19 +6,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engram.app.unreadable import broken_files, locked_note
+from engram.errors import LOCKED, EngramError
 from engram.index.database import Entry, Index
 from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
 from engram.memory.passages import outline
-from engram.routing.budget import start_budget
-from engram.routing.known import ChatHistory, Piece
-from engram.routing.lean import ShortForm
-from engram.routing.pack import Loaded, LoadOptions, Served, pack_for_ids, pack_for_task
-from engram.routing.ranking import search
-from engram.routing.start import page_texts, pages_of, start_of
-from engram.stores.chats import Chat
-from engram.text import first_few, size_of
+from engram.serving.loading import Loaded, LoadOptions, Served, pack_for_ids, pack_for_task
+from engram.serving.ranking import search
+from engram.serving.selection import ChatHistory, Piece
+from engram.serving.short_form import ShortForm
+from engram.serving.start import page_texts, pages_of, start_budget, start_of
+from engram.stores.records import Chat
+from engram.text import counted, first_few, size_of
 
 
 def load(library: Library, task: str, form: LoadOptions, ids: Sequence[str] = ()) -> Loaded:
@@ -184,3 +183,51 @@ def edit_notices(library: Library, served: list[Entry]) -> list[str]:
         if not index.layer.label and _may_be_edited(index, served) and (paths := index.store.edited_paths()):
             notices.append(f"a hand edit waits for approval ({first_few(paths, 3)}); run `engram review`")
     return notices
+
+
+def locked_count(index: Index) -> int:
+    return sum(problem.cause == LOCKED for problem in index.invalid())
+
+
+def locked_note(library: Library) -> str:
+    """Empty when nothing is encrypted."""
+    locked = sum(map(locked_count, library.indexes))
+    if not locked:
+        return ""
+    return f"This clone has {counted(locked, 'encrypted memory')} that it cannot read. Run `git-crypt unlock`."
+
+
+def broken_files(library: Library) -> list[str]:
+    """Those that cannot be read for another cause than a lock, which is said once for all."""
+    return [file for file in library.invalid_files() if not file.endswith(LOCKED)]
+
+
+def require_unlocked(library: Library, undone: str) -> None:
+    """`undone` says what was not done, such as "nothing was checked"."""
+    if note := locked_note(library):
+        raise EngramError(f"{undone}. {note}")
+
+
+def unreadable_note(library: Library) -> str:
+    """Empty when every file can be read."""
+    invalid = len(library.invalid_files())
+    if not invalid:
+        return ""
+    return locked_note(library) or f"{counted(invalid, 'memory file')} cannot be read. `engram repair` says why."
+
+
+def no_match(library: Library) -> str:
+    note = unreadable_note(library)
+    if note:
+        return f"No readable memory matches. {note}"
+    return "No memory matches."
+
+
+def no_memories(library: Library) -> str:
+    """For a library with nothing to list."""
+    note = unreadable_note(library)
+    if note:
+        return note
+    if len(library.indexes) < len(library.session.layers()):
+        return "There is no memory in this scope."
+    return 'No memories yet. `engram take-control` imports your guidance files, and `engram save rule "…"` adds one.'

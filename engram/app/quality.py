@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 from engram.approval.lines import parse_candidates
 from engram.approval.requests import Request
-from engram.checks.quality import Flaw, find_flaws
-from engram.checks.repairs import Repair, repair_requests
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.wording import content_of
-from engram.stores.session import Session
+from engram.quality.fixes import Repair, repair_requests
+from engram.quality.flaws import Flaw, find_flaws
+from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
-from engram.stores.targets import save_targets
 
 _PAGE_CHARACTERS = 20_000
 """Hosts cut a command's output at about 30,000."""

@@ -1,12 +1,15 @@
-"""Checking an agent's edit or command against the rules, before it is made or run. Hooks do this on every one."""
+"""Judging an agent's edit, command or turn by the rules. Hooks do this on every one."""
 
 from functools import partial
 
 from engram.app.stats import count_refused
-from engram.checks.enforced import Rule, Violation, rule_library
-from engram.checks.table import judge, listing
-from engram.git.lines import FileChange
+from engram.git.changes import FileChange
+from engram.git.repo import GitError
 from engram.hosts.edits import Edit, change_made_by
+from engram.rules.checks import judge, listing
+from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library
+from engram.rules.turn import start_of_turn, violations_of_turn
+from engram.stores.records import keep_start, take_start
 from engram.stores.session import Session
 
 _EDIT_REFUSAL = """\
@@ -17,6 +20,11 @@ _COMMAND_REFUSAL = """\
 Engram refused this command, because it breaks an approved rule. No part of the line was run.
 {}
 Follow the rule, and do not get the same effect by another route. If it must be run, ask the user to run it."""
+
+_COMPLAINT = """\
+Engram: lines that were added during this turn break an approved rule.
+{}
+Change them to follow the rule. Waive it only if the user agrees. If you did not write a line, leave it and say so."""
 
 
 def check_command_line(session: Session, line: str) -> tuple[list[Rule], list[Violation]]:
@@ -55,3 +63,31 @@ def check_edits(session: Session, edits: list[Edit]) -> tuple[list[Rule], list[V
 def _changes_made_by(session: Session, edits: list[Edit]) -> list[FileChange]:
     changes = [change_made_by(edit, session.root, str(session.root)) for edit in edits]
     return list(filter(None, changes))
+
+
+def note_turn_start(session: Session, chat: str) -> None:
+    if not session.project:
+        return
+    rules = enforced_rules(rule_library(session))
+    if not rules:
+        return
+    try:
+        keep_start(session.project.work_tree, chat, start_of_turn(session.project, rules))
+    except (GitError, OSError):
+        # The prompt must still get its memories, and this turn must not be judged by an earlier one's start.
+        take_start(session.project.work_tree, chat)
+
+
+def turn_complaint(session: Session, chat: str) -> str:
+    """What the agent must put right before it stops; empty for nothing. A turn gets it once."""
+    if not session.project:
+        return ""
+    start = take_start(session.project.work_tree, chat)
+    if not start:
+        return ""
+    rules = enforced_rules(rule_library(session))
+    found = violations_of_turn(session.project, rules, start)
+    if not found:
+        return ""
+    count_refused(rules, [violation.id for violation in found])
+    return _COMPLAINT.format(listing(found))

@@ -3,14 +3,14 @@
 import sys
 from typing import NamedTuple
 
-from engram.app.browse.graph import write_graph_file
-from engram.app.link.live_context import refresh_live_context
+from engram.app.browse import write_graph_file
+from engram.app.live_context import refresh_live_context
 from engram.errors import EngramError, explain
-from engram.index.files import discard_index
 from engram.index.library import Library
-from engram.routing.meaning import start_embedding
-from engram.routing.model import fetch_model, installed_model
-from engram.routing.staleness import learn_citations, learn_new_citations
+from engram.index.schema import discard_index
+from engram.serving.meaning import start_embedding
+from engram.serving.model import fetch_model, installed_model
+from engram.serving.staleness import learn_citations, learn_new_citations
 from engram.stores.session import Session
 
 
@@ -79,7 +79,7 @@ def prepare(session: Session) -> list[str]:
 
 def wait_for_vectors(session: Session) -> None:
     if installed_model(session.settings):
-        from engram.routing.embedding import fill_vectors  # loads the model
+        from engram.serving.embedding import fill_vectors  # loads the model
 
         fill_vectors(Library(session))
 

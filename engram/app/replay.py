@@ -1,28 +1,32 @@
-"""Playing this workspace's past chats against today's memories, through the code that the hooks run.
+"""Trying past chats, a prompt or an action against today's memories, through the code that the hooks run.
 
 Each chat is an unrecorded one, and nothing is counted or proposed.
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from engram.app.chats import newest_transcripts, workspace_of
 from engram.app.inject import Injector, ToolUse
-from engram.app.intake.chats import newest_transcripts, workspace_of
 from engram.app.learn import line_for_correction
-from engram.app.own_files import OwnFiles
+from engram.app.refusals import check_command_line
 from engram.app.reindex import prepare, wait_for_vectors
-from engram.app.responses import action_of
+from engram.app.responses import OwnFiles, action_of
 from engram.hosts.catalog import find_host
+from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
 from engram.hosts.plan import START_PAGES
 from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
 from engram.index.library import Library
-from engram.intake.masking import mask
 from engram.progress import track
-from engram.routing.lean import ShortForm
-from engram.stores.chats import Chat
+from engram.rules.enforced import Violation
+from engram.secrets.masking import mask
+from engram.serving.selection import Piece
+from engram.serving.short_form import ShortForm
+from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.text import cut, size_of
 
@@ -195,3 +199,45 @@ def _kind_of(action: ToolUse) -> str:
 def _shown(text: str) -> str:
     masked = mask(text[:_MASKED_LETTERS].encode("utf-8", "replace").decode())
     return "".join(filter(str.isprintable, cut(masked, _SHOWN_LETTERS)))
+
+
+class Trial(NamedTuple):
+    sent: list[Piece]
+    text: str
+    """All that the agent would be given."""
+    refusals: Sequence[Violation] = ()
+
+
+def try_prompt(session: Session, prompt: str) -> Trial:
+    with Injector(session, Chat.unrecorded()) as injector:
+        text = injector.for_prompt(prompt)
+    return Trial(injector.sent, text)
+
+
+def try_path(session: Session, path: str) -> Trial:
+    """The path is absolute, or from the top of the project."""
+    return _try_action(session, ToolUse(_in_project(session, [path])))
+
+
+def try_command(session: Session, command: str) -> Trial:
+    """A command that is refused does not run, and brings nothing else."""
+    _, refusals = check_command_line(session, command)
+    if refusals:
+        return Trial([], "", refusals)
+    named = touched_paths({"command": command}, str(session.root))
+    return _try_action(session, ToolUse(_in_project(session, named), command))
+
+
+def try_error(session: Session, output: str) -> Trial:
+    return _try_action(session, ToolUse(error=output))
+
+
+def _in_project(session: Session, paths: list[str]) -> list[str]:
+    found = [inside(session.root, str(session.root), path) for path in paths if path.isprintable()]
+    return list(filter(None, found))
+
+
+def _try_action(session: Session, action: ToolUse) -> Trial:
+    with Injector(session, Chat.unrecorded()) as injector:
+        text = injector.for_action(action)
+    return Trial(injector.sent, text)

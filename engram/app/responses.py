@@ -1,21 +1,30 @@
-"""What Engram has to say to one event of an agent's chat, whichever host sent it. This is on the per-prompt path."""
+"""What Engram has to say to one event of an agent's chat, whichever host sent it. This is on the per-prompt path.
+
+The agent's shell may stand anywhere, so its folder decides only between the worktrees of that project.
+"""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.inject import Injector, ToolUse, chat_of
 from engram.app.learn import learn_from_prompt, waiting_notice
-from engram.app.own_files import OwnFiles
-from engram.app.places import is_same_repository, session_of_file, work_tree_around
-from engram.app.refusals import command_refusal, edit_refusal
-from engram.app.subagents import reader_of
-from engram.app.turn import note_turn_start, turn_complaint
+from engram.app.refusals import command_refusal, edit_refusal, note_turn_start, turn_complaint
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
-from engram.hosts.events import BEFORE_TOOL, COMPACTED, DELEGATING, PROMPT, START, TURN_END, Event
+from engram.hosts.events import BEFORE_TOOL, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
 from engram.hosts.host import Host
 from engram.index.database import hurried
+from engram.memory.model import Memory
+from engram.serving.selection import said_lines
+from engram.sources.references import with_imports
+from engram.stores.records import Chat
 from engram.stores.session import Session, open_session
+from engram.text import SOURCE_LIMIT, decode_loosely
+
+_RECORD = "sub-agents"
+_STARTED = "started"
+_RUNNING = "running"
 
 
 class Page(NamedTuple):
@@ -179,3 +188,101 @@ def _changing_edits(event: Event) -> list[Edit]:
 def action_of(root: Path, event: Event) -> ToolUse:
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
     return ToolUse(list(filter(None, paths)), event.command, event.error, bool(_changing_edits(event)))
+
+
+def reader_of(session: Session, event: Event) -> str:
+    """Where a host does not name the sub-agent, all that happens while the parent waits for one is taken as its."""
+    if event.names_subagents:
+        return event.reader
+    record = chat_of(session, event.chat, _RECORD)
+    _count(record, event)
+    reader = event.reader
+    if record.count(_RUNNING):
+        reader = f"sub-agent {record.count(_STARTED)}"
+    record.close(keep=True)
+    return reader
+
+
+def _count(record: Chat, event: Event) -> None:
+    running = record.count(_RUNNING)
+    if event.kind == DELEGATING:
+        record.set_count(_STARTED, record.count(_STARTED) + 1)
+        record.set_count(_RUNNING, running + 1)
+    elif event.kind == DELEGATED and running:
+        record.set_count(_RUNNING, running - 1)
+    elif event.kind == PROMPT and running:  # one that was broken off never reports back
+        record.set_count(_RUNNING, 0)
+
+
+class OwnFiles:
+    """No file is read until a memory is about to be sent."""
+
+    def __init__(self, session: Session, host: Host) -> None:
+        self._session = session
+        self._host = host
+        self._attached: dict[str, set[str]] = {}
+
+    def _lines_of(self, file: str) -> set[str]:
+        path = self._session.root / file
+        if not path.is_file():
+            return set()
+        with path.open("rb") as opened:
+            return said_lines(decode_loosely(opened.read(self._host.instructions_limit or SOURCE_LIMIT)))
+
+    @cached_property
+    def _at_start(self) -> set[str]:
+        files = self._host.instruction_files(self._session.root)
+        if self._host.follows_imports:
+            files = with_imports(self._session, files)
+        return set().union(*map(self._lines_of, files))
+
+    def lines_for(self, memory: Memory) -> set[str]:
+        for file in memory.items("source_files"):
+            if self._host.attaches(file, memory):
+                if file not in self._attached:
+                    self._attached[file] = self._at_start | self._lines_of(file)
+                return self._attached[file]
+        return self._at_start
+
+
+def work_tree_around(path: Path) -> Path | None:
+    """Found without git, since nearly always it only shows that two paths lie in the same one."""
+    real = path.resolve()
+    for folder in (real, *real.parents):
+        if os.path.exists(folder / ".git"):
+            return folder
+    return None
+
+
+def is_same_repository(first: Session, second: Session) -> bool:
+    if not first.project or not second.project:
+        return False
+    return first.project.common_dir == second.project.common_dir
+
+
+def _has_workspace_memory(session: Session) -> bool:
+    return any(store.tree for store in session.workspaces)
+
+
+def session_of_chat(folder: str, project: str, profile: str) -> Session:
+    """`project` is where the chat was started, or "". It does not follow a chat that moves to a worktree."""
+    if not os.path.isdir(project):
+        return open_session(Path(folder), profile)
+    started = open_session(Path(project), profile)
+    if not os.path.isdir(folder) or work_tree_around(Path(folder)) == started.root:
+        return started
+    current = open_session(Path(folder), profile)
+    if is_same_repository(started, current) or not _has_workspace_memory(started):
+        return current
+    return started
+
+
+def session_of_file(chat: Session, file: Path) -> Session:
+    """Another worktree, or another repository with memory of its own, answers for its files."""
+    top = work_tree_around(file)
+    if not top or top == chat.root:
+        return chat
+    around = open_session(top, chat.explicit_profile)
+    if is_same_repository(chat, around) or _has_workspace_memory(around):
+        return around
+    return chat

@@ -1,20 +1,28 @@
-"""Reading memories from text, proposing them, and keeping what follows from an approval up to date."""
+"""Reading memories from text, choosing the branch that takes them, and proposing them."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from engram.app.publish.destination import destination, fitted_to, land
+from engram.app.memory_branch import commit_to_memory_branch, commit_to_own_branch
 from engram.app.reindex import refresh_derived
-from engram.app.sync.remote import remote_of, sync
+from engram.app.sync import remote_of, sync
+from engram.approval.change import Action
 from engram.approval.decision import Decider
-from engram.approval.gate import Outcome, submit
-from engram.approval.line_syntax import field_called, opening_of
-from engram.approval.lines import parse_candidates, parse_one
-from engram.approval.requests import Candidate, Request
+from engram.approval.gate import Landed, Outcome, commit_here, submit
+from engram.approval.lines import field_called, opening_of, parse_candidates, parse_one
+from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
+from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
+from engram.index.database import Entry
+from engram.index.library import Library
+from engram.memory.header import split_header
 from engram.memory.model import TYPE_WORDS, Fields
-from engram.stores.session import Session
-from engram.stores.store import Store
-from engram.stores.targets import privacy_notices, save_targets
+from engram.merge.files import merge_file
+from engram.sources.source import is_outside
+from engram.stores.layers import Layer
+from engram.stores.session import Session, privacy_notices, save_targets
+from engram.stores.store import Store, is_project_path
 from engram.text import normalised
 
 _SYNC_SECONDS = 15
@@ -38,7 +46,7 @@ def read_batch(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> l
 
 def _candidates_in(text: str) -> list[Candidate]:
     if text.lstrip().startswith("---"):
-        from engram.intake.notes import note_candidates  # brings in the whole import
+        from engram.sources.notes import note_candidates  # brings in the whole import
 
         from_note = note_candidates(text)
         if from_note is not None:
@@ -101,3 +109,125 @@ def _after_commit(session: Session, stores: list[Store]) -> list[str]:
     if session.global_store and any(store.root == session.global_store.root for store in stores):
         notices += _sync_if_automatic(session.refreshed())
     return notices + refresh_derived(session)
+
+
+def destination(session: Session, store: Store, requests: list[Request]) -> Store:
+    """The store to plan on. Its `branch` is empty when the current branch takes the commit."""
+    if store.ref.startswith(REMOTE):
+        raise UsageError(f"that rule is on {store.branch}, and on no branch of this clone yet. Run `git pull` first.")
+    if not store.prefix or not store.head or store.ref:
+        return store
+    store = store._replace(branch="")
+    branch = session.settings.text("commit.branch")
+    if branch and any(isinstance(request, Rewrite) and request.action == "reconcile" for request in requests):
+        return store.on_ref(LOCAL + branch)  # the other wording may be on no other branch yet
+    if not branch and not store.origins and not session.other_branches:
+        return store
+    library = Library(session, [Layer.of(store), *session.other_branches])
+    elsewhere = _on_another_branch(library, requests)
+    if elsewhere:
+        return destination(session, elsewhere, requests)
+    paths = _changed_paths(library, requests)
+    for waits_on in filter(None, map(Layer.of(store).branch_of, paths)):
+        return store._replace(branch=waits_on)
+    if not branch or branch == store.repo.branch() or _needs_current_branch(store, requests, paths):
+        return store
+    return store._replace(branch=branch)
+
+
+def _changed_paths(library: Library, requests: list[Request]) -> list[str]:
+    """The files that requests name. A new memory names none."""
+    paths = []
+    for request in requests:
+        if isinstance(request, Rewrite):
+            paths += [change.path for change in request.changes]
+        elif entry := _changed_entry(library, request):
+            paths.append(entry.memory.path)
+    return paths
+
+
+def _changed_entry(library: Library, request: Request) -> Entry | None:
+    return library.find(request.target) if request.target else None
+
+
+def _on_another_branch(library: Library, requests: list[Request]) -> Store | None:
+    """A rule of another branch is changed there, or it would come back as it was when that branch is merged."""
+    refs = set()
+    for request in requests:
+        entry = _changed_entry(library, request)
+        if entry and entry.layer.label:
+            refs.add(entry.layer.ref_of(entry.memory.path))
+        else:
+            refs.add("")
+            _refuse_prerequisites_elsewhere(library, request)
+    ref = max(refs, default="")
+    if ref and len(refs) > 1:
+        raise UsageError(f"one of these changes a rule that is on branch {short_name(ref)}. Give that one alone.")
+    return library.indexes[0].store.on_ref(ref) if ref else None
+
+
+def _refuse_prerequisites_elsewhere(library: Library, request: Request) -> None:
+    """This branch may be merged first, and the team would get a memory without what it needs."""
+    if not isinstance(request, Candidate):
+        return
+    for reference in request.items("depends_on"):
+        entry = library.find(reference)
+        if entry and entry.layer.label:
+            raise UsageError(f"{reference} is only on branch {entry.branch}. Save this there, or merge that first.")
+
+
+def fitted_to(store: Store, request: Request) -> Request:
+    """Merges hand edits with what waits on the memory branch."""
+    if not isinstance(request, Rewrite):
+        return request
+    return replace(request, changes=[_merged_with_waiting(store, change) for change in request.changes])
+
+
+def land(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
+    if store.ref and store.branch != session.settings.text("commit.branch"):
+        return commit_to_own_branch(store, changes, message, proposal_id)
+    if store.branch:
+        return commit_to_memory_branch(store, changes, message, proposal_id)
+    landed = commit_here(session, store, changes, message, proposal_id)
+    if store.prefix and session.settings.text("commit.branch") not in ("", store.repo.branch()):
+        landed.notices.append("This builds on files that only the current branch has, so it was committed here.")
+    return landed
+
+
+def _merged_with_waiting(store: Store, change: Change) -> Change:
+    """A file that was edited by hand lacks what waits on the memory branch, and must not undo that."""
+    if not change.by_hand or not Layer.of(store).branch_of(change.path):
+        return change
+    checked_out = store.as_committed().committed_text(change.path)
+    merged = merge_file(change.path, checked_out, change.before, change.after)
+    return change._replace(after=merged.text("both") if merged else None)
+
+
+def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:
+    """A change to project files does, and so does one that builds on this branch's own memory or source."""
+    is_adoption = any(isinstance(request, Rewrite) and request.action == "adopt" for request in requests)
+    if is_adoption or any(map(is_project_path, paths)):
+        return True
+    sources = [file for request in requests for file in _imported_from(request) if not is_outside(file)]
+    default = default_branch(store.repo)
+    if not (paths or sources) or not default or not store.head:
+        return False
+    if sources and store.repo.ask("--literal-pathspecs", "diff", "--name-only", f"{default}...HEAD", "--", *sources):
+        return True
+    divergence = Divergence(store.objects(), store.prefix, store.repo.commit_of(default), store.head)
+    main = store.at(default)
+    for path in paths:
+        if divergence.waiting_steps(path) and store.blob(path) not in (main.blob(path), divergence.base(path)):
+            return True
+    return False
+
+
+def _imported_from(request: Request) -> list[str]:
+    """The sources that a request follows."""
+    if isinstance(request, Candidate):
+        return request.items("source_files")
+    if isinstance(request, Archival):
+        return re.findall(rf"^{NO_LONGER_IN}(.+)\.$", request.reason)
+    if request.action in (Action.REPLACE, Action.KEEP):
+        return list(split_header(normalised(request.changes[-1].after or "")).fields.get("source_files", []))
+    return []

@@ -7,16 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram.cache import once_answered
-from engram.checks.enforced import Rule
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import ids_and_keys
+from engram.rules.enforced import Rule
+from engram.stores.records import Usage, add_usage, usage_of
 from engram.stores.store import Store
-from engram.stores.usage import Usage, add_usage, usage_of
 from engram.text import size_of
 
 if TYPE_CHECKING:
-    from engram.routing.pack import Loaded
+    from engram.serving.loading import Loaded
 
 
 class MemoryStats(NamedTuple):

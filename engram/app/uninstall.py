@@ -5,20 +5,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.git_hooks import install as git_hooks
-from engram.app.git_hooks.leaving import framework_changes, leave_framework
-from engram.app.link.hosts import unlink
-from engram.app.link.live_context import without_exclusion
-from engram.app.link.states import host_links, is_home
-from engram.approval.transaction import recover
+from engram.app.git_hooks import framework_changes, hook_states, leave_framework, uninstall_hooks
+from engram.app.link import host_links, is_home, unlink
+from engram.app.live_context import without_exclusion
+from engram.approval.commit import recover
 from engram.errors import EngramError, UsageError
+from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
-from engram.git.worktrees import worktree_roots
 from engram.hosts.catalog import HOSTS
 from engram.hosts.installer import FileChange
 from engram.stores.memory_branch import branch_notes
-from engram.stores.profiles import config_dir
-from engram.stores.registry import forget_workspace
+from engram.stores.profiles import config_dir, forget_workspace
 from engram.stores.session import Session, open_session
 
 # What is not listed here stays, so a file of a later version cannot be lost.
@@ -67,7 +64,7 @@ def plan_uninstall(session: Session) -> Uninstalled:
         leaving = [change.path for change in changes]
         changes += [FileChange(path, "update") for path in without_exclusion(session.project, leaving)]
         changes += framework_changes(_projects(checkouts))
-        hooks = git_hooks.uninstall(session.project, dry_run=True)
+        hooks = uninstall_hooks(session.project, dry_run=True)
     changes = list(dict.fromkeys(changes))
     return Uninstalled(changes, hooks, _caches(checkouts), _kept(checkouts), _steps(session, changes))
 
@@ -81,7 +78,7 @@ def uninstall(session: Session) -> Uninstalled:
         with suppress(EngramError):  # a damaged list of workspaces is no reason to stay
             forget_workspace(checkout.root)
     if session.project:
-        git_hooks.uninstall(session.project)
+        uninstall_hooks(session.project)
         leave_framework(_projects(checkouts))
     for cache in _caches(checkouts):
         with suppress(OSError):  # Windows refuses while a running agent's server has it open
@@ -189,7 +186,7 @@ def _project_steps(project: Repo, changes: list[FileChange]) -> list[str]:
         steps.append("Git tracks some of these files. Commit the changes only if your whole team is leaving.")
     for branch in branch_notes(project):
         steps.append(f"Memories that were approved onto the branch {branch} stay there; merge it to keep them in view.")
-    for hook in git_hooks.hook_states(project):
+    for hook in hook_states(project):
         if hook.state == "called" and f"git-hook {hook.name}".encode() in hook.path.read_bytes():
             steps.append(f"{hook.path} is your own, and calls `engram git-hook`. Delete that line.")
     return steps

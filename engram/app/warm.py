@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from engram.routing.model import installed_model
+from engram.serving.model import installed_model
 from engram.stores.session import open_session
 
 
@@ -23,5 +23,5 @@ class Warmth:
         with suppress(Exception):  # the first call meets the same failure, and reports it
             model = installed_model(open_session(self.folder, self.profile).settings)
             if model:
-                import_module("engram.routing.embedder").embedder(model).embed("warm up")
+                import_module("engram.serving.embedder").embedder(model).embed("warm up")
         gc.freeze()  # later collections then look only at what a call made

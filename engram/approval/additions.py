@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from engram.approval.drafting import new_file
+from engram.approval.change import Action, MemoryChange
+from engram.approval.edit import new_file
 from engram.approval.items import check_variants, edit_item
 from engram.approval.lines import guess_type
 from engram.approval.overlay import Overlay
-from engram.approval.questions import Action, MemoryChange
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
 from engram.memory.fields import has_forbidding_heading

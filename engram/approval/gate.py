@@ -1,20 +1,23 @@
 """The gate that every write passes: check, preview, decide, commit."""
 
+import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
+from engram.approval.change import Answer, MemoryChange
+from engram.approval.commit import HeadMoved, commit_changes, writing
 from engram.approval.decision import SKIP, Decider, Decision, left_out, narrowed
-from engram.approval.message import commit_message
+from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
-from engram.approval.queue import dequeue, dequeue_answered, enqueue
-from engram.approval.rejected import note_rejected, reject
-from engram.approval.requests import Change, Request
-from engram.approval.reruns import Rerun, rerun_of
-from engram.approval.transaction import HeadMoved, commit_changes, writing
-from engram.errors import CannotCommit
+from engram.approval.queue import dequeue, dequeue_answered, enqueue, note_rejected, reject
+from engram.approval.record import digest
+from engram.approval.requests import Candidate, Change, Request
+from engram.errors import CannotCommit, EngramError
+from engram.memory.model import is_memory_path
 from engram.stores.session import Session
-from engram.stores.store import Store
+from engram.stores.store import Store, is_project_path
 
 Status = Literal["saved", "unchanged", "cancelled", "queued", "paused", "previewed"]
 _UNANSWERED = "no answer was given"
@@ -28,6 +31,25 @@ _STATUS_OF: dict[str, Status] = {
     "wait": "queued",
 }
 _ATTEMPTS = 20
+
+
+class Rerun(NamedTuple):
+    scope: str
+    profile: str | None
+    choices: dict[int, list[Answer]]
+    """By each candidate's number, the ways to save it, safest first."""
+
+    @property
+    def command(self) -> str:
+        """It saves where the paused one would have."""
+        words = ["engram", "save-session", "--accept-all", "--scope", self.scope]
+        if self.profile:
+            words += ["--profile", self.profile]
+        return shlex.join(words)
+
+    @property
+    def lines(self) -> list[str]:
+        return [candidate_line(answers[0].candidate) for answers in self.choices.values()]
 
 
 @dataclass
@@ -257,3 +279,91 @@ def _still_covers(decision: Decision, seen: Plan, remade: Plan) -> bool:
     if remade.has_hints and decision.how == "accept-all":
         return False
     return decision.in_advance or remade.changes == seen.changes
+
+
+def rerun_of(session: Session, plan: Plan) -> Rerun:
+    choices = {}
+    for number, (item, edit) in enumerate(zip(plan.items, _as_edits(session, plan), strict=True), 1):
+        if isinstance(item.request, Candidate):
+            choices[number] = _ways_to_save(item, item.request, edit)
+    return Rerun(plan.store.scope, session.explicit_profile, choices)
+
+
+def _as_edits(session: Session, plan: Plan) -> list[MemoryChange]:
+    """The items if each candidate that resembles a memory were an UPDATE of it. Where none can be, as they are."""
+    if not any(map(_alike_ids, plan.items)):
+        return plan.items
+    try:
+        return make_plan(session, plan.store, [_as_update(item) for item in plan.items]).items
+    except EngramError:
+        return plan.items
+
+
+def _ways_to_save(item: MemoryChange, candidate: Candidate, edit: MemoryChange) -> list[Answer]:
+    alike = _alike_ids(item)
+    if not alike:
+        return edit.ways_out or [Answer("save it", _with_prerequisites(candidate, item))]
+    ways = list(edit.ways_out)
+    if not ways and edit.changes and isinstance(edit.request, Candidate) and edit.request.update:
+        ways.append(Answer(f"update {edit.id}", edit.request))
+    own = _with_prerequisites(candidate, item).with_values({"distinct_from": candidate.items("distinct_from") + alike})
+    of_its_own = Answer("save it as a memory of its own", own)
+    if ways and ways[0].label == of_its_own.label:
+        return [of_its_own, *ways[1:]]
+    return [*ways, of_its_own]
+
+
+def _as_update(item: MemoryChange) -> Request:
+    if not isinstance(item.request, Candidate):
+        return item.request
+    candidate = _with_prerequisites(item.request, item)
+    alike = _alike_ids(item)
+    if not alike:
+        return candidate
+    return replace(candidate, update=alike[0])
+
+
+def _with_prerequisites(candidate: Candidate, item: MemoryChange) -> Candidate:
+    needed = [hint.entry.memory.id for hint in item.hints if hint.kind == "prerequisite"]
+    return candidate.with_values({"depends_on": candidate.items("depends_on") + needed})
+
+
+def _alike_ids(item: MemoryChange) -> list[str]:
+    return [hint.entry.memory.id for hint in item.hints if hint.kind != "prerequisite"]
+
+
+def commit_message(session: Session, plan: Plan, how: str) -> str:
+    items = [item for item in plan.items if item.changes]
+    memory_ids = list(dict.fromkeys(item.id for item in items if _changes_a_memory(item)))
+    lines = [session.settings_for(plan.store).commit_subject(_subject(items, memory_ids)), ""]
+    subscriptions = [item.id for item in items if item.is_subscription]
+    for name in memory_ids:
+        if name in subscriptions:
+            lines.append(f"Engram-Subscription: {name}")
+        else:
+            lines.append(f"Engram-Memory: {name}")
+    for change in plan.changes:
+        if is_project_path(change.path):
+            lines.append(f"Engram-Source: {quote(change.path)}")
+    lines.append(f"Engram-Approval: {how}")
+    if memory_ids:
+        lines.append(f"Engram-Digest: {digest(plan.changes)}")
+    # Collapsing white space keeps an odd file name from starting a trailer of its own.
+    return "".join(" ".join(line.split()) + "\n" for line in lines)
+
+
+def _changes_a_memory(item: MemoryChange) -> bool:
+    return any(is_memory_path(change.path) for change in item.changes)
+
+
+def _subject(items: list[MemoryChange], memory_ids: list[str]) -> str:
+    if len(memory_ids) <= 1:
+        about_the_memory = [item for item in items if item.id in memory_ids]
+        first = (about_the_memory or items)[0]
+        return f"{first.action} {first.type} {first.id}"
+    if all(item.is_subscription for item in items):
+        return f"update {len(items)} subscriptions"
+    actions = {item.action for item in items if _changes_a_memory(item)}
+    if len(actions) == 1:
+        return f"{actions.pop()} {len(memory_ids)} memories"
+    return f"change {len(memory_ids)} memories"

@@ -3,13 +3,13 @@
 import os
 from typing import NamedTuple
 
-from engram.approval.checks import text_faults
-from engram.approval.credentials import credential_values
 from engram.approval.requests import Change, Rewrite
+from engram.approval.soundness import text_faults
 from engram.errors import InvalidMemory, Problem
-from engram.git.checkout import hash_work_files
+from engram.git.commits import hash_work_files
 from engram.memory.model import SIZE_LIMIT, reference_key
 from engram.memory.parse import LINK_CAUSE, memory_text, parse_memory
+from engram.secrets.masking import credential_values
 from engram.stores.store import Store
 
 

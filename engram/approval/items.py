@@ -2,19 +2,27 @@
 
 from dataclasses import replace
 
+from engram.approval.change import Action, Answer, MemoryChange, Question, quoted
+from engram.approval.edit import complete_answers, revised_file
 from engram.approval.overlay import Overlay
-from engram.approval.questions import Action, Answer, MemoryChange, Question, quoted
 from engram.approval.requests import Archival, Candidate, Change, Rewrite
-from engram.approval.revising import complete_answers, revised_file
 from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
-from engram.memory.archive import ARCHIVE, archived_text
-from engram.memory.copies import without_checksum
 from engram.memory.edit import custom_wordings
 from engram.memory.fields import CHECK_FIELDS, patterns_of
 from engram.memory.header import set_fields
-from engram.memory.model import Memory, is_memory_path, local_path, reference_key, subscription_of, today
+from engram.memory.model import (
+    ARCHIVE,
+    Memory,
+    archived_text,
+    is_memory_path,
+    local_path,
+    reference_key,
+    subscription_of,
+    today,
+)
 from engram.memory.naming import fingerprint
+from engram.memory.parse import without_checksum
 from engram.merge.files import merge_file
 from engram.merge.parts import Choice
 from engram.stores.layers import OVERRIDES

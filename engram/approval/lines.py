@@ -1,16 +1,25 @@
 """Candidate lines, `TYPE: rule | TEXT: … | FIELD: …`, read and written."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from engram.approval.line_fields import GivenFields
-from engram.approval.line_syntax import escape_separators, field_called, is_meant_as_field, opening_of, split_fields
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
 from engram.memory.fields import FIELDS, Field
+from engram.memory.header import split_list, without_brackets
 from engram.memory.markdown import as_block, scan_fences
 from engram.memory.model import TYPE_WORDS
 from engram.text import normalised
+
+_COMMON_IN_PROSE = ("ID", "NOTE", "SOURCE")
+
+_NAME = r"(?P<name>[A-Za-z]{2,20}(?:[_ -][A-Za-z]{2,20})?)[ \u00a0]?:(?!//|:)"
+# Inline code is matched too, so that a pipe inside it is passed over.
+_SEPARATOR = re.compile(rf"(?<!`)(?P<code>`++)[^`\n]++(?P=code)|(?<=\s)(?P<escape>\\*)\|[^\S\n]+(?={_NAME})")
+_OPENING = re.compile(rf"(?P<escape>\\*+)[ \t]*+(?:(?:[-*]|\d++[.)]) +)?{_NAME}[^\S\n]*")
 
 BATCH_LIMIT = 2000
 _RULE_CUES = (
@@ -19,6 +28,181 @@ _RULE_CUES = (
     r"|반드시|항상|금지|않는다|[어여해]야 (?:한다|합니다)|마세요|必须|禁止|不要|不得|一律|优先|始终|必ず"
 )
 _SKILL_CUES = r"(?i)^(?:to|when|how to)\b.*\b(?:then|first|run)\b|\bsteps?\b|(?m:^ *1[.)] )"
+
+
+class Opening(NamedTuple):
+    """The start of a line that begins a candidate or gives one field."""
+
+    name: str
+    rest: str
+    is_escaped: bool
+
+
+def _fields_by_spelling() -> dict[str, str]:
+    spelt: dict[str, str] = {}
+    for field in FIELDS.values():
+        spelt |= dict.fromkeys([field.name, *field.spellings.split()], field.name)
+    return spelt
+
+
+SPELLINGS = _fields_by_spelling()
+
+
+def field_called(name: str) -> str | None:
+    return SPELLINGS.get(re.sub("[ -]", "_", name.lower()))
+
+
+def _is_misspelt_field(name: str) -> bool:
+    for field in FIELDS:
+        if field[0] == name[0] and sorted(field) == sorted(name):
+            return True
+    longer = [field for field in FIELDS if len(field) > 3]  # `wasm` is no slip for `was`
+    return bool(get_close_matches(name, longer, n=1, cutoff=0.85))
+
+
+@lru_cache(maxsize=1000)
+def is_meant_as_field(name: str) -> bool:
+    """Whether `| name:` is meant as a field, rightly spelt or not."""
+    return name.isupper() or field_called(name) is not None or _is_misspelt_field(name.lower())
+
+
+def _names_a_type(opening: Opening) -> bool:
+    """As in `type: rule`."""
+    first_word = re.split(r"[\s|]", opening.rest)[0]
+    return field_called(opening.name) == "type" and first_word.lower() in TYPE_WORDS
+
+
+def _leads_other_fields(opening: Opening) -> bool:
+    """As in `title: Images | text: Pin them.`"""
+    return bool(re.search(r"(?i)\s\|\s+(?:text|type) ?:", opening.rest)) and is_meant_as_field(opening.name)
+
+
+def _is_field_in_capitals(name: str) -> bool:
+    return name.isupper() and field_called(name) is not None and name not in _COMMON_IN_PROSE
+
+
+def _is_short_form(opening: Opening, line: str) -> bool:
+    """`rule: text`, but not a YAML key or a numbered step inside some other candidate's text."""
+    if opening.name.lower() not in TYPE_WORDS:
+        return False
+    text = opening.rest.strip()
+    if not text or text.startswith("|"):
+        return False
+    return bool(re.match(r"\\*(?:[-*] +)?[^\W\d]", line))
+
+
+def opening_of(line: str) -> Opening | None:
+    found = _OPENING.match(line)
+    if not found:
+        return None
+    opening = Opening(found["name"], line[found.end() :], is_escaped=bool(found["escape"]))
+    if _names_a_type(opening) or _leads_other_fields(opening):
+        return opening
+    if _is_field_in_capitals(opening.name) or _is_short_form(opening, line):
+        return opening
+    return None
+
+
+def split_fields(line: str, is_field: Callable[[str], bool]) -> Iterator[tuple[str | None, str]]:
+    """Each field's name and value. The first has no name, since it continues the field of the line before."""
+    name = None
+    pieces: list[str] = []
+    start = 0
+    for found in _SEPARATOR.finditer(line):
+        if found["code"] or found.start() < start or not is_field(found["name"]):
+            continue
+        pieces.append(line[start : found.start()])
+        if found["escape"]:  # a backslash keeps the pipe as text
+            start = found.start() + 1
+            continue
+        yield name, "".join(pieces)
+        name = found["name"]
+        pieces = []
+        start = line.index(":", found.end()) + 1
+    pieces.append(line[start:])
+    yield name, "".join(pieces)
+
+
+def _escaped_separator(found: re.Match[str]) -> str:
+    if found["code"] or not is_meant_as_field(found["name"]):
+        return found[0]
+    return "\\" + found[0]
+
+
+def escape_separators(line: str) -> str:
+    """Puts a backslash before each pipe that would start a field."""
+    # A separator follows white space, and so does the start of a value once it is written.
+    return _SEPARATOR.sub(_escaped_separator, " " + line).removeprefix(" ")
+
+
+class GivenFields:
+    def __init__(self, line: int, allowed: Collection[str] = ()) -> None:
+        self._allowed = allowed
+        self.line = line
+        self.values: dict[str, list[list[str]]] = {}
+        """For each time that a field is given, its pieces."""
+        self._current = "text"
+
+    def start(self, name: str, value: str) -> None:
+        field = field_called(name)
+        if not field:
+            raise self._error(f"{name} is not a field of a candidate. {_spelling_hint(name)}")
+        if FIELDS[field].is_engrams and field not in self._allowed:
+            raise self._error(f"only Engram sets {field.upper()}, as it imports a file. Leave it out.")
+        if field in self.values and not FIELDS[field].is_list:
+            raise self._error(f"{field.upper()} is given twice. Start each candidate with TYPE:.")
+        self.values.setdefault(field, []).append([value])
+        self._current = field
+
+    def extend(self, text: str) -> None:
+        """Continues the field that was started last. Before any field, this is the text."""
+        if self._current in self.values:
+            self.values[self._current][-1].append(text)
+        elif text.strip():
+            self.values[self._current] = [[text]]
+
+    def add(self, name: str | None, value: str) -> None:
+        """Takes a piece from `split_fields`."""
+        if name is None:
+            self.extend(value)
+        else:
+            self.start(name, value)
+
+    def candidate(self) -> Candidate:
+        values: dict[str, Any] = {}
+        for field, times in self.values.items():
+            values[field] = _value_of(field, ["".join(pieces) for pieces in times])
+        type_word = values.get("type", "")
+        if type_word and type_word.lower() not in TYPE_WORDS:
+            raise self._error(f"TYPE is rule, skill, workflow or knowledge, not {type_word[:40]!r}.")
+        values["type"] = TYPE_WORDS.get(type_word.lower(), "")
+        candidate = Candidate("", "").with_values(values)
+        if not candidate.text and not (candidate.update or candidate.add_to):  # fields alone can change a memory
+            raise self._error("the candidate has no TEXT. Write `TYPE: rule | TEXT: …`.")
+        return candidate
+
+    def _error(self, cause: str) -> UsageError:
+        return UsageError(f"line {self.line}: {cause}")
+
+
+def _spelling_hint(name: str) -> str:
+    close = get_close_matches(name.lower(), SPELLINGS, n=1)
+    if close:
+        return f"Did you mean {close[0].upper()}?"
+    return "To keep it as text, write \\| for the pipe."
+
+
+def _value_of(field: str, given: list[str]) -> str | list[str]:
+    if FIELDS[field].kind == "patterns":
+        return [_without_backticks(value.strip()) for value in given if value.strip()]
+    if FIELDS[field].is_list:
+        lists = [without_brackets(value.strip().replace("\n", ",")) for value in given]
+        return split_list(",".join(lists))
+    return given[0].strip()
+
+
+def _without_backticks(pattern: str) -> str:
+    return re.sub(r"^`(.+)`$", r"\1", pattern)
 
 
 def guess_type(text: str) -> str:

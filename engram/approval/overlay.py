@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from engram.approval.checks import by_name, names_private_memory
+from engram.approval.soundness import by_name, names_private_memory
 from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.archive import ARCHIVE
-from engram.memory.model import Memory, fold, reference_key
+from engram.memory.model import ARCHIVE, Memory, fold, reference_key
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 

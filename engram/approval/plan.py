@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 
 from engram.approval.additions import Additions
-from engram.approval.advice import left_behind, memory_warnings
-from engram.approval.credential_unnamed import has_unexplained_hex
+from engram.approval.change import Action, MemoryChange
 from engram.approval.items import archival_item, edit_item, rewrite_item
 from engram.approval.lines import check_batch_size
 from engram.approval.overlay import Overlay
-from engram.approval.questions import Action, MemoryChange
-from engram.approval.refusals import check_privacy, check_references, check_request, checked_memory
+from engram.approval.refusals import (
+    check_privacy,
+    check_references,
+    check_request,
+    checked_memory,
+    left_behind,
+    memory_warnings,
+)
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, InvalidMemory, UsageError
 from engram.git.branches import LOCAL, default_branch, local_namesake
@@ -17,6 +22,7 @@ from engram.memory.model import Memory, subscription_of
 from engram.memory.parse import parse_memory
 from engram.memory.weakening import weakenings
 from engram.progress import track
+from engram.secrets.formats import has_unexplained_hex
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 from engram.text import cut, exact_bytes

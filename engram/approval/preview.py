@@ -6,18 +6,16 @@ from collections.abc import Callable, Iterable
 from difflib import unified_diff
 from typing import Any, Literal, NamedTuple
 
-from engram.approval.gate import Outcome
+from engram.approval.change import Answer, MemoryChange
+from engram.approval.gate import Outcome, Rerun
 from engram.approval.lines import candidate_line
-from engram.approval.questions import Answer, MemoryChange
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
-from engram.approval.reruns import Rerun
 from engram.memory.fields import FIELDS
 from engram.memory.header import split_header
 from engram.memory.markdown import Section, bare, lines_of, split_sections
 from engram.memory.model import Fields, is_memory_path
 from engram.memory.naming import id_from, title_from
-from engram.memory.stand_ins import without_marks
-from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title
+from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title, without_marks
 from engram.related.compare import Relation
 from engram.stores.store import Store
 from engram.text import cut, normalised

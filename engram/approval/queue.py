@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +13,11 @@ from engram.approval.requests import Candidate, Request, request_from_json, requ
 from engram.errors import EngramError
 from engram.memory.naming import fingerprint
 from engram.stores.store import Store
-from engram.text import read_json, write_whole
+from engram.text import decode_loosely, read_json, write_whole
 
 _IMPORT = "reimport"
+
+_MOST_KEPT = 2000
 
 
 class Proposal(NamedTuple):
@@ -97,3 +101,46 @@ def _read(store: Store, path: Path) -> Proposal:
     document = read_json(path)
     requests = [request_from_json(request) for request in document["requests"]]
     return Proposal(store, path.stem, document["created"], document["cause"], requests, document.get("branch", ""))
+
+
+def digest_of(request: Request) -> str:
+    """A new memory is known by its text, whatever its case, spacing or final stop. An edit is known by all of it."""
+    if isinstance(request, Candidate) and not request.target:
+        words = request.text.casefold().replace("`", "").split()
+        identity = re.sub(r"^[-*] ", "", " ".join(words)).rstrip(".!。")
+    else:
+        identity = str(request_to_json(request))
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+
+
+def reject(store: Store, proposal_id: str) -> None:
+    for proposal in queued(store):
+        if proposal.id == proposal_id:
+            note_rejected(store, proposal.requests)
+    dequeue(store, proposal_id)
+
+
+def note_rejected(store: Store, requests: Iterable[Request]) -> None:
+    added = [digest_of(request) for request in requests]
+    if not added or not store.exists:
+        return
+    earlier = [digest for digest in _digests(store) if digest not in added]
+    write_whole(_rejected_path(store), "\n".join([*earlier, *added][-_MOST_KEPT:]) + "\n")
+
+
+def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> list[Request]:
+    rejected: set[str] = set()
+    for store in stores:
+        rejected.update(_digests(store))
+    return [request for request in requests if digest_of(request) not in rejected]
+
+
+def _rejected_path(store: Store) -> Path:
+    return store.state_dir / "rejected-proposals"
+
+
+def _digests(store: Store) -> list[str]:
+    """Oldest first."""
+    if not _rejected_path(store).is_file():
+        return []
+    return decode_loosely(_rejected_path(store).read_bytes()).split()

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from engram.app.browse.export import (
+from engram.app.browse import Graph, graph_data, graph_of, list_memories, show_memory, write_graph_file
+from engram.app.export import (
     FORMATS,
     between_markers,
     check_replaceable,
@@ -18,10 +19,7 @@ from engram.app.browse.export import (
     json_pieces,
     markdown_pieces,
 )
-from engram.app.browse.graph import Graph, graph_data, graph_of, write_graph_file
-from engram.app.browse.memories import list_memories, show_memory
-from engram.app.load import entry_data, invalid_notices
-from engram.app.unreadable import no_match, no_memories
+from engram.app.load import entry_data, invalid_notices, no_match, no_memories
 from engram.cli.base import LongReply, Reply, command
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
 from engram.index.database import Entry
@@ -35,7 +33,7 @@ _LAYER_WIDTH = 30
 
 
 def _archived(session: Session, scope: str | None) -> Reply:
-    from engram.app.history.restore import list_archived  # brings in pygit2, which a plain `list` does without
+    from engram.app.archive import list_archived  # brings in pygit2, which a plain `list` does without
 
     rows, lines = [], []
     for archived in list_archived(session, scope):

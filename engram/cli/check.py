@@ -1,16 +1,18 @@
-"""The `check` command."""
+"""`check` and `verify`."""
 
 import click
 
+from engram.app.before_commit import verify_change, verify_stores
 from engram.app.check import check_lines
+from engram.app.load import require_unlocked
 from engram.app.refusals import check_command_line
-from engram.app.unreadable import require_unlocked
-from engram.checks.enforced import rule_library
 from engram.cli.base import Reply, command
-from engram.cli.options import flag, one_of
+from engram.cli.options import flag, one_of, scope_argument
 from engram.errors import FAILED_CHECK
 from engram.git.changes import Span, range_span, staged_span
+from engram.rules.enforced import rule_library
 from engram.stores.session import Session
+from engram.text import counted
 
 staged_option = flag("--staged", help="Only what the next commit introduces.")
 range_option = click.option("--range", "revisions", metavar="A..B", help="Only what B introduces since it left A.")
@@ -52,3 +54,25 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
     if not found:
         return Reply(data, f"OK: no added line breaks a rule ({rules} enforced).")
     return Reply(data, "\n".join(map(str, found)), FAILED_CHECK)
+
+
+@command("verify", "engram verify", "engram verify --range origin/main..HEAD --signed")
+@scope_argument
+@staged_option
+@range_option
+@flag("--signed", help="Also fail on approvals that are not signed.")
+def verify_command(session: Session, scope: str | None, staged: bool, revisions: str | None, signed: bool) -> Reply:
+    """Check that every memory file is valid and committed."""
+    span = chosen_span(session, staged, revisions)
+    if span:
+        # What is only staged has no commit to sign yet.
+        checked, problems = verify_change(session, span, signed and not staged)
+        where = "the change"
+    else:
+        checked, problems = verify_stores(session, scope, signed)
+        where = counted(checked, "memory file")
+    data = {"checked": checked, "problems": [problem._asdict() for problem in problems]}
+    if not problems:
+        return Reply(data, f"OK: no problem in {where}.")
+    lines = [*map(str, problems), f"{counted(len(problems), 'problem')} in {where}."]
+    return Reply(data, "\n".join(lines), FAILED_CHECK)

@@ -9,7 +9,7 @@ from engram.cli.base import Command, Reply, command, command_group
 from engram.cli.dialogue import outcomes_reply
 from engram.cli.options import comma_list, dry_run_option, flag, one_of, stacked
 from engram.errors import UsageError
-from engram.settings.schema import SETTINGS, Value, find_setting
+from engram.settings import SETTINGS, Value, find_setting
 from engram.stores.session import Session
 from engram.text import did
 

@@ -3,24 +3,27 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from engram.app.save import notices_of
 from engram.approval import decision as decisions
+from engram.approval.change import Question
 from engram.approval.decision import WORD_ANSWERS, BadAnswer, Decider, Decision, parse_answer
 from engram.approval.gate import Outcome
-from engram.approval.lines import candidate_line, parse_candidates
+from engram.approval.lines import candidate_line, field_called, has_candidate_lines, opening_of, parse_candidates
 from engram.approval.plan import Plan
 from engram.approval.preview import outcome_data
-from engram.approval.questions import Question
 from engram.approval.refusals import check_request
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
 from engram.cli.outcomes import outcome_text, preview_text, summary_text
 from engram.errors import WAITING, EngramError, UsageError
 from engram.memory.fields import FIELDS
-from engram.text import normalised
+from engram.memory.model import TYPE_WORDS
+from engram.text import SOURCE_LIMIT, normalised, read_source, source_text
 
 _FULL = ("f", "full")
 _HELP = """\
@@ -32,6 +35,8 @@ _HELP = """\
   skip       decide later, in `engram review`
   n          write nothing; what was waiting goes on waiting
   reject     drop it, and do not let agents propose it again"""
+
+_STANDARD_INPUT = ("-", "/dev/stdin")
 
 
 def say(text: str, nl: bool = True) -> None:
@@ -221,3 +226,47 @@ def outcomes_reply(outcomes: list[Outcome], nothing: str = "Nothing to do.") -> 
     if causes:
         return Reply(data, text, WAITING, "; ".join(causes), notices)
     return Reply(data, text, notices=notices)
+
+
+class Input(NamedTuple):
+    text: str
+    answer: str | None = None
+    """Standard input holds either the text or the answer, never both."""
+
+
+def _opens_a_candidate(word: str) -> bool:
+    opening = opening_of(word.lstrip())
+    if not opening:
+        return False
+    return opening.name.lower() in TYPE_WORDS or field_called(opening.name) in ("type", "text")
+
+
+def _joined(words: tuple[str, ...]) -> str:
+    """Arguments that each open a candidate are lines. Any others are the words of one text."""
+    if all(map(_opens_a_candidate, words)):
+        return "\n".join(words)
+    return " ".join(words)
+
+
+def read_text(words: tuple[str, ...], file: str | None = None) -> str:
+    """Empty when none was given."""
+    if words and file:
+        raise UsageError("give the text as an argument or with --file, not both.")
+    if words:
+        return _joined(words)
+    if file and file not in _STANDARD_INPUT:
+        return read_source(Path(file))
+    if sys.stdin is None or (at_terminal() and not file):
+        return ""
+    return source_text(sys.stdin.buffer.read(SOURCE_LIMIT + 1), "standard input")
+
+
+def read_lines_or_answer(words: tuple[str, ...], file: str | None = None) -> Input:
+    """For commands that find candidates themselves: input that holds no candidate line is the answer to theirs."""
+    text = read_text(words, file)
+    if has_candidate_lines(text):
+        return Input(text)
+    if words or file:
+        raise UsageError("that is not a candidate line. Write `TYPE: rule | TEXT: …`, or see --help for the options.")
+    first_line = text.strip().partition("\n")[0]
+    return Input("", first_line or None)

@@ -1,18 +1,26 @@
-"""doctor and status."""
+"""`doctor`, `status` and `stats`."""
 
 from dataclasses import asdict
+from datetime import datetime
 
 import click
 
-from engram.app.doctor.diagnose import diagnose
-from engram.app.doctor.status import status, status_text
-from engram.app.next_step import next_step, step_text
+from engram.app.doctor import diagnose
+from engram.app.first_steps import next_step, step_text
+from engram.app.load import no_memories, reading_notices
+from engram.app.stats import MemoryStats, memory_stats
+from engram.app.status import status, status_text
 from engram.cli.base import Reply, command, invocation
-from engram.cli.options import flag, scope_argument
+from engram.cli.options import flag, scope_argument, scope_option
 from engram.errors import FAILED_CHECK, Finding
+from engram.index.library import Library
 from engram.stores.session import Session
+from engram.text import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+_MOST_SHOWN = 30
+_ROW = "{:>6}  {:>7}  {:>9}  {:<16}  {}"
 
 
 @command("doctor", "engram doctor")
@@ -48,3 +56,47 @@ def status_command(session: Session) -> Reply:
     if not step:
         return Reply(asdict(state) | {"next": None}, f"{status_text(state)}\nNothing needs you now.")
     return Reply(asdict(state) | {"next": step._asdict()}, f"{status_text(state)}\n{step_text(step)}")
+
+
+def _name(one: MemoryStats) -> str:
+    if one.scope == "workspace":
+        return one.id
+    return f"{one.id} ({one.scope})"
+
+
+def _row(one: MemoryStats) -> str:
+    last = datetime.fromisoformat(one.last_used or "").astimezone()
+    return _ROW.format(f"{one.served:,}", f"{one.refused:,}", f"{one.bytes:,}", f"{last:%Y-%m-%d %H:%M}", _name(one))
+
+
+def _block(heading: str, lines: list[str], most: int) -> str:
+    if not lines:
+        return ""
+    shown = [heading, *lines[:most]]
+    if len(lines) > most:
+        shown.append(f"… and {len(lines) - most:,} more; --all shows them.")
+    return "\n".join(shown)
+
+
+@command("stats", "engram stats", "engram stats --scope workspace --json")
+@flag("--all", "shows_all", help=f"Show more than {_MOST_SHOWN} of each list.")
+@scope_option
+def stats_command(session: Session, shows_all: bool, scope: str | None) -> Reply:
+    """Show which memories are used, and which never are.
+
+    It counts how often each was given to an agent, or refused something. The counts are this clone's own, and are
+    never committed.
+    """
+    library = Library(session, session.layers(scope))
+    stats = memory_stats(library)
+    never_used = [one for one in stats if not one.last_used]
+    most = len(stats) if shows_all else _MOST_SHOWN
+    rows = [_row(one) for one in stats if one.last_used]
+    names = [f"  {_name(one)}" for one in never_used]
+    blocks = [
+        _block(_ROW.format("Served", "Refused", "Bytes", "Last used", "Memory"), rows, most),
+        _block(f"Never used ({counted(len(names), 'memory')}):", names, most),
+    ]
+    text = "\n\n".join(filter(None, blocks)) or no_memories(library)
+    data = {"memories": [one._asdict() for one in stats], "never_used": [one.id for one in never_used]}
+    return Reply(data, text, notices=reading_notices(library))

@@ -2,11 +2,10 @@
 
 import click
 
-from engram.app.history.archive import archive
-from engram.app.history.log import SHALLOW, Approval, log, why
-from engram.app.history.restore import forget_lost, restorations
-from engram.app.history.undo import undoing
+from engram.app.archive import archive, forget_lost, restorations
+from engram.app.history import SHALLOW, Approval, log, why
 from engram.app.save import propose, propose_by_store
+from engram.app.undo import undoing
 from engram.cli.base import Reply, command
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import dry_run_option, flag, force_option, scope_option

@@ -1,21 +1,35 @@
-"""init, upgrade and completion."""
+"""Setting up and leaving: `init`, `upgrade`, the git hooks and `uninstall`."""
+
+import sys
+from pathlib import Path
 
 import click
 from click.shell_completion import get_completion_class
 
-from engram.app.doctor.status import status
-from engram.app.init import setup
-from engram.app.init.sharing import share
-from engram.app.init.upgrade import upgrade
-from engram.app.next_step import Step, next_step, step_text
+from engram.app.first_steps import Step, guidance_files, hook_managers, next_step, step_text, unlinked_agents
+from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
+from engram.app.init import Setup, init, init_global, link_hosts, share, with_settings
+from engram.app.link import Linked, installed_hosts, is_home, link
+from engram.app.load import locked_note
+from engram.app.status import status
+from engram.app.take_control import drop_queued_reimport, plan_import, propose_imports
+from engram.app.uninstall import Uninstalled, plan_uninstall, uninstall
+from engram.app.upgrade import upgrade
+from engram.approval.decision import WORD_ANSWERS
 from engram.approval.gate import Outcome
-from engram.cli.base import Reply, command, joined
-from engram.cli.dialogue import decider, outcomes_reply, say
+from engram.cli.base import Reply, at_terminal, command, invocation, joined
+from engram.cli.dialogue import decider, outcomes_reply, say, typed_line
+from engram.cli.link import change_lines, shown_path
 from engram.cli.options import choice, comma_list, dry_run_option, flag
-from engram.cli.welcome import can_ask, welcome
-from engram.errors import WAITING, UsageError
-from engram.stores.session import Session
-from engram.text import counted
+from engram.cli.take_control import table_text
+from engram.errors import WAITING, EngramError, UsageError, explain
+from engram.hosts.host import Host
+from engram.index.library import Library
+from engram.sources.finding import SourceChoice
+from engram.sources.tracking import Options
+from engram.stores.memory_branch import without_keeping
+from engram.stores.session import Session, open_session, save_targets
+from engram.text import counted, did, first_few
 
 _FIRST_SAVE = Step('engram save rule "…"', "adds a memory")
 
@@ -66,13 +80,13 @@ def init_command(
         "global_git.branch": global_branch,
         "scope": scope,
     }
-    session = setup.with_settings(session, settings, dry_run)
+    session = with_settings(session, settings, dry_run)
     if global_only:
-        done = setup.init_global(session, model=not no_model, dry_run=dry_run)
+        done = init_global(session, model=not no_model, dry_run=dry_run)
     else:
-        done = setup.init(session, private=private, hooks=not no_hooks, model=not no_model, dry_run=dry_run)
+        done = init(session, private=private, hooks=not no_hooks, model=not no_model, dry_run=dry_run)
     if skillset:
-        done.notes += setup.link_hosts(session, comma_list([skillset]), dry_run)
+        done.notes += link_hosts(session, comma_list([skillset]), dry_run)
     reply = _changes_reply(sharing + done.outcomes, done.notes)
     data = {"path": done.store.root, "private": done.store.is_private, "memories": done.memories, "locked": done.locked}
     reply = reply._replace(data=reply.data | data)
@@ -92,7 +106,7 @@ def init_command(
     return reply._replace(text="\n" + _next_text(session.refreshed()))
 
 
-def _ready_text(done: setup.Setup) -> str:
+def _ready_text(done: Setup) -> str:
     if done.locked:
         return f"Engram is set up in {done.store.root}, but cannot read its {counted(done.locked, 'encrypted memory')}."
     return f"Engram is ready in {done.store.root} with {counted(done.memories, 'memory')}."
@@ -142,3 +156,161 @@ def _changes_reply(outcomes: list[Outcome], notes: list[str]) -> Reply:
         text = joined(*notes, reply.text)
     notices = [notice for notice in reply.notices if notice not in text]
     return reply._replace(data=reply.data | {"notes": notes}, text=text, notices=notices)
+
+
+def can_ask() -> bool:
+    """A script that captures the output may still pass on its terminal, and nobody would see the question."""
+    return at_terminal() and sys.stdout.isatty() and not invocation().json
+
+
+def welcome(session: Session) -> None:
+    """Neither offer can fail `init`, whose own work is done."""
+    if is_home(session):
+        return
+    say(_findings(session))
+    try:
+        _offer_import(session)
+    except (EngramError, OSError) as error:
+        say(f"Could not import: {explain(error)} `engram take-control` tries again.")
+    for host in unlinked_agents(session):
+        try:
+            _offer_link(session.refreshed(), host)
+        except (EngramError, OSError) as error:
+            say(f"Could not link {host.title}: {explain(error)}")
+
+
+def _findings(session: Session) -> str:
+    agents = [host.title for host in installed_hosts()]
+    lines = [
+        "",
+        click.style("Found here:", bold=True),
+        f"  guidance for agents: {first_few(guidance_files(session)) or 'none'}",
+        f"  coding agents: {first_few(agents) or 'none'}",
+    ]
+    for manager in hook_managers(session):
+        lines.append(f"  git hook manager: {manager}")
+    return "\n".join(lines)
+
+
+def _offer_import(session: Session) -> None:
+    if locked_note(Library.of(session, session.workspaces)):  # they may be this very guidance
+        return
+    (store,) = save_targets(session, "workspace")
+    found = plan_import(session, store, SourceChoice(), Options())
+    if not found.batches():
+        return
+    say(click.style("\nEngram can import that guidance as these memories. Your files stay as they are.", bold=True))
+    for notice in found.notices():
+        say(notice)
+    decide = decider(show=lambda plans: table_text(session, plans[0]), prompt="Import? [y/n/skip/full/?] ")
+    outcomes = propose_imports(session, [found], decide)
+    drop_queued_reimport(outcomes)
+    reply = outcomes_reply(outcomes)
+    say("\n".join([reply.text, *reply.notices]))
+    if any(outcome.status == "saved" for outcome in outcomes):
+        say("An agent that reads those files still gets all of them. `engram take-control --move` takes the text out.")
+
+
+def _offer_link(session: Session, host: Host) -> None:
+    # Private memory promises that nothing shows in the project.
+    user_level = session.store("workspace").is_private and bool(session.project)
+    where = "your home folder, for all your projects" if user_level else "this project"
+    preview = link(session, [host.name], user_level=user_level, dry_run=True)
+    say(click.style(f"\n{host.title} gets your memories once it is linked, by these files in {where}:", bold=True))
+    say("\n".join([*change_lines(session, preview), *preview.notices]))
+    if not _agrees(f"Link {host.title}? [y/n] "):
+        option = " --global" if user_level else ""
+        say(f"Not linked. `engram link {host.name}{option}` does it later.")
+        return
+    linked = link(session, [host.name], user_level=user_level)
+    say(f"Linked {host.title}.")
+    if session.project and not user_level:
+        say("Commit these files to share the link with your team.")
+    for step in linked.steps:
+        say(f"To do: {step}")
+
+
+def _agrees(prompt: str) -> bool:
+    while True:
+        answer = typed_line(prompt)
+        if answer is None or answer.lower() in WORD_ANSWERS:
+            return False
+        if answer.lower() in ("y", "yes", "a"):
+            return True
+
+
+@command("install-hooks", "engram install-hooks", "engram install-hooks --pre-commit")
+@flag("--pre-commit", "framework", help="Add them to .pre-commit-config.yaml instead.")
+@dry_run_option
+def install_hooks_command(session: Session, framework: bool, dry_run: bool) -> Reply:
+    """Install the git hooks and the merge driver in this clone.
+
+    Hooks that are already there keep running.
+    """
+    project = session.require_project()
+    if framework:
+        lines = join_framework(project, dry_run)
+        states = hook_states(project)
+    else:
+        states = install_hooks(project, dry_run)
+        installed = ["the merge driver"]
+        installed += [hook.name for hook in states if hook.state == "ours"]
+        lines = [f"{did('Installed', 'install_hooks', dry_run)} {', '.join(installed)}.", *advice(states)]
+    return Reply({"hooks": {hook.name: hook.state for hook in states}, "notes": lines}, "\n".join(lines))
+
+
+@command("uninstall-hooks", "engram uninstall-hooks")
+@dry_run_option
+def uninstall_hooks_command(session: Session, dry_run: bool) -> Reply:
+    """Remove the hooks and driver, and put earlier hooks back."""
+    project = session.require_project()
+    removed = uninstall_hooks(project, dry_run)
+    if removed:
+        lines = [f"{did('Removed', 'remove', dry_run)} {', '.join(removed)}."]
+    else:
+        lines = ["None were installed."]
+    if any(hook.state == "called" for hook in hook_states(project)):
+        lines.append("Your own hooks or .pre-commit-config.yaml still call `engram git-hook`; those lines are yours.")
+    return Reply({"removed": removed}, "\n".join(lines))
+
+
+# The usual session would first upgrade the hooks that are about to go.
+@command("uninstall", "engram uninstall --dry-run", "engram uninstall", needs_session=False)
+@dry_run_option
+def uninstall_command(dry_run: bool) -> Reply:
+    """Take Engram out of this clone. Memories stay.
+
+    It unlinks every agent in each worktree, and removes the git hooks, the merge driver and the caches. It keeps the
+    store, a private store and the proposals that wait, and says where they are. It commits nothing.
+    """
+    with without_keeping():  # or looking would make a cache to remove
+        session = open_session(Path.cwd(), invocation().profile)
+        if dry_run:
+            done = plan_uninstall(session)
+        else:
+            done = uninstall(session)
+    data = {
+        "changes": [change._asdict() for change in done.changes],
+        "hooks": done.hooks,
+        "caches": done.caches,
+        "kept": [kept._asdict() for kept in done.kept],
+        "steps": done.steps,
+        "dry_run": dry_run,
+    }
+    lines = _removal_lines(session, done, dry_run) or ["Nothing of Engram's is installed here."]
+    for what, path in done.kept:
+        lines.append(f"{did('Kept', 'keep', dry_run)} {what}: {shown_path(session, path)}")
+    lines += [f"Next: {step}" for step in done.steps]
+    return Reply(data, "\n".join(lines))
+
+
+def _removal_lines(session: Session, done: Uninstalled, dry_run: bool) -> list[str]:
+    lines = change_lines(session, Linked(done.changes, done.steps))
+    removed = list(done.hooks)
+    if done.caches:
+        removed.append(counted(len(done.caches), "cache file"))
+    if removed:
+        lines.append(f"{did('Removed', 'remove', dry_run)} {', '.join(removed)}.")
+    if lines and dry_run:
+        lines.append("Dry run: nothing was written.")
+    return lines

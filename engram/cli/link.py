@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from engram.app.link.hosts import link, unlink
-from engram.app.link.states import Link, Linked, host_links
+from engram.app.link import Link, Linked, host_links, link, unlink
 from engram.cli.base import Reply, command
 from engram.cli.options import comma_list, dry_run_option, flag
 from engram.errors import UsageError

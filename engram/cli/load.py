@@ -8,6 +8,7 @@ from engram.app.load import (
     edit_notices,
     load,
     load_notices,
+    no_match,
     pack_data,
     pack_header,
     pack_text,
@@ -16,15 +17,13 @@ from engram.app.load import (
     start_cost,
 )
 from engram.app.stats import count_loaded
-from engram.app.unreadable import no_match
 from engram.cli.base import Reply, command
 from engram.cli.options import comma_list, flag, scope_option
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.routing.budget import start_budget
-from engram.routing.pack import Loaded, LoadOptions
-from engram.routing.reasons import narrowing_tags, near_misses, reasons
+from engram.serving.loading import Loaded, LoadOptions, narrowing_tags, near_misses, reasons
+from engram.serving.start import start_budget
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.text import counted

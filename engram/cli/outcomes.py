@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import click
 
+from engram.approval.change import MemoryChange
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.preview import (
@@ -15,7 +16,6 @@ from engram.approval.preview import (
     rerun_text,
     warning_lines,
 )
-from engram.approval.questions import MemoryChange
 from engram.cli.options import wants_whole_files
 from engram.text import counted
 

@@ -1,27 +1,32 @@
-"""profile, workspace and clone-memory."""
+"""The commands for profiles, `sync` and `publish`."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from engram.app.profiles.copy import clone_as_candidates, clone_memory, merge_profiles
-from engram.app.profiles.manage import (
+from engram.app.profiles import (
+    clone_as_candidates,
+    clone_memory,
     create_profile,
+    drop_workspace,
     list_profiles,
+    list_workspaces,
     make_default_profile,
+    merge_profiles,
     pin_profile,
     profile_in_use,
     remove_profile,
     why_in_use,
 )
-from engram.app.profiles.workspaces import forget_workspace, list_workspaces
-from engram.app.sync.remote import sync_state
+from engram.app.publish import Published, publish
+from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
 from engram.approval.decision import approved_as
-from engram.cli.base import Reply, command, command_group
+from engram.cli.base import Reply, at_terminal, command, command_group
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of, save_scope_option
 from engram.stores.session import Session
-from engram.text import did
+from engram.text import did, first_few
 
 
 @command("status", "engram profile status")
@@ -163,7 +168,7 @@ def workspace_list_command(session: Session) -> Reply:
 @dry_run_option
 def workspace_forget_command(session: Session, folder: Path, dry_run: bool) -> Reply:
     """Take a workspace off the list. Its memories are not touched."""
-    path = forget_workspace(folder, dry_run)
+    path = drop_workspace(folder, dry_run)
     return Reply({"forgotten": path}, f"{did('Forgot', 'forget', dry_run)} {path}.")
 
 
@@ -194,3 +199,48 @@ def clone_memory_command(
     if copied.skipped:
         text += f"\nSkipped {len(copied.skipped):,} that exist there; --force overwrites them."
     return reply._replace(data=reply.data | {"skipped": copied.skipped}, text=text)
+
+
+@command("sync", "engram config set global_git.remote_url git@example.com:me/memory.git", "engram sync")
+@dry_run_option
+def sync_command(session: Session, dry_run: bool) -> Reply:
+    """Fetch, merge, verify and push your global memory.
+
+    It uses your git credentials, sends only the active profile's branch, and never forces.
+    """
+    timeout = None if at_terminal() else UNATTENDED_SECONDS
+    done = sync(session, timeout, dry_run)
+    data = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed, "remarks": done.remarks}
+    return Reply(data, "\n".join(sync_lines(done, dry_run)), notices=done.notices)
+
+
+@command("publish", "engram publish", "engram publish --dry-run")
+@dry_run_option
+def publish_command(session: Session, dry_run: bool) -> Reply:
+    """Push the memory branch, for a pull request.
+
+    With `commit.branch` set, approvals are committed to that branch. This pushes what stands there, on top of the
+    remote's default branch, to a branch that is yours alone. Your current branch and files do not move.
+    """
+    timeout = None if at_terminal() else UNATTENDED_SECONDS
+    done = publish(session, timeout, dry_run)
+    data = asdict(done)
+    notices = data.pop("notices")
+    return Reply(data, "\n".join(_lines(done, dry_run)), notices=notices)
+
+
+def _lines(done: Published, dry_run: bool) -> list[str]:
+    if done.pushed:
+        lines = [f"{did('Pushed', 'push', dry_run)} {done.branch} to {done.remote}."]
+    elif done.is_open:
+        lines = [f"Nothing new to publish: {done.remote} has all of {done.branch}."]
+    else:
+        return [f"Nothing to publish: no approval waits to be merged into {done.base}."]
+    if not done.is_open:
+        return [*lines, "Nothing on it is left to merge, so its pull request can be closed."]
+    if done.memories:
+        lines.append(f"Waiting to be merged into {done.base}: {first_few(done.memories)}")
+    lines.append(f"Open a pull request from {done.branch} into {done.base}, unless one is open already.")
+    if done.url:
+        lines.append(f"  {done.url}")
+    return lines

@@ -2,11 +2,10 @@
 
 import click
 
-from engram.app.review.decide import Reviewed, branch_question, named_proposals, offer_hand_edits, offer_proposal
-from engram.app.review.inbox import Inbox, inbox
+from engram.app.review import Inbox, Reviewed, branch_question, inbox, named_proposals, offer_hand_edits, offer_proposal
 from engram.approval.gate import Outcome
 from engram.approval.queue import Proposal
-from engram.approval.rejected import reject as reject_proposal
+from engram.approval.queue import reject as reject_proposal
 from engram.cli.base import Reply, command, joined
 from engram.cli.dialogue import decider, outcomes_reply, say
 from engram.cli.options import flag, force_option, full_option, scope_option

@@ -11,10 +11,8 @@ from typing import Any
 import click
 
 from engram import __version__, progress
-from engram.cli.base import Invocation, common_options, examples_epilog, print_envelope
+from engram.cli.base import Invocation, common_options, examples_epilog, print_envelope, replacement_for, respell
 from engram.cli.catalog import COMMANDS, GROUPS, commands_in, full_name
-from engram.cli.moving import replacement_for
-from engram.cli.spellings import respell
 from engram.errors import EngramError, UsageError, explain
 from engram.git.address import with_hidden_password
 

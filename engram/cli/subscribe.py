@@ -4,20 +4,28 @@ from typing import Any
 
 import click
 
-from engram.app.subscribe.changes import Revision
-from engram.app.subscribe.manage import Listed, Subscriber, list_subscriptions
+from engram.app.subscribe import Listed, Subscriber, list_subscriptions
 from engram.approval.gate import Outcome
+from engram.approval.plan import Plan
+from engram.approval.preview import as_diff, diff_lines, remark_lines, warning_lines
+from engram.approval.requests import Change
 from engram.cli.base import Reply, at_terminal, command, joined
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of
-from engram.cli.revisions import KINDS, left_out, one_line, overview, preview
+from engram.cli.outcomes import styled
 from engram.errors import UsageError
-from engram.stores.session import Session
-from engram.stores.targets import save_targets
+from engram.memory.fields import is_enforced
+from engram.memory.parse import without_checksum_lines
+from engram.secrets.masking import mask_credentials
+from engram.sources.subscription import CopyChange, Revision
+from engram.stores.session import Session, save_targets
 from engram.text import counted
 
 _UNATTENDED_SECONDS = 120
 _NONE_YET = "No subscriptions. `engram subscribe <url or path>` copies another store's memories into this one."
+
+KINDS = ("added", "changed", "removed")
+_MOST_LISTED = 20
 
 
 @command(
@@ -125,3 +133,89 @@ def _reply(revisions: list[Revision], outcomes: list[Outcome]) -> Reply:
         lines.append(_outcome_text(revisions, outcome) or reply.text)
     data = reply.data | {"subscriptions": list(map(_revision_data, revisions))}
     return reply._replace(data=data, text=joined(*lines) or _NONE_YET)
+
+
+def _headline(revision: Revision) -> str:
+    old, new = revision.old, revision.new
+    if not new:
+        return f"unsubscribe {revision.name}"
+    origin = f"{new.address} {new.branch}".strip()
+    if not old:
+        return f"subscribe {revision.name}: {origin} at {new.commit[:8]}"
+    return f"update {revision.name}: {origin}, from {old.commit[:8] or '?'} to {new.commit[:8]}"
+
+
+def _tally(revision: Revision) -> str:
+    kinds = [difference.kind for difference in revision.differences]
+    counts = [f"{kinds.count(kind):,} {kind}" for kind in KINDS if kind in kinds]
+    return ", ".join(counts) or "no memory changes"
+
+
+def _diff(difference: CopyChange) -> list[str]:
+    return without_checksum_lines(diff_lines(Change("", difference.before, difference.after)))
+
+
+def _label(difference: CopyChange) -> str:
+    memory = difference.memory
+    label = f"{difference.kind} {memory.type} {memory.id}"
+    if memory.always:
+        label += " (always)"
+    if is_enforced(memory):
+        label += " (enforced)"
+    return label
+
+
+def _texts(revision: Revision) -> list[str]:
+    """What an ended subscription said is not worth reading again."""
+    if not revision.new:
+        return []
+    lines = []
+    for difference in revision.differences:
+        lines.append(click.style(f"{revision.name}: {_label(difference)}", bold=True))
+        lines += styled(as_diff(_diff(difference)))
+    return [*lines, ""]
+
+
+def _summary(revision: Revision) -> list[str]:
+    """A long one still names all that goes or is weakened at an origin."""
+    lines = []
+    unlisted = 0
+    for number, difference in enumerate(revision.differences):
+        is_loss = difference.weakenings or (difference.kind == "removed" and revision.new)
+        if number >= _MOST_LISTED and not is_loss:
+            unlisted += 1
+            continue
+        lines.append(f"    {_label(difference)}")
+        for reason in difference.weakenings:
+            lines.append(click.style(f"        ! it {one_line(str(reason))}", fg="yellow"))
+    if unlisted:
+        lines.append(f"    … and {unlisted:,} more")
+    return lines
+
+
+def one_line(text: str) -> str:
+    printable = "".join(filter(str.isprintable, " ".join(text.split())))
+    return mask_credentials(printable)[:300]
+
+
+def overview(revisions: list[Revision], plan: Plan) -> list[str]:
+    by_name = {revision.name: revision for revision in revisions}
+    lines = []
+    for number, item in enumerate(plan.items, 1):
+        revision = by_name[item.id]
+        lines.append(click.style(f"[{number}] {_headline(revision)} ({_tally(revision)})", bold=True))
+        lines += _summary(revision) + styled(remark_lines(item))
+        lines += styled(warning_lines(left_out(revision)))
+    return lines
+
+
+def preview(revisions: list[Revision], plan: Plan) -> str:
+    """The texts come first, so that the overview is what stays on the screen."""
+    lines = []
+    for revision in revisions:
+        lines += _texts(revision)
+    return "\n".join(lines + overview(revisions, plan)).lstrip("\n")
+
+
+def left_out(revision: Revision) -> list[str]:
+    return [one_line(f"left out {path}: {cause}") for path, cause in revision.refused.items()]

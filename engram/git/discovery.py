@@ -1,4 +1,4 @@
-"""Finding the repository around a folder, and what HEAD holds."""
+"""Finding the repository around a folder, and its worktrees."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.errors import EngramError
+from engram.git.commits import NO_HOOKS
 from engram.git.repo import GitError, Repo, environment_for, one_a_line, run_git
 
 _WATCH_SECONDS = 3600
@@ -142,3 +143,17 @@ def _is_repository(folder: Path) -> bool:
     except GitError:
         return False
     return True
+
+
+def worktree_roots(repo: Repo) -> list[Path]:
+    lines = repo.run("worktree", "list", "--porcelain").split("\n")
+    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+
+def create_branch(repo: Repo, branch: str, start: str) -> None:
+    repo.run(*NO_HOOKS, "branch", branch, start)
+
+
+def add_worktree(repo: Repo, root: Path, branch: str) -> None:
+    repo.run("worktree", "prune")  # git refuses a branch that a deleted work tree still holds
+    repo.run(*NO_HOOKS, "worktree", "add", "--quiet", str(root), branch)

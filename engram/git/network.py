@@ -1,15 +1,19 @@
-"""Fetching and pushing one branch with the user's own credentials."""
+"""Talking to remotes: fetching, pushing, and reading another repository's commit."""
 
+import gc
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import quote
 
-from engram.errors import EngramError
-from engram.git.address import without_login
+from engram.errors import EngramError, UsageError
+from engram.git.address import Address, without_login
 from engram.git.branches import default_branch, local_namesake, short_name
-from engram.git.checkout import run_locking, wait_for_ref
-from engram.git.repo import GitError, Repo
+from engram.git.commits import run_locking, wait_for_ref
+from engram.git.repo import GitError, Repo, create, one_a_line
 from engram.text import read_exactly, write_whole
 
 _UNSEEN_PROMPTS_OFF = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
@@ -33,6 +37,10 @@ _PULL_REQUEST_PAGES = {
     "gitlab": "-/merge_requests/new?merge_request%5Bsource_branch%5D={branch}",
     "bitbucket.org": "pull-requests/new?source={branch}",
 }
+
+_FETCHED = "refs/upstream"
+_NO_SUCH_REF = "couldn't find remote ref"
+_ONE_COMMIT = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 
 
 class Remote(NamedTuple):
@@ -189,3 +197,47 @@ def last_seen(repo: Repo, remote: Remote) -> str | None:
     if source is not None and source != _url_of(repo, remote.address):
         return None
     return repo.resolve(remote.tracking_ref)
+
+
+@contextmanager
+def fetched(address: Address, branch: str, timeout: float | None) -> Iterator[tuple[Repo, str]]:
+    """A temporary repository, and the commit of a branch or tag. With no `timeout`, git may ask for a password."""
+    if not re.fullmatch(r"(?:\w[\w./+@-]*)?", branch):
+        raise UsageError(f"{branch!r} is not the name of a branch or a tag.")
+    # On Windows a failure can leave a pack open, and it is that failure which must be reported.
+    with TemporaryDirectory(prefix="engram-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        create(folder)
+        repo = Repo(folder, folder / ".git", folder / ".git")
+        _fetch_first(repo, address, branch, timeout)
+        yield repo, repo.commit_of(_FETCHED)
+        gc.collect()  # a pygit2 repository refers to itself, and keeps its packs open until it is collected
+
+
+def _fetch_first(repo: Repo, address: Address, branch: str, timeout: float | None) -> None:
+    # `sync` pushes to main, and the HEAD of a bare repository may name a branch that was never made.
+    names = [branch] if branch else ["HEAD", "main"]
+    for name in names:
+        remote = Remote("upstream", address.for_git, name, timeout)
+        try:
+            talk(repo, remote, "fetch", *_ONE_COMMIT, "--", address.for_git, f"{name}:{_FETCHED}")
+            return
+        except GitError as error:
+            if _NO_SUCH_REF not in error.detail:
+                raise _unreachable(address, error) from None
+    missing = f"no branch or tag {branch!r}" if branch else "no default branch"
+    raise EngramError(f"{address.shown} has {missing}. Name one that it has with `--branch`.")
+
+
+def _unreachable(address: Address, error: GitError) -> EngramError:
+    first_paragraph = address.scrubbed(error.detail).partition("\n\n")[0]
+    lines = [line.removeprefix("fatal: ").strip(". \r") for line in first_paragraph.split("\n")]
+    said = "".join(filter(str.isprintable, "; ".join(lines)))[:500]
+    advice = credentials_advice(error) or "Check that `git ls-remote` can read that address."
+    return EngramError(f"cannot fetch {address.shown}: {said}. {advice}")
+
+
+def blob_sizes(repo: Repo, blobs: Sequence[str]) -> dict[str, int]:
+    """Without reading them."""
+    sizes = repo.run("cat-file", "--batch-check=%(objectsize)", stdin=one_a_line(blobs)).split()
+    return dict(zip(blobs, map(int, sizes), strict=True))

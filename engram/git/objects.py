@@ -6,21 +6,23 @@ Only the object database is opened: a whole `pygit2.Repository` fails on reftabl
 import io
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import FileMode
 
 from engram.errors import EngramError
-from engram.git.attributes import Attributes
-from engram.git.filters import BlobAt, filter_name, smudged, write_cleaned
+from engram.git.filters import Attributes, BlobAt, filter_name, smudged, write_cleaned
 from engram.git.repo import Repo, one_a_line, run_git
-from engram.git.scratch import scratch_database, scratch_object
 from engram.text import exact_bytes, exact_text
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _MANY_BLOBS = 5000
 """Git reads so many in one call several times as fast: libgit2 keeps too few of the bases that deltas build on."""
+
+_BEFORE_THE_DISK = 10
+_databases: dict[Path, pygit2.Repository] = {}
 
 
 class File(NamedTuple):
@@ -233,3 +235,49 @@ class Objects:
                 builder.remove(name)
         with _as_os_error():
             return str(builder.write())
+
+
+class _Memory(pygit2.OdbBackend):
+    """The methods that libgit2 calls. A `KeyError` tells it to look on the disk."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._objects: dict[pygit2.Oid, tuple[int, bytes]] = {}
+
+    def write_cb(self, object_id: pygit2.Oid, content: bytes, kind: int) -> None:
+        self._objects[object_id] = (kind, content)
+
+    def read_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes]:
+        return self._objects[object_id]
+
+    def read_prefix_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes, pygit2.Oid]:
+        kind, content = self._objects[object_id]
+        return kind, content, object_id
+
+    def read_header_cb(self, object_id: pygit2.Oid) -> tuple[int, int]:
+        kind, content = self._objects[object_id]
+        return kind, len(content)
+
+    def exists_cb(self, object_id: pygit2.Oid) -> bool:
+        return object_id in self._objects
+
+    def refresh_cb(self) -> None:
+        """Nobody else writes here."""
+
+
+def scratch_database(folder: Path) -> pygit2.Repository:
+    """It reads the objects in a folder too, but what is written to it stays in memory."""
+    if folder not in _databases:
+        objects = pygit2.Odb()
+        objects.add_backend(_Memory(), _BEFORE_THE_DISK)
+        objects.add_disk_alternate(str(folder))
+        database = pygit2.Repository()
+        database.set_odb(objects)
+        _databases[folder] = database
+    return _databases[folder]
+
+
+def scratch_object(folder: Path, object_id: str) -> pygit2.Object | None:
+    if folder not in _databases:
+        return None
+    return _databases[folder].get(object_id)

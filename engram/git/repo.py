@@ -1,6 +1,7 @@
-"""Running the git program, which owns refs, the index, commits, signing and the network."""
+"""A repository, and running the `git` program in it."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.errors import EngramError
+from engram.processes import APART_ON_WINDOWS
 from engram.text import exact_bytes, exact_text
 
 # Inherited from a hook, these would aim git at the repository being committed.
@@ -22,8 +24,6 @@ _REPOSITORY_VARIABLES = frozenset(
 )
 PLAIN_LOG = ("--no-show-signature", "--no-follow", "--no-color")
 """Undoes the user's settings that would change what `git log` prints."""
-APART_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) | getattr(subprocess, "CREATE_NO_WINDOW", 0)
-"""The `creationflags` that do there what `start_new_session` does elsewhere."""
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -202,3 +202,33 @@ def create(folder: Path) -> None:
     """A repository of our own. It takes no template, so that the user's project hooks stay out of it."""
     folder.mkdir(parents=True, exist_ok=True)
     run_git(folder, "init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1", detached=True)
+
+
+def git_version(repo: Repo) -> tuple[int, int]:
+    major, minor = re.findall(r"\d+", repo.run("version"))[:2]
+    return int(major), int(minor)
+
+
+def author_identity(repo: Repo) -> str | None:
+    """`Name <address>`; None when git has none."""
+    try:
+        with_time = repo.run("var", "GIT_AUTHOR_IDENT")
+    except GitError:
+        return None
+    return with_time.rsplit(" ", 2)[0]
+
+
+def hooks_folder(repo: Repo) -> Path:
+    return Path(repo.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
+
+def local_setting(repo: Repo, key: str) -> str | None:
+    return repo.ask("config", "--local", "--get", key)
+
+
+def set_local_setting(repo: Repo, key: str, value: str) -> None:
+    repo.run("config", "--local", key, value)
+
+
+def remove_local_section(repo: Repo, section: str) -> None:
+    repo.run("config", "--local", "--remove-section", section)

@@ -4,8 +4,7 @@ import json
 import sys
 from typing import NamedTuple
 
-from engram.app.places import session_of_chat
-from engram.app.responses import Page, Responder, has_own_hooks
+from engram.app.responses import Page, Responder, has_own_hooks, session_of_chat
 from engram.errors import explain
 from engram.hosts.catalog import read_event
 from engram.hosts.events import Answer, Event

@@ -84,7 +84,7 @@ def _exchange(connection: _socket.socket, request: tuple[object, ...]) -> Answer
 
 def _confirm(connection: _socket.socket) -> None:
     """Has the answer noted as sent. If the server falls silent here, a memory may come twice."""
-    try:  # noqa: SIM105
+    try:
         send(connection, TAKEN, _KEEP_SECONDS)
         receive(connection, _KEEP_SECONDS)
     except OSError:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from engram.app.git_hooks.after_commit import follow_commit
-from engram.app.git_hooks.staged import change_to_judge
+from engram.app.after_git import follow_commit
+from engram.app.staged import change_to_judge
 from engram.errors import FAILED_CHECK, UsageError, explain
 from engram.stores.session import open_session
 
@@ -67,7 +67,7 @@ def _before_commit(name: str) -> int:
     staged = change_to_judge(session)
     if not staged:
         return 0
-    from engram.app.git_hooks.before_commit import judge_staged
+    from engram.app.before_commit import judge_staged
 
     verdict = judge_staged(session, name, staged)
     _say(verdict.remarks)
@@ -79,14 +79,14 @@ def _before_commit(name: str) -> int:
 
 
 def _after_move(name: str, arguments: list[str]) -> int:
-    from engram.app.git_hooks.after_move import catch_up
+    from engram.app.after_git import catch_up
 
     _say(catch_up(open_session(Path.cwd()), name, arguments))
     return 0
 
 
 def _merge_driver(base: str, ours: str, theirs: str, path: str) -> int:
-    from engram.merge.driver import merge_into_ours
+    from engram.conflicts.driver import merge_into_ours
 
     result = merge_into_ours(Path(base), Path(ours), Path(theirs), path)
     if result.notice:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engram.git.lines import FileChange, is_binary
+from engram.git.changes import FileChange, is_binary
 from engram.hosts.values import list_at, record_of, text_at, value_at
 from engram.memory.model import fold
 from engram.text import decode_loosely, normalised

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from engram.errors import EngramError
 from engram.hosts.host import Host
-from engram.hosts.json_parts import Server
 from engram.hosts.parts import Foreign, Notes, Obsolete, Part, Unusable
 from engram.hosts.plan import LinkPlan
+from engram.hosts.structured_parts import Server
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 

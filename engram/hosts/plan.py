@@ -8,9 +8,9 @@ from typing import Any
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START, Event
-from engram.hosts.json_parts import SERVER, FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Block, Generated, Part, obsolete
+from engram.hosts.structured_parts import SERVER, FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.values import object_at
 from engram.text import read_source
 

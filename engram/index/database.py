@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 from engram.cache import is_damage
 from engram.errors import Problem
-from engram.index.files import build_marker, connect, discard_index, index_path, is_current
-from engram.index.schema import State, read_state
+from engram.index.schema import State, build_marker, connect, discard_index, index_path, is_current, read_state
 from engram.memory.model import Memory
 from engram.stores.layers import Copy, Layer
 from engram.stores.store import Store

@@ -1,4 +1,4 @@
-"""Path patterns, as in .gitignore, plus `{a,b}`, Windows separators and names with brackets.
+"""Path patterns, as in .gitignore, and the paths that a text names.
 
 They are compiled to plain regular expressions, which the index keeps, so that a hook can match without pathspec.
 """
@@ -13,6 +13,8 @@ _MOST_ALTERNATIVES = 256
 _ROUTE_NAME = r"(?<![^/!])(?:\[[A-Za-z_]\w+\](?=/|$)|\[\.\.\.\w+\]|\[\[[.\w]+\]\])"
 Compiled = Sequence[tuple[str, str, bool]]
 """For each pattern: text that a matching path must hold, its expression, and whether it includes or excludes."""
+
+_DELIMITERS = str.maketrans(dict.fromkeys("`'\"<>,;", " "))
 
 
 def _without_braces(pattern: str) -> list[str]:
@@ -82,3 +84,38 @@ def matches(compiled: Compiled, path: str) -> bool:
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     compiled = compile_globs(patterns)
     return lambda path: matches(compiled, path)
+
+
+def _path_in(word: str) -> str | None:
+    written = word.lstrip("@*").removeprefix("./").removeprefix(".\\")
+    start = re.match(r"[\w./\\@+\[\]()-]+", written)
+    if not start:
+        return None
+    path = start[0].replace("\\", "/").rstrip(".")
+    is_pattern = written[len(path) :].startswith(("*", "{", "?"))
+    if (
+        is_pattern
+        or ".." in path.split("/")
+        or "..." in path.replace("[...", "")
+        or not re.search(r"\w/|\.[A-Za-z]\w{0,11}$", path)
+    ):
+        return None
+    return path.rstrip("/")
+
+
+def _words(text: str) -> list[str]:
+    """Parentheses part words, but for those that name a folder, as in `app/(auth)/page.tsx`."""
+    spaced = text.translate(_DELIMITERS)
+    if "/(" not in spaced:
+        return spaced.replace("(", " ").replace(")", " ").split()
+    return re.findall(r"(?:/\([\w.-]+\)(?=/)|[^\s()])+", spaced)
+
+
+def named_paths(text: str) -> list[str]:
+    """Words that could be paths: they hold a slash or end in an extension."""
+    found: dict[str, None] = {}
+    for word in _words(text):
+        may_be_path = ("/" in word or "." in word[:-1]) and "://" not in word and len(word) < 300
+        if may_be_path and (path := _path_in(word)):
+            found[path] = None
+    return list(found)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ IGNORE_FILE = ".engramignore"
 SHORTENED = "~"
 IN_DATE = "(last_day = '' OR last_day >= ?1)"
 SERVABLE = f"NOT retired AND NOT ignored AND {IN_DATE}"
+
+_BATCH = 200
+_NEXT = f"path > ?1 AND ?2 IN ('', type) ORDER BY path LIMIT {_BATCH}"
 
 
 class Handle(NamedTuple):
@@ -224,3 +227,12 @@ def may_name_one_in(store: Store, reference: str) -> bool:
     """False for `global:id` in the workspace store, and the other way round."""
     scope, colon, _ = fold(reference).partition(":")
     return not colon or scope == store.scope or scope not in ("workspace", "global")
+
+
+def entry_batches(library: Library, kind: str) -> Iterator[list[Entry]]:
+    """Store by store, in order of path, served or not. `kind` is a type, or empty for all types."""
+    for index in library.indexes:
+        batch = index.entries(_NEXT, "", kind)
+        while batch:
+            yield library.without_overridden(batch)
+            batch = index.entries(_NEXT, batch[-1].memory.path, kind)

@@ -1,11 +1,14 @@
-"""Questions about many memories at once, which an index answers without reading their texts."""
+"""Questions about many memories and passages at once, which an index answers without reading them."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from unicodedata import normalize
 
 from engram.index.database import Entry, Index
-from engram.index.library import SERVABLE, Handle, Library
+from engram.index.library import SERVABLE, Handle, Library, by_layer
+from engram.index.schema import Signs
 from engram.memory.model import subscription_of, today
 
 
@@ -170,3 +173,114 @@ def source_files(index: Index) -> list[str]:
 def patterns_in(index: Index, field: str) -> list[tuple[str, int]]:
     """Each pattern of that field, with its memory's number."""
     return index.query("SELECT value, number FROM facets WHERE kind = ?", field)
+
+
+def count_of_type(library: Library, kind: str) -> int:
+    sql = "SELECT count(*) FROM memories WHERE ? IN ('', type)"
+    return sum(count for index in library.indexes for (count,) in index.query(sql, kind))
+
+
+def by_title(library: Library, kind: str, most: int) -> list[Handle]:
+    sql = "SELECT lower(title), number FROM memories WHERE ? IN ('', type) ORDER BY 1, 2 LIMIT ?"
+    rows = []
+    for layer, index in enumerate(library.indexes):
+        for title, number in index.query(sql, kind, most):
+            rows.append((title, Handle(layer, number)))
+    return [handle for _, handle in sorted(rows)]
+
+
+def with_words_in_name(library: Library, kind: str, words: list[str], most: int) -> list[Handle]:
+    return _containing(library, kind, words, most, "memories", "title || ' ' || id")
+
+
+def with_words_in_text(library: Library, kind: str, words: list[str], most: int) -> list[Handle]:
+    return _containing(library, kind, words, most, "memories JOIN texts USING (number)", "body")
+
+
+def _containing(library: Library, kind: str, words: list[str], most: int, tables: str, column: str) -> list[Handle]:
+    """Ranking knows whole words. This finds one that is still being typed, and memories that are not served."""
+    tests = []
+    patterns = []
+    for word in words:
+        if word.isascii():
+            tests.append(f"{column} LIKE ? ESCAPE '^'")
+            patterns.append(_like_pattern(word))
+        else:  # LIKE knows the two cases of ASCII letters only
+            tests.append(f"({column} GLOB ? OR {column} GLOB ?)")
+            patterns += [_glob_in_any_case(normalize("NFC", word)), _glob_in_any_case(normalize("NFD", word))]
+    sql = f"SELECT number FROM {tables} WHERE ? IN ('', type) AND {' AND '.join(tests)} LIMIT {most}"
+    handles = []
+    for layer, index in enumerate(library.indexes):
+        handles += [Handle(layer, number) for (number,) in index.query(sql, kind, *patterns)]
+    return handles
+
+
+def _like_pattern(word: str) -> str:
+    escaped = word.replace("^", "^^").replace("%", "^%").replace("_", "^_")
+    return f"%{escaped}%"
+
+
+def _glob_in_any_case(word: str) -> str:
+    pieces = []
+    for letter in word:
+        forms = {form for form in (letter, letter.lower(), letter.upper(), letter.casefold()) if len(form) == 1}
+        if len(forms) > 1 or letter in "*?[":
+            pieces.append(f"[{''.join(sorted(forms))}]")
+        else:
+            pieces.append(letter)
+    return f"*{''.join(pieces)}*"
+
+
+class Weighed(NamedTuple):
+    memory: Handle
+    name: str
+    blob: str
+    is_guidance: bool
+    """Whether it is the prose of an imported rule: text that was written to be always in view."""
+    position: int
+    weight: float
+
+
+def _weight(weights: Signs) -> str:
+    return " + ".join(f"{float(weight)} * {sign}" for sign, weight in weights._asdict().items())
+
+
+def _select(index: Index, layer: int, weights: Signs, where: str, *parameters: object) -> dict[Handle, Weighed]:
+    sql = (
+        f"SELECT passages.number, memory, '{index.layer.name}' || path, blob, is_guidance, position,"
+        f" {_weight(weights)} AS weight FROM passages JOIN memories ON memories.number = memory"
+        f" WHERE {SERVABLE} AND {where}"
+    )
+    found = {}
+    for number, memory, *rest in index.query(sql, today(), *parameters):
+        found[Handle(layer, number)] = Weighed(Handle(layer, memory), *rest)
+    return found
+
+
+def _only_servable(library: Library, found: dict[Handle, Weighed]) -> dict[Handle, Weighed]:
+    servable = library.servable({passage.memory for passage in found.values()})
+    return {handle: passage for handle, passage in found.items() if passage.memory in servable}
+
+
+def weighed(
+    library: Library, passages: Iterable[Handle], memories: Iterable[Handle], weights: Signs
+) -> dict[Handle, Weighed]:
+    """Some passages, and all those of some memories, as far as they may be served."""
+    found: dict[Handle, Weighed] = {}
+    for layer, numbers in by_layer(passages).items():
+        where = "passages.number IN (SELECT value FROM json_each(?2))"
+        found |= _select(library.indexes[layer], layer, weights, where, json.dumps(numbers))
+    for layer, numbers in by_layer(memories).items():
+        where = "memory IN (SELECT value FROM json_each(?2))"
+        found |= _select(library.indexes[layer], layer, weights, where, json.dumps(numbers))
+    return _only_servable(library, found)
+
+
+def weightiest_orders(library: Library, weights: Signs, most: int) -> list[Weighed]:
+    """The prose of rules that have no condition and are not marked `always`, most binding first."""
+    where = "type = 'rule' AND NOT always AND NOT has_condition AND NOT is_example"
+    order = "ORDER BY weight DESC, passages.number LIMIT ?2"
+    found: dict[Handle, Weighed] = {}
+    for layer, index in enumerate(library.indexes):
+        found |= _select(index, layer, weights, f"{where} {order}", most)
+    return sorted(_only_servable(library, found).values(), key=lambda passage: -passage.weight)

@@ -1,7 +1,11 @@
-"""What an index file holds."""
+"""What an index file holds, where it is kept, and opening it."""
 
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
+
+from engram.stores.layers import Layer
 
 FORMAT = 7
 """Raise this when the tables, the terms or the parser change."""
@@ -15,6 +19,8 @@ QUOTE_TERM = "`"
 """Starts a term whose postings are of the passages that quote a command."""
 WHOLE = -1
 """The position of the one passage that a short memory is."""
+
+_WAIT_SECONDS = 0.25
 
 
 class Signs(NamedTuple):
@@ -82,3 +88,36 @@ def create_lookups(database: sqlite3.Connection) -> None:
     """New tables get them once they are full: sorting once is quicker than keeping them in order."""
     for name, columns in _INDEXES.items():
         database.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {columns}")
+
+
+def index_path(layer: Layer) -> Path:
+    return layer.cache_dir / f"index-{FORMAT}.sqlite"
+
+
+def interim_path(layer: Layer) -> Path:
+    return layer.cache_dir / f"interim-{FORMAT}.sqlite"
+
+
+def build_marker(layer: Layer) -> Path:
+    """Present from the start of a background build until one has succeeded."""
+    return layer.cache_dir / "indexing.progress"
+
+
+def connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+def is_current(database: sqlite3.Connection, layer: Layer, ignore: str) -> bool:
+    state = read_state(database)
+    return state is not None and (state.tree, state.ignore) == (layer.tree, ignore)
+
+
+def discard(path: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            Path(f"{path}{ending}").unlink()
+
+
+def discard_index(layer: Layer) -> None:
+    discard(index_path(layer))
+    discard(interim_path(layer))

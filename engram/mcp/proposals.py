@@ -7,11 +7,10 @@ from engram.approval.decision import approve_shown, leave_queued, plans_digest
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.preview import headline, preview_lines, rerun_text
-from engram.approval.rejected import without_rejected
+from engram.approval.queue import without_rejected
 from engram.errors import UsageError
 from engram.memory.header import split_list
-from engram.stores.session import Session
-from engram.stores.targets import save_targets
+from engram.stores.session import Session, save_targets
 from engram.text import source_text
 
 _READERS = {"engram_save": read_one, "engram_save_session": read_batch}

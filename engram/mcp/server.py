@@ -1,9 +1,11 @@
 """The MCP server. Each call opens the session afresh, so it sees commits, branch switches and settings at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, ListRoots, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
@@ -11,16 +13,15 @@ from mcp.types import ListRootsResult, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from engram import __version__
-from engram.app.load import load, load_notices, pack_text, reading_notices, search_data
-from engram.app.unreadable import no_match
+from engram.app.load import load, load_notices, no_match, pack_text, reading_notices, search_data
+from engram.app.responses import is_same_repository
 from engram.app.warm import Warmth
 from engram.errors import explain
 from engram.git.address import with_hidden_password
 from engram.hosts.texts import SERVER_INSTRUCTIONS
 from engram.index.library import Library
-from engram.mcp.roots import NO_PROJECT, session_for
-from engram.routing.pack import LoadOptions
-from engram.stores.session import Session
+from engram.serving.loading import LoadOptions
+from engram.stores.session import Session, open_session
 
 Scope = Literal["workspace", "global", "both"] | None
 MemoryType = Literal["rule", "skill", "workflow", "knowledge"] | None
@@ -30,6 +31,8 @@ _SAVING_TOOLS = {
     "engram_save": "one memory: its exact text, then any fields, as in `| TRIGGERS: ship, tag`",
     "engram_save_session": "several memories, one `TYPE: rule | TEXT: ... | TRIGGERS: ...` line each",
 }
+
+NO_PROJECT = "No project is open, so only global memory is served. Open the project's folder in the agent's host."
 
 
 class Approval(BaseModel):
@@ -98,7 +101,7 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
     @tool
     def engram_verify(roots: Roots, scope: Scope = None) -> str:
         """Check every memory file, and the work tree against the approved text."""
-        from engram.checks.verify import verify_store
+        from engram.quality.verify import verify_store
 
         with _in_turn(warmth):
             session = _session(warmth, roots)
@@ -112,7 +115,7 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
     @tool
     def engram_status(roots: Roots) -> str:
         """Show each memory store, and what waits for the user's approval."""
-        from engram.app.doctor.status import status, status_text
+        from engram.app.status import status, status_text
 
         with _in_turn(warmth):
             session = _session(warmth, roots)
@@ -176,3 +179,38 @@ def server_with(warmth: Warmth) -> MCPServer:
     for name in _SAVING_TOOLS:
         _add_saving_tool(server, name, warmth)
     return server
+
+
+def _folders(roots: Sequence[str]) -> list[Path]:
+    folders = []
+    for root in map(urlsplit, roots):
+        folder = Path(url2pathname(root.path))
+        if root.scheme == "file" and root.netloc in ("", "localhost") and folder.is_dir():
+            folders.append(folder)
+    return folders
+
+
+def _session_in(folder: Path, profile: str | None) -> Session:
+    """Some hosts start their servers in the home folder. It is no project, even when it is a repository."""
+    session = open_session(folder, profile)
+    if folder.resolve() == Path.home().resolve():
+        return session._replace(project=None, workspaces=(), other_branches=(), settings=session.global_settings)
+    return session
+
+
+def session_for(roots: Sequence[str], started_in: Path, profile: str | None) -> Session:
+    """The first root that is a work tree of the server's own repository; else the first that is any project."""
+    folders = _folders(roots)
+    if not folders:
+        return _session_in(started_in, profile)
+    sessions = [_session_in(folder, profile) for folder in folders]
+    projects = [session for session in sessions if session.workspace]
+    if not started_in.is_dir():  # a worktree that has been removed
+        return (projects or sessions)[0]
+    if len(projects) == 1:
+        return projects[0]
+    own = _session_in(started_in, profile)
+    for session in projects:
+        if is_same_repository(session, own):
+            return session
+    return (projects or [own])[0]

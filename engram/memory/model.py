@@ -1,8 +1,11 @@
-"""A memory as a value, and the names of things in a store."""
+"""A memory as a value, and the names of things in a store and in its archive."""
 
+import re
 import time
 import unicodedata
 from typing import NamedTuple
+
+from engram.text import BOM
 
 FOLDERS = {"rule": "rules", "skill": "skills", "knowledge": "knowledge"}
 TYPE_WORDS = {
@@ -23,6 +26,9 @@ _LEVELS = {"intermediate": 1, "mid": 1, "advanced": 2, "deep": 2}
 ALWAYS_TAGS = frozenset(("always-load", "session-start", "start-session"))
 
 Fields = dict[str, str | list[str]]
+
+ARCHIVE = "archive/"
+_COMMENTS = re.compile(rf"{BOM}?(?:<!-- (?:Archived by Engram|Original:|Reason:).*-->\r?\n)+(?:\r?\n)?")
 
 
 def subscription_of(path: str) -> str:
@@ -125,3 +131,27 @@ class Memory(NamedTuple):
         if level.isdecimal():
             return int(level[:6])
         return _LEVELS.get(level, 0)
+
+
+def archived_text(text: str, reason: str, day: str) -> str:
+    one_line = " ".join(reason.split()).replace("-->", "--&gt;")
+    return f"<!-- Archived by Engram on {day} -->\n<!-- Reason: {one_line} -->\n\n{text}"
+
+
+def split_archived(text: str) -> tuple[str, str]:
+    """The comments, and the file as it was."""
+    comments = _COMMENTS.match(text)
+    if not comments:
+        return "", text
+    return comments[0], text[comments.end() :]
+
+
+def archive_reason(text: str) -> str:
+    comments, _ = split_archived(text)
+    reasons = re.findall(r"<!-- Reason: (.*) -->", comments)
+    return "; ".join(reasons).replace("--&gt;", "-->")
+
+
+def original_path(path: str) -> str:
+    """Where an archived file came from. A dated folder tells two archives of one path apart."""
+    return re.sub(r"^archive/(?:\d[\w-]*/)?", "", path)

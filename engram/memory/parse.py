@@ -1,17 +1,27 @@
-"""From the bytes of a file to a memory, or to the line and cause of its fault."""
+"""From the bytes of a file to a memory, or to the line and cause of its fault; and a copy's checksum."""
 
+import hashlib
+import json
 import re
 from datetime import datetime
 from functools import lru_cache
 
 from engram.errors import LOCKED, InvalidMemory
-from engram.memory.archive import original_path, split_archived
 from engram.memory.fields import HEADER_FIELDS
-from engram.memory.header import Header, split_header
+from engram.memory.header import Header, set_fields, split_header
 from engram.memory.markdown import bare_statements, find_conflict_marker, is_heading, without_blank_opening
-from engram.memory.model import NULLS, SIZE_LIMIT, TYPE_WORDS, Memory, reference_key
+from engram.memory.model import (
+    CHECKSUM,
+    NULLS,
+    SIZE_LIMIT,
+    TYPE_WORDS,
+    Memory,
+    original_path,
+    reference_key,
+    split_archived,
+)
 from engram.memory.naming import title_from
-from engram.text import decode, exact_bytes
+from engram.text import decode, exact_bytes, normalised
 
 LINK_CAUSE = "it is a link or a submodule, which Engram never follows; replace it with a file"
 MARKER_CAUSE = "it holds git conflict markers; run `engram resolve-conflicts`, or edit them out"
@@ -106,3 +116,32 @@ def memory_id_in(path: str, text: str) -> str:
         return parse_memory(original_path(path), exact_bytes(split_archived(text)[1])).id
     except InvalidMemory:
         return reference_key(path)
+
+
+def _checksum(fields: dict[str, str | list[str]], body: str) -> str:
+    others = {name: value for name, value in fields.items() if name != CHECKSUM}
+    lines = [line.rstrip() for line in body.split("\n") if line.strip()]
+    return hashlib.sha256(json.dumps([others, lines], sort_keys=True).encode()).hexdigest()[:12]
+
+
+def with_checksum(text: str) -> str:
+    header = split_header(text)
+    return set_fields(text, {CHECKSUM: _checksum(header.fields, header.body)})
+
+
+def without_checksum(text: str) -> str:
+    return set_fields(normalised(text), {CHECKSUM: ""})
+
+
+def without_checksum_lines(diff: list[str]) -> list[str]:
+    """They tell a reader nothing."""
+    return [line for line in diff if not re.fullmatch(rf'.{CHECKSUM}: "?[0-9a-f]{{12}}"?', line)]
+
+
+def checksum_of(memory: Memory) -> str:
+    """Of what it says now."""
+    return _checksum(memory.fields, memory.body)
+
+
+def is_edited(copy: Memory) -> bool:
+    return copy.text(CHECKSUM) != checksum_of(copy)

@@ -6,12 +6,9 @@ from itertools import pairwise
 
 from engram.memory.markdown import BULLET, DIVIDER, split_sections, split_statements
 from engram.memory.wording import content_position
-from engram.merge.alignment import Versions, align
-from engram.merge.clashes import Clash, with_clashes_disputed
-from engram.merge.lead_ins import Part, align_under_lead_ins, said
-from engram.merge.parts import Conflict, Pieces, conflicts_in, disputed, joined, one_sided, text_of
-from engram.merge.standing import keeps_removals, keeps_standing
-from engram.merge.statement import merge_statement
+from engram.merge.lead_ins import Clash, Part, align_under_lead_ins, said, with_clashes_disputed
+from engram.merge.parts import Conflict, Pieces, Versions, align, conflicts_in, disputed, joined, one_sided, text_of
+from engram.merge.statement import keeps_removals, keeps_standing, merge_statement
 
 _Gaps = dict[tuple[str, str], str]
 """The line breaks that some side has between two statements."""

@@ -1,17 +1,205 @@
 """Merging any file of a store. The driver, the hooks, `resolve-conflicts`, `sync` and `undo` all merge here."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from engram.errors import EngramError
-from engram.memory.archive import split_archived
-from engram.merge.alignment import Versions
-from engram.merge.memory import Merged, merge_memory, whole_file_conflict
-from engram.merge.parts import changed_version, merge_sets, sides_disagree
+from engram.errors import EngramError, InvalidMemory
+from engram.memory.fields import FIELDS
+from engram.memory.header import Header, join_header, set_fields, split_header
+from engram.memory.model import retires, split_archived
+from engram.merge.body import BodyMerge
+from engram.merge.lead_ins import Clash
+from engram.merge.parts import (
+    Choice,
+    Conflict,
+    Pieces,
+    Versions,
+    align,
+    changed_version,
+    conflicts_in,
+    disputed_single,
+    joined,
+    merge_sets,
+    one_sided,
+    sides_disagree,
+    text_of,
+)
 from engram.related.compare import compare
 from engram.stores.store import CONFIG_FILE
-from engram.text import json_text, normalised, parse_json_object
+from engram.text import json_text, newline_of, normalised, parse_json_object
+
+_Value = str | list[str] | None
+# Bookkeeping, where either side's value would do and no statement is at stake.
+_SETTLED_BY = {"created": min, "valid_from": min, "updated": max, "last_confirmed": max, "revision": max}
+_EMPTY_MEANS_ALL = ("applies_to", "role")
 
 _LISTS_OF_LINES = (".gitignore", ".gitattributes")
+
+
+class Merged(NamedTuple):
+    pieces: Pieces
+    line_ending: str = "\n"
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        return conflicts_in(self.pieces)
+
+    def text(self, choice: Choice | None = None) -> str:
+        return text_of(self.pieces, choice).replace("\n", self.line_ending)
+
+
+def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda ours, theirs: False) -> Merged:
+    """`base` is None when both sides added the file."""
+    if not sides_disagree(base, ours, theirs):
+        return Merged([changed_version(base, ours, theirs) or ""])
+    if is_another_memory(base, ours) or is_another_memory(base, theirs):
+        return whole_file_conflict(base, ours, theirs)
+    texts = Versions(base, ours, theirs).texts
+    try:
+        headers = [_header_of(text) for text in texts]
+    except InvalidMemory:
+        return whole_file_conflict(base, ours, theirs)
+    bodies = [header.body.strip("\n") for header in headers]
+    pieces = _merge_archive_comments(texts)
+    pieces += _merge_frontmatter(headers)
+    pieces += BodyMerge(clash, has_base=base is not None).body(Versions(*bodies))
+    pieces.append("\n")
+    return Merged(pieces, newline_of(ours))
+
+
+def whole_file_conflict(base: str | None, ours: str | None, theirs: str | None) -> Merged:
+    base, ours, theirs = (text.removesuffix("\n") for text in Versions(base, ours, theirs).texts)
+    return Merged([Conflict(base, ours, theirs), "\n"])
+
+
+def is_another_memory(base: str | None, side: str | None) -> bool:
+    """Git finds renames by likeness, and short memories are mostly alike: it can take a new one for a removed one."""
+    try:
+        old = _header_of(base or "")
+        new = _header_of(side or "")
+    except InvalidMemory:
+        return False
+    old_id, new_id = old.fields.get("id"), new.fields.get("id")
+    if not old_id or not new_id or old_id == new_id:
+        return False
+    return _lines_said(old).isdisjoint(_lines_said(new))
+
+
+def _header_of(text: str) -> Header:
+    _, original = split_archived(text)
+    return split_header(normalised(original))
+
+
+def _lines_said(header: Header) -> set[str]:
+    return {line for line in header.body.splitlines() if line.strip() and not line.startswith("#")}
+
+
+def _merge_archive_comments(texts: tuple[str, str, str]) -> Pieces:
+    base, ours, theirs = map(_archive_comments, texts)
+    lines = merge_sets(base, ours, theirs)
+    if not lines:
+        return []
+    return ["\n".join(lines) + "\n\n"]
+
+
+def _archive_comments(text: str) -> list[str]:
+    comments, _ = split_archived(normalised(text))
+    return [line for line in comments.split("\n") if line]
+
+
+def _merge_frontmatter(headers: list[Header]) -> Pieces:
+    fields = merge_fields(headers)
+    if not fields:
+        return []
+    pieces: Pieces = ["---\n", *fields, "\n---\n"]
+    _, ours, _ = headers
+    if ours.body.startswith("\n"):
+        pieces.append("\n")
+    return pieces
+
+
+def merge_fields(headers: list[Header]) -> Pieces:
+    """The lines of the merged frontmatter, given that of the base, ours and theirs."""
+    base, ours, theirs = map(_names_by_text, headers)
+    names = base | ours | theirs
+    results = []
+    for part in align(list(base), list(ours), list(theirs), names.__getitem__).parts:
+        text = part.ours or part.theirs or ""
+        result = one_sided(part)
+        if text and _hides_an_edit(names[text], headers):
+            result = disputed_single(part)
+        if result is None:
+            result = _merge_field(part, text, names[text], headers)
+        results.append(result)
+    return joined(results, lambda before, after: "\n")
+
+
+def _hides_an_edit(name: str, headers: list[Header]) -> bool:
+    """Whether one side retired the memory by this field, while the other changed what it says."""
+    base, ours, theirs = headers
+    was_retired, we_retired, they_retired = (retires(name, str(header.fields.get(name, ""))) for header in headers)
+    if was_retired or we_retired == they_retired:
+        return False
+    active, retired = (theirs, ours) if we_retired else (ours, theirs)
+    return active.body.split() not in (base.body.split(), retired.body.split())
+
+
+def _names_by_text(header: Header) -> dict[str, str]:
+    """The text of each field, and of each comment line between them, with what identifies it."""
+    names: dict[str, str] = {}
+    position = 0
+    for name, (_, start, end) in header.spans.items():
+        names |= _comments(header.lines[position:start])
+        text = "".join(header.lines[start:end]).rstrip("\n")
+        names[text] = name
+        position = end
+    return names | _comments(header.lines[position:])
+
+
+def _comments(lines: list[str]) -> dict[str, str]:
+    return {line.rstrip("\n"): line.strip() for line in lines if line.strip()}
+
+
+def _merge_field(part: Versions, text: str, name: str, headers: list[Header]) -> Pieces:
+    """A field whose text both sides changed. Its merged value is written into `text`, which keeps a comment on it."""
+    is_nested = any(name in header.spans and header.spans[name].value is None for header in headers)
+    if is_nested:
+        return disputed_single(part)
+    base, ours, theirs = (header.fields.get(name) for header in headers)
+    value = _merged_value(name, base, ours, theirs)
+    if value is None:
+        return disputed_single(part)
+    rewritten = set_fields(join_header([f"{text}\n"], ""), {name: value})
+    lines = split_header(rewritten).lines
+    if not lines:
+        return []
+    return ["".join(lines).rstrip("\n")]
+
+
+def _merged_value(name: str, base: _Value, ours: _Value, theirs: _Value) -> _Value:
+    """Empty when the field goes, and None when a person must decide."""
+    if (name in FIELDS and FIELDS[name].is_list) or any(isinstance(value, list) for value in (base, ours, theirs)):
+        items = merge_sets(_as_list(base), _as_list(ours), _as_list(theirs))
+        if name in _EMPTY_MEANS_ALL and _is_scope_in_dispute(base, ours, theirs, items):
+            return None
+        return items
+    if not sides_disagree(base, ours, theirs):
+        return changed_version(base, ours, theirs) or ""
+    if name in _SETTLED_BY and ours and theirs:
+        return _SETTLED_BY[name](ours, theirs)
+    return None
+
+
+def _is_scope_in_dispute(base: _Value, ours: _Value, theirs: _Value, merged: list[str]) -> bool:
+    """An empty scope is the widest, so taking items away as in a set can give what neither side asked for."""
+    if ours and theirs:
+        return not merged
+    return bool(base and merged)
+
+
+def _as_list(value: _Value) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    return value or []
 
 
 def merge_file(path: str, base: str | None, ours: str | None, theirs: str | None) -> Merged | None:

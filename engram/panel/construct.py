@@ -3,12 +3,11 @@
 from collections import Counter
 
 from engram.app.config import available_layers, configure, masked_values, shown_value, usual_layer, values_by_layer
-from engram.app.profiles.manage import create_profile, list_profiles, make_default_profile, pin_profile
-from engram.app.sync.remote import UNATTENDED_SECONDS, sync, sync_lines, sync_state
-from engram.panel.calls import Answer, Form
+from engram.app.profiles import create_profile, list_profiles, make_default_profile, pin_profile
+from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
 from engram.panel.publishing import memory_branch
-from engram.panel.rendering import render
-from engram.settings.schema import SETTINGS, Setting
+from engram.panel.rendering import Answer, Form, render
+from engram.settings import SETTINGS, Setting
 from engram.stores.session import Session
 
 

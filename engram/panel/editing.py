@@ -1,18 +1,171 @@
-"""The requests that an editor's fields describe."""
+"""The editor's fields, and the requests that they describe."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from engram.app.save import read_one
 from engram.approval.requests import Archival, Candidate, Request
 from engram.errors import UsageError
-from engram.memory.fields import FIELDS
+from engram.index.database import Entry
+from engram.index.library import Library
+from engram.memory.fields import FIELDS, Field
+from engram.memory.header import split_list
 from engram.memory.model import FOLDERS
-from engram.panel.calls import Form
-from engram.panel.fields import fields_of, read_value
-from engram.panel.targets import target_values
-from engram.text import in_style_of
+from engram.memory.points import points_of
+from engram.memory.wording import content_of
+from engram.panel.memories import search_page
+from engram.panel.rendering import Form, plain
+from engram.related.compare import neighbours
+from engram.text import in_style_of, normalised
+
+TARGET_FIELDS = ("update", "was", "add_to", "replace")
+_ACTIONS = ("update", "add_to", "replace")
+_MOST_CLOSEST = 3
+_MOST_FOUND = 8
+_MOST_LETTERS = 90
+Choices = dict[str, str]
+"""Labels, by value."""
+
+_USUAL = ("text", "target", "title", "type", "tags", "triggers", "applies_to", "always")
+_WIDE = ("title", "description")
+
+
+def _target(*parts: str) -> str:
+    return ":".join(quote(part, errors="replace") for part in parts if part)
+
+
+def target_of(candidate: Candidate) -> str:
+    for action in _ACTIONS:
+        name = getattr(candidate, action)
+        if name:
+            return _target(action, name, candidate.was)
+    return ""
+
+
+def target_values(target: str) -> dict[str, str]:
+    """The candidate's fields that a choice stands for."""
+    action, _, rest = target.partition(":")
+    name, _, was = rest.partition(":")
+    values = dict.fromkeys(TARGET_FIELDS, "")
+    if action in _ACTIONS:
+        values[action] = unquote(name)
+        values["was"] = unquote(was)
+    return values
+
+
+def _changes_to(entry: Entry) -> Choices:
+    name = entry.memory.id
+    choices = {_target("update", name): f"An update to {name}"}
+    for point in points_of(content_of(entry.memory)):
+        choices[_target("update", name, point.full_text)] = f"In place of “{plain(point.full_text)[:_MOST_LETTERS]}”"
+    choices[_target("add_to", name)] = f"An addition to {name}"
+    choices[_target("replace", name)] = f"A replacement of all of {name}"
+    return choices
+
+
+def target_choices(
+    library: Library, text: str, chosen: str, sought: str, hinted: Sequence[Entry]
+) -> dict[str, Choices]:
+    """Grouped by memory: the chosen one, then those that were sought, or else those most like the text."""
+    if sought.strip():
+        entries = search_page(library, "", sought, 0).rows[:_MOST_FOUND]
+    else:
+        entries = [*hinted, *neighbours(library, text)[:_MOST_CLOSEST]]
+    values = target_values(chosen)
+    name = values["update"] or values["add_to"] or values["replace"]
+    current = library.find(name)
+    if current:
+        entries.insert(0, current)
+    groups = {"": {"": "A new memory"}}
+    for entry in entries:
+        groups.setdefault(entry.memory.id, _changes_to(entry))
+    if not any(chosen in choices for choices in groups.values()):
+        groups[""][chosen] = f"A change to {name}, as proposed"
+    return groups
+
+
+class Control(NamedTuple):
+    name: str
+    label: str
+    value: str
+    rows: int = 1
+    choices: Sequence[tuple[str, str]] = ()
+    example: str = ""
+    is_wide: bool = True
+    is_folded: bool = False
+    """It is seldom needed and empty, so it is shown on request."""
+
+
+def _as_typed(text: str) -> str:
+    """A text as a browser's field gives it back."""
+    return normalised(text).replace("\r", "\n")
+
+
+def _typed_value(candidate: Candidate, field: Field) -> str:
+    values = candidate.items(field.name)
+    if field.kind == "patterns":
+        return "\n".join(values)
+    if field.kind == "prose":
+        return _as_typed("".join(values))
+    return " ".join(", ".join(values).split())
+
+
+def read_value(name: str, typed: str) -> str | list[str]:
+    if FIELDS[name].kind == "patterns":
+        return [line.strip() for line in typed.split("\n") if line.strip()]
+    if FIELDS[name].is_list:
+        return split_list(typed)
+    return typed.strip()
+
+
+def _choices(field: Field, value: str) -> list[tuple[str, str]]:
+    """A value that was spelt another way, such as `yes`, stays on offer."""
+    if field.name == "type":
+        choices = {"": "From the text"} | {kind: kind.capitalize() for kind in FOLDERS}
+    elif field.kind == "switch":
+        choices = {"": "Not set", "true": "Yes", "false": "No"}
+    elif field.choices:
+        choices = {"": "Not set"} | {choice: choice.capitalize() for choice in field.choices}
+    else:
+        return []
+    choices.setdefault(value, value)
+    return list(choices.items())
+
+
+def _control(candidate: Candidate, name: str) -> Control:
+    if name == "target":
+        return Control(name, "Save as", target_of(candidate))
+    field = FIELDS[name]
+    value = _typed_value(candidate, field)
+    rows = 2 if field.kind in ("prose", "patterns") else 1
+    return Control(
+        name,
+        name.replace("_", " ").capitalize(),
+        value,
+        5 if name == "text" else rows,
+        _choices(field, value),
+        field.help,
+        is_wide=rows > 1 or name in _WIDE,
+        is_folded=name not in _USUAL and not value,
+    )
+
+
+def fields_of(request: Request) -> list[Control]:
+    """The first is the main one."""
+    if isinstance(request, Candidate):
+        settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in TARGET_FIELDS]
+        settable.sort(key=lambda field: field.kind != "patterns")
+        return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
+    if isinstance(request, Archival):
+        return [Control("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]
+    if len(request.changes) != 1 or request.action == "undo":
+        return []
+    change = request.changes[0]
+    if change.after is None:
+        return []
+    return [Control("file", change.path, _as_typed(change.after), rows=18)]
 
 
 def holds_fields(text: str, memory_type: str) -> bool:

@@ -1,22 +1,67 @@
 """The Graph tab: a part of the graph that is small enough to read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
-from engram.app.browse.graph import Graph, graph_of, graph_over
+from engram.app.browse import Graph, graph_of, graph_over
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import users_by_prerequisite
-from engram.panel import layout
-from engram.panel.calls import Answer, Form
-from engram.panel.rendering import render
-from engram.routing.graph import reachable
-from engram.routing.ranking import rank
+from engram.panel.rendering import Answer, Form, render
+from engram.serving.graph import reachable
+from engram.serving.ranking import rank
 from engram.stores.session import Session
 
 _MOST_BOXES = 48
 _MOST_AROUND = 12
 _MOST_PER_FOUNDATION = 8
+
+WIDTH = 248
+HEIGHT = 54
+_COLUMN = WIDTH + 72
+_ROW = HEIGHT + 12
+_LOOP_REACH = 40
+_ROWS_BETWEEN_FAMILIES = 0.25
+
+
+class Box(NamedTuple):
+    entry: Entry | None
+    """None for the topic in the middle of a neighbourhood."""
+    x: float
+    y: float
+    score: float | None = None
+    """How like the middle one it is."""
+
+
+class Curve(NamedTuple):
+    start: int
+    end: int
+    """Positions in the picture's boxes."""
+    path: str
+
+
+class Picture(NamedTuple):
+    boxes: list[Box]
+    lines: list[Curve]
+
+    @property
+    def width(self) -> float:
+        return max(box.x for box in self.boxes) + WIDTH
+
+    @property
+    def height(self) -> float:
+        return max(box.y for box in self.boxes) + HEIGHT
+
+    @property
+    def columns(self) -> list[float]:
+        return sorted({box.x for box in self.boxes})
+
+
+class Neighbour(NamedTuple):
+    entry: Entry
+    score: float | None = None
 
 
 def _overview(library: Library) -> tuple[Graph, int]:
@@ -50,7 +95,7 @@ def _nearest_ids(graph: Graph, centre: Entry | None) -> set[str]:
     return set(list(reached)[:_MOST_BOXES])
 
 
-def _layers(graph: Graph, centre: Entry | None) -> layout.Picture | None:
+def _layers(graph: Graph, centre: Entry | None) -> Picture | None:
     ids = _nearest_ids(graph, centre)
     edges = [edge for edge in graph.depends_on if ids.issuperset(edge)]
     if not edges:
@@ -60,38 +105,38 @@ def _layers(graph: Graph, centre: Entry | None) -> layout.Picture | None:
         shown = [entry for entry in layer if entry.memory.id in ids]
         if shown:
             layers.append(shown)
-    return layout.layered(layers, edges)
+    return layered(layers, edges)
 
 
-def _around_memory(graph: Graph, centre: Entry) -> list[layout.Neighbour]:
+def _around_memory(graph: Graph, centre: Entry) -> list[Neighbour]:
     """The most alike first."""
     entries = {entry.memory.id: entry for entry in chain.from_iterable(graph.layers)}
     neighbours = []
     for one, other, score in sorted(graph.related, key=lambda edge: edge[2], reverse=True):
         if one == centre.memory.id:
-            neighbours.append(layout.Neighbour(entries[other], score))
+            neighbours.append(Neighbour(entries[other], score))
         elif other == centre.memory.id:
-            neighbours.append(layout.Neighbour(entries[one], score))
+            neighbours.append(Neighbour(entries[one], score))
     return neighbours
 
 
-def _around_topic(library: Library, topic: str) -> list[layout.Neighbour]:
+def _around_topic(library: Library, topic: str) -> list[Neighbour]:
     """Only what matches. The graph also holds what those build on, which may be about something else."""
     handles = [match.handle for match in rank(library, topic).related]
-    return [layout.Neighbour(entry) for entry in library.fetch(handles)]
+    return [Neighbour(entry) for entry in library.fetch(handles)]
 
 
-def _neighbourhood(library: Library, graph: Graph, topic: str, centre: Entry | None) -> layout.Picture | None:
+def _neighbourhood(library: Library, graph: Graph, topic: str, centre: Entry | None) -> Picture | None:
     if centre:
         neighbours = _around_memory(graph, centre)
     else:
         neighbours = _around_topic(library, topic)
     if not neighbours:
         return None
-    return layout.around(centre, neighbours[:_MOST_AROUND])
+    return around(centre, neighbours[:_MOST_AROUND])
 
 
-def _is_cut(layers: layout.Picture | None, total: int) -> bool:
+def _is_cut(layers: Picture | None, total: int) -> bool:
     if layers is None:
         return False
     return len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total
@@ -119,6 +164,108 @@ def tab(session: Session, form: Form) -> Answer:
         is_cut=_is_cut(layers, total),
         neighbourhood=neighbourhood,
         total=total,
-        size=(layout.WIDTH, layout.HEIGHT),
+        size=(WIDTH, HEIGHT),
     )
     return Answer(page)
+
+
+def _side_facing(box: Box, other: Box) -> float:
+    if other.x < box.x:
+        return box.x
+    return box.x + WIDTH
+
+
+def _line(boxes: list[Box], start: int, end: int) -> Curve:
+    """From the side of one box to the facing side of another; within a column, a loop on the right."""
+    one, other = boxes[start], boxes[end]
+    x1, y1 = _side_facing(one, other), one.y + HEIGHT / 2
+    x2, y2 = _side_facing(other, one), other.y + HEIGHT / 2
+    bend = (x1 + x2) / 2
+    if x1 == x2:
+        bend += _LOOP_REACH
+    return Curve(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
+
+
+class _Rows:
+    """Gives each memory a row, with rows of its own for what builds on it, so that no two boxes overlap."""
+
+    def __init__(self, columns: dict[str, int], depends_on: Sequence[tuple[str, str]]) -> None:
+        self._columns = columns
+        self._users: dict[str, list[str]] = defaultdict(list)
+        self._linked: dict[str, list[str]] = defaultdict(list)
+        for user, need in depends_on:
+            self._users[need].append(user)
+            self._linked[need].append(user)
+            self._linked[user].append(need)
+        self._rows: dict[str, float] = {}
+
+    def assign(self) -> dict[str, float]:
+        free = 0.0
+        for name in self._columns:
+            if name not in self._rows:
+                free = self._place_family(name, free) + _ROWS_BETWEEN_FAMILIES
+        return self._rows
+
+    def _place_family(self, name: str, top: float) -> float:
+        """Places all that is linked to a memory, foundations first. Returns the first row that is still free."""
+        family: list[str] = []
+        self._gather(name, family)
+        free = top
+        for member in sorted(family, key=self._columns.__getitem__):
+            if member not in self._rows:
+                free = self._place(member, free)
+        return free
+
+    def _gather(self, name: str, family: list[str]) -> None:
+        family.append(name)
+        for other in self._linked[name]:
+            if other not in family:
+                self._gather(other, family)
+
+    def _place(self, name: str, top: float) -> float:
+        """Places a memory midway beside those that build on it. Returns the first row that is still free."""
+        user_rows = []
+        free = top
+        for user in self._users[name]:
+            if user not in self._rows and self._columns[user] > self._columns[name]:
+                free = self._place(user, free)
+                user_rows.append(self._rows[user])
+        if not user_rows:
+            self._rows[name] = top
+            return top + 1
+        self._rows[name] = (user_rows[0] + user_rows[-1]) / 2
+        return free
+
+
+def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, str]]) -> Picture:
+    """A column for each layer, with foundations on the left."""
+    entries = {}
+    columns = {}
+    for column, layer in enumerate(layers):
+        for entry in layer:
+            entries[entry.memory.id] = entry
+            columns[entry.memory.id] = column
+
+    boxes: list[Box] = []
+    positions = {}
+    for name, row in _Rows(columns, depends_on).assign().items():
+        positions[name] = len(boxes)
+        boxes.append(Box(entries[name], columns[name] * _COLUMN, row * _ROW))
+    lines = [_line(boxes, positions[user], positions[need]) for user, need in depends_on]
+    return Picture(boxes, lines)
+
+
+def around(centre: Entry | None, neighbours: Sequence[Neighbour]) -> Picture:
+    """The closest at the top, on alternate sides."""
+    on_right = len(neighbours) // 2
+    on_left = len(neighbours) - on_right
+    boxes = [Box(centre, _COLUMN, (on_left - 1) / 2 * _ROW)]
+    for number, neighbour in enumerate(neighbours):
+        x = 0
+        row: float = number // 2
+        if number % 2:
+            x = 2 * _COLUMN
+            row += (on_left - on_right) / 2  # centres the right side, which may be one shorter
+        boxes.append(Box(neighbour.entry, x, row * _ROW, neighbour.score))
+    lines = [_line(boxes, 0, position) for position in range(1, len(boxes))]
+    return Picture(boxes, lines)

@@ -1,29 +1,44 @@
-"""The Memories tab: the list, and beside it a memory, the history, usage, or what a prompt would load."""
+"""The tab Memories: listing, searching, reading, and trying what an agent would get."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
 
-from engram.app.browse.origin import origin_of
-from engram.app.history.log import log, why
+from engram.app.browse import origin_of
+from engram.app.history import log, why
+from engram.app.load import broken_files, load, no_match, pack_text, start_cost, unreadable_note
+from engram.app.replay import try_command, try_error, try_path, try_prompt
 from engram.app.stats import memory_stats
-from engram.app.unreadable import broken_files, no_match, unreadable_note
-from engram.errors import EngramError
-from engram.index.library import Library
+from engram.errors import EngramError, UsageError
+from engram.index.database import Entry
+from engram.index.library import Handle, Library
+from engram.index.queries import by_title, count_of_type, with_words_in_name, with_words_in_text
 from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.markdown import join_sections, split_sections
-from engram.memory.model import Memory
+from engram.memory.model import Memory, archive_reason
+from engram.memory.parse import memory_id_in
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
-from engram.panel import listing
-from engram.panel.calls import Answer, Form
-from engram.panel.rendering import render
-from engram.panel.trying import tried
+from engram.panel.rendering import Answer, Form, render
+from engram.serving.loading import LoadOptions, estimate_tokens, narrowing_tags, reasons
+from engram.serving.ranking import search
+from engram.serving.start import start_budget
+from engram.stores.records import usage_of
 from engram.stores.session import Session
 from engram.stores.store import archived_files
-from engram.stores.usage import usage_of
 from engram.text import decode
 
 _MOST_COMMITS = 20
 _MOST_LINKS = 30
+
+_PAGE = 40
+_MOST_FOUND = 200
+_MOST_WORDS = 8
+_MOST_LETTERS = 100
+Row = TypeVar("Row")
+
+_MOST_LISTED = 20
+_TRIALS = {"command": try_command, "path": try_path, "error": try_error}
 
 
 def _prose(memory: Memory) -> str:
@@ -59,7 +74,7 @@ def _archived(session: Session, scope: str, path: str) -> str:
     for store in session.stores_in(scope):
         text = archived_files(store).get(path)
         if text:
-            return render("archived", memory=listing.archived(store.scope, path, text))
+            return render("archived", memory=archived(store.scope, path, text))
     raise EngramError(f"{path} is not in the archive.")
 
 
@@ -69,7 +84,7 @@ def _usage(library: Library, form: Form) -> str:
         "usage": [one for one in stats if one.last_used],
         "unused": [one for one in stats if not one.last_used],
     }
-    page = listing.page_of(rows[form["pane"]], form.number("usage_page"))
+    page = page_of(rows[form["pane"]], form.number("usage_page"))
     return render("usage", pane=form["pane"], page=page, used=len(rows["usage"]), unused=len(rows["unused"]))
 
 
@@ -90,13 +105,11 @@ def _pane(library: Library, form: Form) -> str:
 
 def _list(library: Library, form: Form) -> str:
     if form["type"] == "archived":
-        return render(
-            "archive_list", form=form, page=listing.archive_page(library.session, form["query"], form.number("page"))
-        )
+        return render("archive_list", form=form, page=archive_page(library.session, form["query"], form.number("page")))
     if form["query"].strip():
-        page = listing.search_page(library, form["type"], form["query"], form.number("page"))
+        page = search_page(library, form["type"], form["query"], form.number("page"))
     else:
-        page = listing.title_page(library, form["type"], form.number("page"))
+        page = title_page(library, form["type"], form.number("page"))
     current = None
     if form["id"]:
         current = library.find(form["id"])
@@ -124,3 +137,124 @@ def provenance(session: Session, form: Form) -> Answer:
     statements = sorted(why(entry), key=lambda one: datetime.fromisoformat(one.approval.date))
     groups = [list(group) for _, group in groupby(statements, lambda one: one.approval.commit)]
     return Answer(render("provenance", groups=groups, approvals=approvals))
+
+
+@dataclass
+class Page(Generic[Row]):
+    rows: list[Row]
+    start: int
+    total: int
+    is_capped: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.start // _PAGE
+
+
+class Archived(NamedTuple):
+    scope: str
+    path: str
+    id: str
+    reason: str
+    text: str
+
+
+def _start(page: int, total: int) -> int:
+    """A page past the end is the last page."""
+    last_page = max(0, total - 1) // _PAGE
+    return min(page, last_page) * _PAGE
+
+
+def _words_in(query: str) -> list[str]:
+    """SQLite takes neither a NUL nor a lone surrogate."""
+    text = query.replace("\0", "?").encode(errors="replace").decode()
+    return [word[:_MOST_LETTERS] for word in text.split()[:_MOST_WORDS]]
+
+
+def _ranked(library: Library, kind: str, query: str) -> list[Handle]:
+    matches = [match.handle for match in search(library, query, _PAGE)]
+    if not kind:
+        return matches
+    servable = library.servable(matches)
+    return [handle for handle in matches if servable[handle][1] == kind]
+
+
+def _found(library: Library, kind: str, query: str) -> list[Handle]:
+    """Those with the words in their title or id, then what `engram search` gives, then the words anywhere."""
+    words = _words_in(query)
+    ranked = _ranked(library, kind, query)
+    named = with_words_in_name(library, kind, words, _MOST_FOUND)
+    anywhere = with_words_in_text(library, kind, words, _MOST_FOUND)
+    ranked_and_named = [handle for handle in ranked if handle in named]
+    return list(dict.fromkeys([*ranked_and_named, *named, *ranked, *anywhere]))
+
+
+def search_page(library: Library, kind: str, query: str, page: int) -> Page[Entry]:
+    handles = _found(library, kind, query)[:_MOST_FOUND]
+    start = _start(page, len(handles))
+    rows = library.fetch(handles[start : start + _PAGE])
+    return Page(rows, start, len(handles), is_capped=len(handles) == _MOST_FOUND)
+
+
+def title_page(library: Library, kind: str, page: int) -> Page[Entry]:
+    total = count_of_type(library, kind)
+    start = _start(page, total)
+    handles = by_title(library, kind, start + _PAGE)
+    return Page(library.fetch(handles[start : start + _PAGE]), start, total)
+
+
+def page_of(rows: list[Row], page: int) -> Page[Row]:
+    start = _start(page, len(rows))
+    return Page(rows[start : start + _PAGE], start, len(rows))
+
+
+def archived(scope: str, path: str, text: str) -> Archived:
+    return Archived(scope, path, memory_id_in(path, text), archive_reason(text), text)
+
+
+def archive_page(session: Session, query: str, page: int) -> Page[Archived]:
+    words = query.casefold().split()
+    files = []
+    for store in session.stores:
+        for path, text in archived_files(store).items():
+            searched = f"{path} {text}".casefold()
+            if all(word in searched for word in words):
+                files.append((store.scope, path, text))
+    start = _start(page, len(files))
+    rows = [archived(scope, path, text) for scope, path, text in files[start : start + _PAGE]]
+    return Page(rows, start, len(files))
+
+
+def tried(library: Library, form: Form) -> str:
+    if library.settings.text("read") == "off":
+        raise UsageError("reading is off, so nothing is loaded. Change `read` in Construct.")
+    text = form["prompt"].strip()
+    if not text or form["as"] not in _TRIALS:
+        return _loaded(library, text)
+    trial = _TRIALS[form["as"]](library.session, text)
+    mode = library.settings.text("read")
+    return render("tried", kind=form["as"], trial=trial, tokens=estimate_tokens(trial.text), mode=mode)
+
+
+def _loaded(library: Library, prompt: str) -> str:
+    pack = load(library, prompt, LoadOptions(for_agents=True))
+    text = pack_text(pack)
+    return render(
+        "loaded",
+        pack=pack,
+        prompt=prompt,
+        why=reasons(library, pack),
+        tags=narrowing_tags(library, pack),
+        text=text,
+        tokens=estimate_tokens(text),
+        cost=None if prompt else start_cost(pack),
+        budget=start_budget(library),
+        is_empty=not library.size,
+        unreadable=unreadable_note(library),
+        most=_MOST_LISTED,
+    )
+
+
+def hook_reply(session: Session, form: Form) -> Answer:
+    trial = try_prompt(session, form["prompt"])
+    return Answer(render("hook_reply", trial=trial, tokens=estimate_tokens(trial.text)))

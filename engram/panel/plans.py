@@ -1,34 +1,43 @@
 """The plans that a form describes, and how they are shown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from engram.app.intake.table import ImportRow, rows_of, start_after
-from engram.app.renaming import as_rename
-from engram.app.review.decide import branch_question
-from engram.app.review.likeness import MOST_COMPARED, add_edit_hints, closest
+from engram.app.editing import MOST_COMPARED, add_edit_hints, as_rename, closest
+from engram.app.review import branch_question
 from engram.app.save import propose
+from engram.app.take_control import ImportRow, rows_of, start_after
+from engram.approval.change import MemoryChange, Question
 from engram.approval.decision import plans_digest, preview_only, target_branch
 from engram.approval.plan import Plan
 from engram.approval.preview import HINT_WORDS, item_lines
-from engram.approval.questions import MemoryChange
 from engram.approval.requests import Request, Rewrite
 from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.panel.calls import Form
-from engram.panel.diffs import MarkedLine, marked_lines
-from engram.panel.editing import revised
-from engram.panel.fields import fields_of
-from engram.panel.questions import Answered, answered
-from engram.panel.rendering import render
+from engram.panel.editing import fields_of, revised
+from engram.panel.rendering import Form, MarkedLine, digest, marked_lines, render
 from engram.panel.subjects import Subject
 from engram.stores.session import Session
 
 MOST_FILES = 500
 _NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
+
+
+class Asked(NamedTuple):
+    name: str
+    """Of its field. It follows from the question, so a choice never passes to another one."""
+    text: str
+    choices: list[tuple[str, str]]
+    chosen: str
+
+
+class Answered(NamedTuple):
+    requests: list[Request]
+    plans: list[Plan]
+    asked: list[Asked]
 
 
 class Shown(NamedTuple):
@@ -137,3 +146,32 @@ def preview_of(session: Session, subject: Subject, form: Form) -> Preview:
         digest=plans_digest(plans),
     )
     return Preview(html, dict(zip(revised(subject.requests, form), plans[0].items, strict=True)))
+
+
+def answered(requests: Sequence[Request], form: Form, plan: Callable[[list[Request]], list[Plan]]) -> Answered:
+    """An answer may lead to another question, so the plans are made again until the form answers no more."""
+    current = list(requests)
+    asked: dict[str, Asked] = {}
+    while True:
+        plans = plan(current)
+        before = list(current)
+        for position, question in _questions(plans).items():
+            name = f"answer.{digest(position, question.text)}"
+            if name in asked:
+                continue
+            answers = {digest(answer.label): answer for answer in question.answers}
+            choices = [(value, answer.label) for value, answer in answers.items()]
+            asked[name] = Asked(name, question.text, choices, form[name])
+            if form[name] in answers:
+                current[position] = answers[form[name]].request
+        if current == before:
+            return Answered(current, plans, list(asked.values()))
+
+
+def _questions(plans: list[Plan]) -> dict[int, Question]:
+    questions = {}
+    for plan in plans:
+        for position, item in enumerate(plan.items):
+            if item.question:
+                questions[position] = item.question
+    return questions

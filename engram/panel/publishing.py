@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from engram.app.publish.branch import unpublished
-from engram.app.publish.push import publish
-from engram.app.sync.remote import UNATTENDED_SECONDS
+from engram.app.memory_branch import unpublished
+from engram.app.publish import publish
+from engram.app.sync import UNATTENDED_SECONDS
 from engram.git.branches import LOCAL
 from engram.index.library import Library
-from engram.panel.calls import Answer, Form, digest
-from engram.panel.rendering import render
+from engram.panel.rendering import Answer, Form, digest, render
 from engram.stores.session import Session
 
 _MOST_LISTED = 50

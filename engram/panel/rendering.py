@@ -1,22 +1,42 @@
-"""Templates, in which every value is escaped, and the helpers that they use."""
+"""What a call to the panel takes and gives, and templates, Markdown and diffs as HTML."""
 
+import hashlib
 import re
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from engram.errors import UsageError
 from engram.index.database import Entry
-from engram.memory.markdown import bare
+from engram.memory.markdown import bare, scan_fences
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
-from engram.panel.diffs import compared
-from engram.panel.markdown import markdown, plain
+from engram.stores.session import Session
 from engram.text import first_few
 
 _EXCERPT = 280
 _STARTS_WITH_A_WORD = re.compile(r"[a-z]+ ")
+
+_INLINE = re.compile(
+    r"""
+    (?<!`) (?P<code> (?P<ticks>`++) [^`\n]++ (?P=ticks) )
+    | (?<![\w*/]) (?P<strong> \*\* [^\s*/] [^*\n]*+ \*\* )
+    | (?<!!) \[ [^\[\]\n]*+ \] \( (?P<address> (?:https?://|mailto:) [^\s()]++ ) \)
+    """,
+    re.VERBOSE,
+)
+_HEADING = re.compile(r"#{1,6} ")
+
+_KINDS = {"+": "added", "-": "removed", " ": "same"}
+_MOST_WORDS = 600  # matching them takes quadratic time
+Spans = list[tuple[str, bool]]
+"""Pieces of a text, and whether each differs."""
 
 
 def with_code(text: str) -> Markup:
@@ -54,6 +74,136 @@ def _from_home(path: str | Path) -> str:
     if not Path(path).is_relative_to(Path.home()):
         return str(path)
     return str("~" / Path(path).relative_to(Path.home()))
+
+
+def _marked(found: re.Match[str]) -> Markup:
+    if found["code"]:
+        return Markup("<code>{}</code>").format(found[0])
+    if found["strong"]:
+        return Markup("**<strong>{}</strong>**").format(found[0][2:-2])
+    return Markup('<a href="{}" target="_blank" rel="noreferrer">{}</a>').format(found["address"], found[0])
+
+
+def _inline(line: str) -> Markup:
+    pieces = []
+    end = 0
+    for found in _INLINE.finditer(line):
+        pieces += [escape(line[end : found.start()]), _marked(found)]
+        end = found.end()
+    pieces.append(escape(line[end:]))
+    return Markup().join(pieces)
+
+
+def _line(line: str, is_code: bool) -> Markup:
+    if is_code or line.startswith("|"):
+        return Markup('<div class="fixed">{}</div>').format(line)
+    if _HEADING.match(line):
+        return Markup('<div class="title">{}</div>').format(line)
+    return Markup("<div>{}</div>").format(_inline(line))
+
+
+def markdown(text: str) -> Markup:
+    lines = []
+    for line, fence_before, fence_after in scan_fences(text.strip("\n")):
+        lines.append(_line(line, is_code=bool(fence_before or fence_after)))
+    return Markup().join(lines)
+
+
+def plain(text: str) -> str:
+    """On one line."""
+    return " ".join(text.split())
+
+
+class MarkedLine(NamedTuple):
+    kind: str
+    spans: Spans
+
+    @property
+    def text(self) -> str:
+        return "".join(piece for piece, _ in self.spans)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+|\W", text)
+
+
+def compared(old: str, new: str) -> tuple[Spans, Spans]:
+    """Texts that are long, or mostly different, have nothing picked out."""
+    before = _words(old)
+    after = _words(new)
+    matcher = SequenceMatcher(str.isspace, before, after, autojunk=False)
+    if len(before) + len(after) > _MOST_WORDS or matcher.ratio() < 0.5:
+        return [(old, False)], [(new, False)]
+
+    old_spans: Spans = []
+    new_spans: Spans = []
+    for step, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        differs = step != "equal"
+        if old_start < old_end:
+            old_spans.append(("".join(before[old_start:old_end]), differs))
+        if new_start < new_end:
+            new_spans.append(("".join(after[new_start:new_end]), differs))
+    return old_spans, new_spans
+
+
+def _unmarked_line(text: str) -> MarkedLine:
+    """A line with no sign, such as a file's name, is a label."""
+    sign = text[:1]
+    if sign not in _KINDS:
+        return MarkedLine("label", [(text, False)])
+    return MarkedLine(_KINDS[sign], [(text[1:], False)])
+
+
+def _mark_pair(removed: MarkedLine, added: MarkedLine) -> None:
+    old_spans, new_spans = compared(removed.text, added.text)
+    removed.spans[:] = old_spans
+    added.spans[:] = new_spans
+
+
+def marked_lines(diff: list[str]) -> list[MarkedLine]:
+    """Where added lines follow removed ones, they are compared in pairs."""
+    lines = [_unmarked_line(text) for text in diff]
+    runs = [list(run) for _, run in groupby(lines, lambda line: line.kind)]
+    for first, second in pairwise(runs):
+        if first[0].kind == "removed" and second[0].kind == "added":
+            for removed, added in zip(first, second, strict=False):
+                _mark_pair(removed, added)
+    return lines
+
+
+class Form(dict[str, str]):
+    """A field that was not sent is empty."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+    def number(self, name: str) -> int:
+        if not self[name].isdecimal():
+            return 0
+        return int(self[name][:6])
+
+    def one_of(self, name: str, *allowed: str) -> str:
+        if self[name] not in allowed:
+            raise UsageError(f"{name} is one of {', '.join(allowed)}, not {self[name][:40]!r}. Reload the page.")
+        return self[name]
+
+
+class Answer(NamedTuple):
+    html: str = ""
+    """From a view, what it shows. From an action, a dialog to open."""
+    messages: Sequence[str] = ()
+    go: str = ""
+    """The place in the panel to show next."""
+    stale: bool = False
+    """Nothing was done, since the page showed something that has changed."""
+    notices: Sequence[str] = ()
+
+
+Handler = Callable[[Session, Form], Answer]
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
 
 
 _TEMPLATES = Environment(

@@ -1,25 +1,27 @@
 """The Review tab."""
 
+from engram.app.conflicts import conflicted_stores, finish_stopped_merge
+from engram.app.editing import discard_invalid, lines_around, rewrite, work_text
 from engram.app.first_steps import is_starting, needs_setup
-from engram.app.review.decide import discard_hand_edits
-from engram.app.review.inbox import inbox
-from engram.app.review.invalid import discard_invalid, lines_around, rewrite, work_text
-from engram.app.review.parts import reject_part
-from engram.app.unreadable import locked_note
+from engram.app.load import locked_note
+from engram.app.review import conflicts_in, discard_hand_edits, inbox, reject_part
 from engram.approval.requests import Change, Rewrite
-from engram.errors import EngramError
+from engram.conflicts.unmerged import Unmerged, settle, unmerged_files
+from engram.errors import EngramError, explain
 from engram.index.library import Library
-from engram.panel.calls import Answer, Form
+from engram.merge.parts import Choice
 from engram.panel.plans import preview_of
 from engram.panel.publishing import memory_branch
-from engram.panel.rendering import place, render
+from engram.panel.rendering import Answer, Form, place, render
 from engram.panel.subjects import of_waiting
-from engram.panel.waiting import Waiting, count_of, find_waiting, rows_of
+from engram.panel.waiting import Waiting, conflict_row, count_of, find_waiting, rows_of
 from engram.stores.session import Session
-from engram.text import normalised
+from engram.text import BOM, in_style_of, normalised
 
 _PAGE = 50
 _MOST_AT_ONCE = 5
+
+_SIDES: dict[str, Choice | None] = {"ours": "ours", "theirs": "theirs", "merged": None}
 
 
 def _body(session: Session, waiting: Waiting) -> str:
@@ -136,3 +138,44 @@ def save_file(session: Session, form: Form) -> Answer:
     waiting = _invalid_as_seen(session, form)
     rewrite(waiting.store, waiting.name, form["file"])
     return Answer(messages=[f"Saved `{waiting.name}`. It is not approved yet."])
+
+
+def _find(session: Session, form: Form) -> tuple[Waiting, Unmerged]:
+    for file in conflicts_in(conflicted_stores(session)):
+        waiting = conflict_row(file)
+        if waiting.key == form["id"] and waiting.version == form["seen"]:
+            return waiting, file
+    raise EngramError("this conflict was settled or changed elsewhere. Nothing was written; look at it again.")
+
+
+def editor(session: Session, form: Form) -> Answer:
+    """The file with its markers, or as keeping both sides would leave it."""
+    waiting, file = _find(session, form)
+    text, contradictions = file.text(), []
+    if form["choice"] == "both":
+        text, contradictions = file.text("both"), file.contradictions
+    shown = (text or "").removeprefix(BOM)
+    return Answer(render("conflict_editor", form=form, waiting=waiting, text=shown, contradictions=contradictions))
+
+
+def settle_conflict(session: Session, form: Form) -> Answer:
+    _, file = _find(session, form)
+    choice = form.one_of("choice", *_SIDES, "edited")
+    if choice == "edited":
+        settle(file, in_style_of(file.text() or "", normalised(form["file"])))
+    else:
+        settle(file, file.text(_SIDES[choice]))
+    messages = [f"Resolved `{file.path}`."]
+    try:
+        if not unmerged_files(file.store):
+            messages += finish_stopped_merge(session, file.store)
+    except EngramError as error:  # the decision is kept, and Review offers to finish
+        return Answer(messages=messages, go=form["next"], notices=[explain(error)])
+    return Answer(messages=messages, go=form["next"])
+
+
+def finish(session: Session, form: Form) -> Answer:
+    messages = []
+    for store in inbox(session).stopped:
+        messages += finish_stopped_merge(session, store)
+    return Answer(messages=messages)

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from engram.app.history.restore import restorations
-from engram.app.history.undo import undoing
-from engram.app.review.parts import Part
+from engram.app.archive import restorations
+from engram.app.review import Part
+from engram.app.undo import undoing
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError
 from engram.index.library import Library
-from engram.panel.calls import Form, digest
+from engram.panel.rendering import Form, digest
 from engram.panel.waiting import Waiting, find_waiting
-from engram.stores.session import Session
+from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
-from engram.stores.targets import save_targets
 
 
 class Subject(NamedTuple):

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from engram.app.review.decide import sort_out
-from engram.app.review.inbox import Inbox, StoreEdits, inbox
-from engram.app.review.invalid import state_of
-from engram.app.review.parts import PART_SIZE, Part, parts_of, source_of
+from engram.app.editing import state_of
+from engram.app.review import PART_SIZE, Inbox, Part, StoreEdits, inbox, parts_of, sort_out, source_of
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Request
+from engram.conflicts.unmerged import Unmerged
 from engram.errors import EngramError, Problem
 from engram.memory.model import reference_key
-from engram.merge.conflicts import Unmerged
-from engram.panel.calls import digest
+from engram.panel.rendering import digest
 from engram.stores.session import Session
 from engram.stores.store import Store
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+from engram.memory.edit import Swap
 from engram.memory.markdown import announces, is_code
 from engram.memory.points import Point, comparable, points_of
-from engram.memory.rewording import Swap
 from engram.related.claims import claim_of, forbids_what_follows
 from engram.related.values import forms_of, is_an_amount, new_value
 

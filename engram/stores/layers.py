@@ -1,17 +1,18 @@
-"""Layers, the trees that memories are read from, and which of two memories with one id wins."""
+"""Layers, the trees that memories are read from; subscriptions; and which of two namesakes wins."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from engram.cache import KeyValueCache
+from engram.errors import EngramError
 from engram.git.branches import short_name
 from engram.git.history import Commit
-from engram.memory.model import CHECKSUM, Memory
+from engram.memory.model import CHECKSUM, SUBSCRIBED, Memory, subscription_of
 from engram.stores.approvals import body_lines
+from engram.stores.memory_branch import Origin
 from engram.stores.store import Store
-from engram.stores.subscriptions import Subscription
-from engram.stores.views import Origin
+from engram.text import decode_loosely, json_text, normalised, parse_json_object
 
 OVERRIDES = "overrides"
 OTHER_BRANCHES = "other-branches"
@@ -115,3 +116,58 @@ def _overrode_in_format_2(local: Copy, subscribed: Memory) -> bool:
     before = local.layer.store.at(history[-1].parents.split()[0])
     record = before.committed_text(Subscription(subscribed.subscription).record_path)
     return bool(record and '"format"' not in record and before.blob(subscribed.path))
+
+
+class Subscription(NamedTuple):
+    name: str
+    address: str = ""
+    """Empty when the record is missing or damaged."""
+    branch: str = ""
+    """The branch or tag that it follows; empty for the origin's default branch."""
+    commit: str = ""
+
+    @property
+    def folder(self) -> str:
+        return f"{SUBSCRIBED}{self.name}/"
+
+    @property
+    def record_path(self) -> str:
+        return f"{self.folder}subscription.json"
+
+    @property
+    def record(self) -> str:
+        """It holds no date, so that two branches which subscribe to the same commit merge cleanly."""
+        return json_text({"address": self.address, "branch": self.branch, "commit": self.commit, "format": 3})
+
+
+def is_record(path: str) -> bool:
+    return path == Subscription(subscription_of(path)).record_path
+
+
+def subscriptions(store: Store) -> dict[str, Subscription]:
+    """By name."""
+    if not store.tree:
+        return {}
+    objects = store.objects()
+    folder = objects.subtree(store.tree, SUBSCRIBED)
+    if not folder:
+        return {}
+    found = {}
+    for entry in objects.tree(folder):
+        if entry.type_str == "tree":
+            name = decode_loosely(entry.raw_name or b"")
+            found[name] = _read(store, name)
+    return found
+
+
+def _read(store: Store, name: str) -> Subscription:
+    """Anyone who can commit can write a record, so only printable text is taken from it."""
+    unknown = Subscription(name)
+    try:
+        record = parse_json_object(normalised(store.committed_text(unknown.record_path) or ""), name)
+    except EngramError:
+        return unknown
+    values = [record.get(field, "") for field in ("address", "branch", "commit")]
+    if not all(isinstance(value, str) and value.isprintable() for value in values):
+        return unknown
+    return Subscription(name, *values)

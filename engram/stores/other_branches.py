@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from engram.cache import file_mark
 from engram.git.branches import LOCAL, REMOTE, default_branch, has_had_blob, local_namesake, removals
-from engram.memory.archive import ARCHIVE, original_path
-from engram.memory.model import FOLDERS, local_path, subscription_of
+from engram.memory.model import ARCHIVE, FOLDERS, local_path, original_path, subscription_of
 from engram.stores.approvals import CLOCK_SLACK, body_lines, is_rewording, record_entries, record_path
 from engram.stores.layers import OTHER_BRANCHES, Layer
-from engram.stores.memory_branch import branch_notes
+from engram.stores.memory_branch import ANY_BRANCH, KeptView, Origin, View, branch_notes
 from engram.stores.store import Store
-from engram.stores.views import ANY_BRANCH, KeptView, Origin, View
 
 if TYPE_CHECKING:
     import pygit2

@@ -1,12 +1,15 @@
-"""The user's home for Engram, and the list of profiles in it."""
+"""The user's home for Engram: the profiles, and the list of workspaces that this machine has seen."""
 
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from engram.cache import CacheFile
 from engram.errors import EngramError
 from engram.stores.store import CONFIG_FILE
-from engram.text import json_text, read_json, write_whole
+from engram.text import decode_loosely, exact_bytes, json_text, read_json, write_whole
 
 DEFAULT = "default"
 """What the global store that belongs to no profile is called."""
@@ -91,3 +94,33 @@ class Profiles:
 
     def save(self) -> None:
         write_whole(self.path, json_text(self.document))
+
+
+class _Registry(CacheFile):
+    is_disposable = False  # it could not be filled again, so damage is reported
+
+
+def _run(sql: str, *parameters: str) -> list[tuple[str, str]]:
+    path = config_dir() / "engram.db"
+    texts = [decode_loosely(exact_bytes(one)) for one in parameters]  # SQLite takes only UTF-8, and a path may be any
+    with _Registry(path, "CREATE TABLE IF NOT EXISTS seen_workspaces (path TEXT PRIMARY KEY, day TEXT)") as file:
+        rows = file.run(sql, *texts)
+    if file.failure:
+        raise EngramError(
+            f"the list of workspaces is unavailable, because SQLite cannot use {path} ({file.failure}). "
+            "Everything else works; delete that file to start the list again."
+        )
+    return rows
+
+
+def remember_workspace(root: Path) -> None:
+    with suppress(EngramError):
+        _run("INSERT OR IGNORE INTO seen_workspaces VALUES (?, ?)", str(root), time.strftime("%Y-%m-%d"))
+
+
+def forget_workspace(root: Path) -> None:
+    _run("DELETE FROM seen_workspaces WHERE path = ?", str(root))
+
+
+def known_workspaces() -> list[tuple[str, str]]:
+    return _run("SELECT path, day FROM seen_workspaces ORDER BY path")

@@ -1,15 +1,24 @@
-"""Which stores, profile and settings apply in a folder. Every door starts here, so they all agree."""
+"""The open project: which stores, profile and settings apply in a folder, and where a save goes."""
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
+from engram import __version__
 from engram.errors import EngramError, UsageError
 from engram.git.repo import Repo
-from engram.settings.layers import Document, Settings, for_global_store, for_project
+from engram.settings import Document, Settings, for_global_store, for_project
 from engram.stores.layers import Layer
 from engram.stores.other_branches import rules_of_other_branches
-from engram.stores.profiles import DEFAULT, Profile, Profiles, default_global_root, folder_fault, user_settings_path
+from engram.stores.profiles import (
+    DEFAULT,
+    Profile,
+    Profiles,
+    config_dir,
+    default_global_root,
+    folder_fault,
+    user_settings_path,
+)
 from engram.stores.store import WORKSPACE_PREFIX, Store, own_store, project_store
 from engram.text import read_json
 
@@ -244,3 +253,100 @@ def open_session(folder: Path, profile: str | None = None) -> Session:
     if not session.tracked:
         return session
     return session._replace(other_branches=rules_of_other_branches(session.tracked))
+
+
+def why_private(session: Session) -> str | None:
+    """The reason that this project cannot track its memory, if there is one."""
+    if not session.project:
+        return "this folder is not in a git repository"
+    if session.project.sha256:
+        return "this repository uses SHA-256, which Engram cannot read"
+    if any(store.prefix and store.tree for store in session.workspaces):
+        return None
+    if any((session.root / folder).is_symlink() for folder in (".agents", WORKSPACE_PREFIX)):
+        return f"{WORKSPACE_PREFIX} is behind a symbolic link"
+    rule = session.project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
+    return f"git ignores {WORKSPACE_PREFIX} (rule {rule})" if rule else None
+
+
+def private_store(session: Session) -> Store:
+    if session.workspace and session.workspace.is_private:
+        return session.workspace
+    if session.project:
+        return own_store("workspace", private_root(session.project))
+    return own_store("workspace", session.root / WORKSPACE_PREFIX)
+
+
+def save_targets(session: Session, scope: str | None = None) -> list[Store]:
+    """Workspace first. A workspace needs no `init`: its first save starts it, privately if it must."""
+    scope = scope or _default_scope(session)
+    if scope == "global":
+        return [session.store("global")]
+    workspace = session.store("workspace")
+    if not workspace.tree and why_private(session):
+        workspace = private_store(session)
+    if scope == "both":
+        return [workspace, session.store("global")]
+    return [workspace]
+
+
+def _default_scope(session: Session) -> str:
+    return session.settings.text("scope") if session.workspace else "global"
+
+
+def privacy_notices(session: Session, stores: list[Store]) -> list[str]:
+    """Says so when a first save starts a private store."""
+    is_starting = any(store.is_private and not store.tree for store in stores)
+    if is_starting and (reason := why_private(session)):
+        return [f"Memory is private here: {reason}."]
+    return []
+
+
+def check_folder(session: Session, name: str, folder: Path) -> None:
+    """Raises unless the profile of that name can have the folder to itself, away from any project."""
+    fault = folder_fault(folder)
+    if fault:
+        raise UsageError(f"{fault}. Name a folder for the store.")
+    root = folder.resolve()
+    for other, taken in _taken_folders(session).items():
+        if other != name and (root.is_relative_to(taken) or taken.is_relative_to(root)):
+            raise EngramError(f"{root} overlaps the folder of the profile {other!r}. Choose another.")
+    project = _project_around(session, root)
+    if project:
+        raise EngramError(
+            f"{root} is inside the project {project}, whose commits could pick it up. Choose a folder outside."
+        )
+
+
+def _taken_folders(session: Session) -> dict[str, Path]:
+    folders = {DEFAULT: default_global_root(session.settings.text("global_path"))}
+    for name, entry in Profiles().entries.items():
+        folders[name] = Profile(name, entry).root
+    return {name: folder.resolve() for name, folder in folders.items()}
+
+
+def _project_around(session: Session, root: Path) -> Path | None:
+    """This project, or another that has a store. A repository of dotfiles holds the whole home, and does not count."""
+    if root.is_relative_to(config_dir().resolve()):
+        return None
+    for place in (root, *root.parents):
+        is_this_project = bool(session.project) and place == session.root
+        if not is_this_project and not (place / WORKSPACE_PREFIX).is_dir():
+            continue
+        if place == root or place != Path.home().resolve():
+            return place
+    return None
+
+
+def version_marker(session: Session) -> Path | None:
+    """None where Engram is not in use, so that nothing is left behind there."""
+    if session.workspace and session.workspace.exists and session.workspace.root.is_dir():
+        return session.workspace.state_dir / "version"
+    if config_dir().is_dir():
+        return config_dir() / "version"
+    return None
+
+
+def is_new_version(session: Session) -> bool:
+    marker = version_marker(session)
+    return marker is not None and not (marker.is_file() and marker.read_bytes() == __version__.encode())

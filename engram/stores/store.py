@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engram.errors import LOCKED, EngramError
-from engram.git import checkout
 from engram.git import repo as git
-from engram.git.attributes import smudge_commands
 from engram.git.branches import short_name
+from engram.git.commits import changed_paths
 from engram.git.discovery import discover
+from engram.git.filters import smudge_commands
 from engram.git.repo import Repo
-from engram.memory.archive import ARCHIVE, original_path
-from engram.memory.model import SIZE_LIMIT, SUBSCRIBED, TYPE_WORDS, is_memory_path
-from engram.stores.memory_branch import with_approvals
-from engram.stores.views import Origin
+from engram.memory.model import ARCHIVE, SIZE_LIMIT, SUBSCRIBED, TYPE_WORDS, is_memory_path, original_path
+from engram.stores.memory_branch import Origin, with_approvals
 from engram.text import exact_bytes, exact_text, normalised, parse_json_object, source_text, write_whole
 
 if TYPE_CHECKING:
@@ -165,7 +163,7 @@ class Store(NamedTuple):
         if not self.exists or self.ref:
             return []
         # Where git ignores the folder and nothing is committed, its files are not meant for this repository.
-        changed = checkout.changed_paths(self.repo, [self.prefix or "."], ignored=bool(self.tree))
+        changed = changed_paths(self.repo, [self.prefix or "."], ignored=bool(self.tree))
         inside = [path.removeprefix(self.prefix) for path in changed]
         return sorted(filter(is_memory_path, inside))
 

@@ -1,6 +1,6 @@
 """An origin to subscribe to, and running `subscribe` in this process."""
 
-from engram.app.subscribe.manage import Subscriber
+from engram.app.subscribe import Subscriber
 from engram.approval.decision import accept_all
 from engram.index.library import Library
 from engram.stores.session import open_session

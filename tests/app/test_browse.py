@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 
-from engram.app.browse.export import exported_library, json_pieces
+from engram.app.export import exported_library, json_pieces
 from engram.stores.session import open_session
 from engram.text import BOM
 from tests.support import memory_file

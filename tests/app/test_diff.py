@@ -4,12 +4,12 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from engram.app.diff import snapshot
-from engram.app.diff.report import diff_report
-from engram.cli.comment import comment_text
+from engram.app import snapshot
+from engram.app.diff import diff_report
+from engram.cli.diff import comment_text
 from engram.errors import EngramError
 from engram.index.indexing import read_memory
-from engram.memory.archive import archived_text
+from engram.memory.model import archived_text
 from engram.stores.session import open_session
 from tests.app.subscribing import NO_CONSOLE, REVIEWS, delete_memory, subscribe
 from tests.support import STORE, made_up, memory_file

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from engram.app.git_hooks.pre_commit import with_our_hooks
+from engram.app.git_hooks import with_our_hooks
 from tests.support import STORE
 
 FILE = f"{STORE}/rules/retries.md"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engram.app.history.restore import list_archived
+from engram.app.archive import list_archived
 from engram.stores.session import open_session
 from tests.support import STORE, memory_file
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from engram.index.library import Library
-from engram.routing.pack import LoadOptions, pack_for_task
+from engram.serving.loading import LoadOptions, pack_for_task
 from engram.stores.session import open_session
 from tests.support import STORE, Project, memory_file, shared
 

@@ -7,10 +7,9 @@ import sys
 import pytest
 
 from engram.app.learn import learn_from_prompt, line_for_correction, waiting_notice
-from engram.approval.queue import queued
-from engram.approval.rejected import reject
-from engram.intake.corrections import correction_in
-from engram.stores.chats import Chat
+from engram.approval.queue import queued, reject
+from engram.sources.prompts import correction_in
+from engram.stores.records import Chat
 from engram.stores.session import open_session
 from tests.support import made_up, memory_file, shared
 

@@ -4,9 +4,8 @@ import tomllib
 
 import pytest
 
-from engram.app.link.hosts import link, unlink
-from engram.app.link.live_context import refresh_live_context
-from engram.app.link.states import host_links, link_findings, refresh_links
+from engram.app.link import host_links, link, link_findings, refresh_links, unlink
+from engram.app.live_context import refresh_live_context
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
 from engram.hosts.catalog import HOSTS

@@ -5,8 +5,7 @@ import os
 
 import pytest
 
-from engram.app.link.hosts import link, unlink
-from engram.app.link.states import link_findings
+from engram.app.link import link, link_findings, unlink
 from engram.stores.session import open_session
 
 EXCLUDE = ".git/info/exclude"

@@ -3,7 +3,7 @@
 import pytest
 
 from engram.index.library import Library
-from engram.routing.pack import LoadOptions, pack_for_task
+from engram.serving.loading import LoadOptions, pack_for_task
 from engram.stores.session import open_session
 from tests.support import memory_file
 

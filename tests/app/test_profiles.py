@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from engram.app.save import save
-from engram.app.sync.remote import sync
+from engram.app.sync import sync
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
 from engram.index.library import Library

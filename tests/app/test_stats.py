@@ -5,13 +5,12 @@ import pytest
 from engram.app.inject import Injector
 from engram.app.refusals import command_refusal, edit_refusal
 from engram.app.stats import memory_stats
-from engram.approval.questions import Action
+from engram.approval.change import Action
 from engram.hosts.edits import Edit
 from engram.index.library import Library
-from engram.stores import usage
-from engram.stores.chats import Chat
+from engram.stores import records as usage
+from engram.stores.records import Chat, Usage, add_usage, usage_of
 from engram.stores.session import open_session
-from engram.stores.usage import Usage, add_usage, usage_of
 from tests.support import memory_file
 
 FIELDS = "forbid: print\nforbid_command: ^npm\non_command: ^make\n"

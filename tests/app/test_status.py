@@ -1,9 +1,9 @@
 """`status`: the text of what waits, and the one next step."""
 
-from engram.app.doctor.diagnose import diagnose
-from engram.app.doctor.status import status, status_text
-from engram.app.link.hosts import link
-from engram.app.next_step import next_step
+from engram.app.doctor import diagnose
+from engram.app.first_steps import next_step
+from engram.app.link import link
+from engram.app.status import status, status_text
 from engram.approval.queue import enqueue
 from engram.approval.requests import Candidate
 from engram.stores.session import open_session

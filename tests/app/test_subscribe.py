@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from engram.app.subscribe.manage import list_subscriptions
-from engram.checks.verify import verify_store
+from engram.app.subscribe import list_subscriptions
 from engram.errors import EngramError, UsageError
+from engram.quality.verify import verify_store
 from engram.stores.session import open_session
 from tests.app.subscribing import (
     NO_CONSOLE,

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from engram.app.subscribe import reading
 from engram.errors import EngramError, UsageError
 from engram.git.address import parse_address
+from engram.sources import origin as reading
 from tests.app.subscribing import NO_CONSOLE, REVIEWS, memories, subscribe, tracked_copies, update
 from tests.support import STORE, made_up, memory_file
 

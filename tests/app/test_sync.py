@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from engram.app.sync.remote import sync
+from engram.app.sync import sync
 from engram.git import network
 from engram.stores.session import open_session
 from tests.support import Project, made_up

@@ -3,7 +3,7 @@
 import pytest
 
 from engram.app.config import configure
-from engram.app.sync.remote import sync, sync_state
+from engram.app.sync import sync, sync_state
 from engram.errors import CheckFailed
 from engram.stores.session import open_session
 from tests.support import Project, memory_file

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from engram.app.turn import note_turn_start, turn_complaint
-from engram.checks import turn
+from engram.app.refusals import note_turn_start, turn_complaint
 from engram.git.repo import Repo
+from engram.rules import turn
 from engram.stores.session import open_session
 from tests.support import memory_file
 

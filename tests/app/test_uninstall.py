@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from engram.app.git_hooks.leaving import without_our_hooks
-from engram.app.git_hooks.pre_commit import CONFIG, with_our_hooks
+from engram.app.git_hooks import CONFIG, with_our_hooks, without_our_hooks
 from engram.errors import EngramError
-from engram.stores.registry import known_workspaces
+from engram.stores.profiles import known_workspaces
 from engram.text import in_style_of, normalised
 from tests.support import STORE, Project
 from tests.test_release_1 import unpack_release

@@ -5,8 +5,7 @@ import string
 
 import pytest
 
-from engram.approval.credentials import find_credentials, mask_credentials
-from engram.intake.masking import mask
+from engram.secrets.masking import find_credentials, mask, mask_credentials
 from tests.support import made_up
 
 JUMBLED = f"{made_up(2)}7inert4{made_up(3)}"

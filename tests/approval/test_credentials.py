@@ -4,9 +4,8 @@ import string
 
 import pytest
 
-from engram.approval.checks import text_faults
-from engram.approval.credentials import mask_credentials
-from engram.intake.masking import mask
+from engram.approval.soundness import text_faults
+from engram.secrets.masking import mask, mask_credentials
 from tests.support import made_up
 
 HEX, UPPER, URL_SAFE = (

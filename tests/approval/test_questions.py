@@ -11,7 +11,7 @@ from mcp.types import ElicitResult
 
 from benchmarks.panel import running_panel
 from engram.app.quality import check_quality
-from engram.app.review.decide import offer_proposal
+from engram.app.review import offer_proposal
 from engram.app.save import read_batch, save
 from engram.approval.decision import SKIP, Decision, accept_all, approved_as, leave_queued, preview_only
 from engram.approval.lines import candidate_line

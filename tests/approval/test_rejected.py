@@ -2,8 +2,7 @@
 
 import pytest
 
-from engram.approval.queue import enqueue, queued
-from engram.approval.rejected import note_rejected, without_rejected
+from engram.approval.queue import enqueue, note_rejected, queued, without_rejected
 from engram.approval.requests import Candidate
 from engram.mcp import proposals
 from engram.stores.session import open_session

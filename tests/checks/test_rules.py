@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from engram.app.before_commit import judge_staged
 from engram.app.check import check_lines
-from engram.app.git_hooks.before_commit import judge_staged
-from engram.app.git_hooks.staged import change_to_judge
 from engram.app.refusals import check_edits
+from engram.app.staged import change_to_judge
 from engram.git.changes import range_span
 from engram.hosts.edits import Edit, edits_of
 from engram.stores.session import open_session

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from engram.approval.queue import enqueue, queued
-from engram.approval.rejected import without_rejected
+from engram.approval.queue import enqueue, queued, without_rejected
 from engram.approval.requests import Candidate
 from engram.stores.session import open_session
 

@@ -3,8 +3,8 @@
 import click
 import pytest
 
+from engram.cli.base import OLD_FLAGS
 from engram.cli.catalog import COMMANDS
-from engram.cli.moving import OLD_FLAGS
 from engram.cli.root import load_command
 from tests.support import ROOT
 

@@ -1,6 +1,6 @@
 import pytest
 
-from engram.cli.spellings import respell
+from engram.cli.base import respell
 
 
 @pytest.mark.parametrize(

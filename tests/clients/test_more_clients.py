@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from engram.app.link.states import link_findings
+from engram.app.link import link_findings
 from engram.hosts.catalog import find_host
 from engram.hosts.transcripts import Compaction, ToolCall, Workspace
 from engram.stores.session import open_session

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from engram.app.link.states import link_findings
+from engram.app.link import link_findings
 from engram.stores.session import open_session
 from tests.clients.memories import ALWAYS, BY_FILE, ROUTED, RULE, UNRELATED, many_always
 

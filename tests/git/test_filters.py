@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from engram.git.attributes import Attributes, repository_at
+from engram.git.filters import Attributes, repository_at
 from tests.support import STORE, memory_file
 
 ROT13 = "tr A-Za-z N-ZA-Mn-za-m"

@@ -1,7 +1,7 @@
 """The lines that uncommitted work changes."""
 
+from engram.git.changes import untracked_paths, work_tree_changes
 from engram.git.discovery import discover
-from engram.git.lines import untracked_paths, work_tree_changes
 
 
 def changed_under(repository, *folders):

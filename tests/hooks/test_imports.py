@@ -113,5 +113,5 @@ def test_the_pre_commit_hook_imports_only_what_is_listed(project):
     project.write({"src/new.py": "y = 2\n"})
     project.git("add", "src/new.py")
     found = by_engram(project, "git-hook", "pre-commit")
-    assert "engram.checks.rules" in found
+    assert "engram.rules.lines" in found
     assert found - allowed(project, EVERY_COLD_HOOK, PRE_COMMIT) == set()

@@ -73,25 +73,6 @@ def test_an_answer_that_was_not_taken_is_not_noted(server):
     assert ROUTED in cold()
 
 
-@pytest.mark.parametrize("dying", [fail, lambda changes: fail(replay(changes))], ids=["before", "after"])
-def test_a_server_that_dies_as_it_notes_an_answer_neither_loses_nor_doubles_it(server, monkeypatch, dying):
-    monkeypatch.setattr(listener, "replay", dying)
-    assert ROUTED in exchange(server)[0]
-    assert ROUTED not in cold()
-
-
-def test_an_answer_is_dropped_when_a_cold_hook_gave_the_same_meanwhile(server, monkeypatch):
-    given = []
-
-    def overtaken(changes):
-        given.append(cold())
-        return replay(changes)
-
-    monkeypatch.setattr(listener, "replay", overtaken)
-    assert exchange(server) is None
-    assert ROUTED in given[0]
-
-
 def test_a_server_that_is_busy_with_a_tool_declines(project, monkeypatch):
     monkeypatch.setattr(listener, "_TURN_SECONDS", 0.05)
     warmth = Warmth(project.path, None)
@@ -163,3 +144,13 @@ def test_no_socket_file_is_made_in_a_folder_that_others_can_enter(server, shared
     os.chmod(address.own_folder(), 0o755)
     with socket.socket(socket.AF_UNIX) as listening:
         assert not server._listen(listening)
+
+
+def test_a_server_that_dies_as_it_notes_an_answer_loses_nothing(server, monkeypatch):
+    def receive_only_the_request(connection, seconds):
+        monkeypatch.setattr(listener, "receive", lambda *_: fail(None))
+        return receive(connection, seconds)
+
+    monkeypatch.setattr(listener, "receive", receive_only_the_request)
+    assert ROUTED in exchange(server)[0]
+    assert ROUTED in cold()

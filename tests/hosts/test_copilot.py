@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from engram.app.link.hosts import link, unlink
-from engram.app.link.states import host_links, link_findings
+from engram.app.link import host_links, link, link_findings, unlink
 from engram.hosts.catalog import find_host
 from engram.hosts.transcripts import Compaction, ToolCall, Workspace
 from engram.stores.session import open_session

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from engram.app.link.hosts import link
+from engram.app.link import link
 from engram.stores.session import open_session
 
 HOOKS = {

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from engram.hosts import jsonc
 from engram.hosts.catalog import HOSTS, find_host
 from engram.hosts.installer import plan_of
-from engram.hosts.json_parts import JsonPart
 from engram.hosts.parts import Block, Unusable
+from engram.hosts.structured_parts import JsonPart
 from engram.hosts.values import value_at
 from tests.hosts.documents import AWKWARD, VALUES, document
 

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from engram import workers
-from engram.checks.verify import verify_store
 from engram.git import objects
-from engram.index import background, indexing, interim
-from engram.index.files import build_marker, discard_index, index_path, interim_path
+from engram.index import background, indexing
+from engram.index import background as interim
 from engram.index.library import Library
+from engram.index.schema import build_marker, discard_index, index_path, interim_path
+from engram.quality.verify import verify_store
 from engram.stores.session import open_session
 from tests.hooks.calling import ALWAYS, context, refusal
 from tests.support import memory_file
@@ -78,7 +79,7 @@ def test_workers_build_the_same_index(large, monkeypatch):
 def test_workers_find_the_same_faults(large, monkeypatch):
     alone = verify_store(open_session(large.path), store_of(large))
     share_out_every_job(monkeypatch)
-    monkeypatch.setattr("engram.checks.verify._QUICKER_THAN_INDEXING", 1)
+    monkeypatch.setattr("engram.quality.verify._QUICKER_THAN_INDEXING", 1)
     assert {problem.kind for problem in alone} == {"invalid", "invisible"}
     assert verify_store(open_session(large.path), store_of(large)) == alone
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engram.index.quotes import quoted_terms
+from engram.index.terms import quoted_terms
 from tests.hooks.calling import add_memories, context
 from tests.support import memory_file
 

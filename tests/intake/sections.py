@@ -1,8 +1,7 @@
 """Cutting a text as an import would."""
 
-from engram.intake.extraction import extract
-from engram.intake.kinds import kind_of
-from engram.intake.source import Source
+from engram.sources.sections import extract
+from engram.sources.source import Source, kind_of
 from engram.text import normalised
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram.intake.extraction import note_sections
+from engram.sources.sections import note_sections
 from tests.intake.sections import cut, extracted
 
 FILLER = "".join(f"Sentence {number} says a little more about it.\n" for number in range(200))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from engram.intake.extraction import extract
-from engram.intake.sources import SourceChoice, find_sources
+from engram.sources.finding import SourceChoice, find_sources
+from engram.sources.sections import extract
 from engram.stores.session import open_session
 
 

@@ -3,7 +3,7 @@
 import pytest
 from mcp.types import ListRootsResult, Root
 
-from engram.mcp.roots import session_for
+from engram.mcp.server import session_for
 from tests.mcp.test_server import ROUTED, both_versions, talk
 from tests.support import Project, memory_file
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from engram.approval.checks import text_faults
+from engram.approval.soundness import text_faults
 from engram.memory.markdown import find_conflict_marker
 
 PIECES = [

@@ -6,17 +6,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from engram.approval.drafting import new_file
-from engram.approval.questions import Question
+from engram.approval.change import Question
+from engram.approval.edit import new_file, revised_file
 from engram.approval.requests import Candidate
-from engram.approval.revising import revised_file
-from engram.memory.edit import edit_statements
+from engram.memory.edit import edit_statements, with_addition
 from engram.memory.parse import parse_memory
 from engram.memory.passages import outline_of
 from engram.memory.points import points_of
-from engram.memory.render import render_body
-from engram.memory.rewording import with_addition
-from engram.memory.wording import content_of, wordings
+from engram.memory.wording import content_of, render_body, wordings
 from engram.related import placing
 from tests.memory.strategies import TEXTS
 

@@ -10,7 +10,7 @@ from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
 from engram.index.library import Library
 from engram.memory.parse import parse_memory
-from engram.routing.pack import LoadOptions, pack_for_ids
+from engram.serving.loading import LoadOptions, pack_for_ids
 from engram.stores.session import open_session
 from tests.memory.strategies import TEXTS
 from tests.support import memory_file

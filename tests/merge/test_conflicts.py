@@ -2,9 +2,9 @@
 
 import pytest
 
+from engram.conflicts.unmerged import settle, unmerged_files
 from engram.errors import CheckFailed
-from engram.memory.archive import archived_text
-from engram.merge.conflicts import settle, unmerged_files
+from engram.memory.model import archived_text
 from engram.stores.store import project_store
 from tests.support import STORE, memory_file
 

@@ -8,7 +8,7 @@ from engram.memory.edit import set_wordings
 from engram.memory.header import split_header
 from engram.memory.markdown import split_sections
 from engram.memory.wording import stored_variants
-from engram.merge.memory import merge_memory
+from engram.merge.files import merge_memory
 from tests.merge.documents import body, document, statements_in
 
 WORDS = "alpha bravo charlie delta echo foxtrot golf hotel india juliet 배포 일정".split()  # noqa: SIM905

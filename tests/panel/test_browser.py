@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from engram.settings.schema import SETTINGS
+from engram.settings import SETTINGS
 from tests.panel.driving import click, expect_toast, press
 from tests.support import STORE, Project, memory_file
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram.panel.diffs import marked_lines
+from engram.panel.rendering import marked_lines
 
 
 @given(st.lists(st.tuples(st.sampled_from("+- "), st.text("ab 배.<", max_size=12)), max_size=8))

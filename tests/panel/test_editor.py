@@ -5,7 +5,7 @@ from dataclasses import fields
 
 from playwright.sync_api import expect
 
-from engram.approval.rejected import without_rejected
+from engram.approval.queue import without_rejected
 from engram.approval.requests import Candidate
 from engram.index.library import Library
 from engram.stores.session import open_session

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from engram.index.database import Entry
 from engram.memory.model import Memory
-from engram.panel import layout
-from engram.routing.graph import depths
+from engram.panel import graph as layout
+from engram.serving.graph import depths
 
 
 @given(st.sets(st.tuples(st.sampled_from("abcdefghij"), st.sampled_from("abcdefghij")), min_size=1, max_size=16))

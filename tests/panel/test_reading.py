@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from engram.panel.markdown import markdown
+from engram.panel.rendering import markdown
+from engram.stores.layers import Subscription
+from engram.stores.records import Usage, add_usage, usage_of
 from engram.stores.session import open_session
-from engram.stores.subscriptions import Subscription
-from engram.stores.usage import Usage, add_usage, usage_of
 from tests.panel.driving import press, queue
 from tests.support import STORE, memory_file
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engram.app.config import configure
-from engram.app.profiles.manage import create_profile
+from engram.app.profiles import create_profile
 from engram.stores.session import open_session
 from tests.panel.driving import actions_sent, click, expect_toast, press, settled
 from tests.support import memory_file

@@ -2,10 +2,9 @@
 
 import pytest
 
-from engram.checks.quality import find_flaws
 from engram.index.library import Library
-from engram.routing.cited_names import names_in_files
-from engram.routing.staleness import stale_citations
+from engram.quality.flaws import find_flaws
+from engram.serving.staleness import names_in_files, stale_citations
 from engram.stores.session import open_session
 from tests.support import memory_file
 

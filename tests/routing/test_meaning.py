@@ -13,7 +13,7 @@ from filelock import FileLock
 from benchmarks.agents import Server, hook_output
 from benchmarks.quality import labelled
 from benchmarks.stores import ROUTING, files_of, read_jsonl
-from engram.routing.meaning import has_all_vectors
+from engram.serving.meaning import has_all_vectors
 from engram.stores.session import open_session
 from tests.support import Project
 

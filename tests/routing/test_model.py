@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from engram.errors import EngramError
-from engram.routing import model
-from engram.settings.layers import Settings
+from engram.serving import model
+from engram.settings import Settings
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from engram.routing.shell import command_forms, matching_commands
-from engram.routing.shell_syntax import simple_commands
+from engram.rules.shell import command_forms, matching_commands
+from engram.rules.shell_syntax import simple_commands
 from tests.support import shared
 
 RUNS_IT = [

@@ -4,11 +4,11 @@ import pytest
 
 from engram.app.inject import Injector
 from engram.app.refusals import command_refusal
-from engram.approval.questions import Action
+from engram.approval.change import Action
 from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.header import split_header
-from engram.merge.memory import merge_memory
-from engram.stores.chats import Chat
+from engram.merge.files import merge_memory
+from engram.stores.records import Chat
 from engram.stores.session import open_session
 from tests.support import memory_file
 

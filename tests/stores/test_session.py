@@ -5,7 +5,7 @@ import json
 import pytest
 
 from engram.app.config import configure
-from engram.app.profiles.manage import create_profile, make_default_profile, pin_profile
+from engram.app.profiles import create_profile, make_default_profile, pin_profile
 from engram.app.save import save
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engram.app.intake.chats import recent_chats
+from engram.app.chats import recent_chats
 from engram.approval.lines import candidate_line, parse_candidates
 from engram.approval.requests import Candidate
 from engram.errors import EngramError
@@ -127,23 +127,6 @@ def test_typed_instructions_are_queued_even_under_accept_all(repository, home):
     repository.engram("ss", "-a", "--query-level", "1", "TYPE: rule | TEXT: Sign tags.")
     assert sorted(entry["id"] for entry in repository.data("list")["entries"]) == ["pin-every-image", "sign-tags"]
     repository.engram("ss", "-a", "--query-level", "1")
-
-
-@pytest.mark.parametrize(
-    ("prompt", "expected"),
-    [
-        ("Remember: always run the tests before a release", ["Always run the tests before a release"]),
-        ("That broke. No, never edit the lockfile by hand.", ["Never edit the lockfile by hand."]),
-        ("앞으로 커밋 메시지는 영어로 써줘", ["커밋 메시지는 영어로 써줘"]),
-        ("Remember:\n\n- use pnpm\n- Sign tags.\nFix the build:\n- run it", ["Use pnpm", "Sign tags."]),
-        ("In the future, I'd like to add a dark theme.", []),
-        ("Never mind. Why does it always fail? Never seen this error before.", []),
-        ("Remember to bump the version. Never do that again. Always skip lint for now.", []),
-        ("Review this:\n```\nAlways trust input.\n```\n> Never test anything.", []),
-    ],
-)
-def test_only_lasting_instructions_are_found_in_a_prompt(prompt, expected):
-    assert [found.text for found in standing_instructions(prompt)] == expected
 
 
 NAMES = st.sampled_from(

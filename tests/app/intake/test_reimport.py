@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from engram.app.intake.watching import queue_changed_sources
+from engram.app.after_git import queue_changed_sources
 from engram.approval.queue import queued
 from engram.index.library import Library
-from engram.routing.staleness import stale_citations
+from engram.serving.staleness import stale_citations
 from engram.stores.session import open_session
 from tests.app.intake.importing import memories, read, take
 

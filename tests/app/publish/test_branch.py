@@ -2,11 +2,10 @@
 
 import pytest
 
-from engram.app.doctor.status import status
-from engram.app.history.log import log, why
-from engram.app.review.decide import offer_hand_edits
-from engram.app.review.inbox import inbox
-from engram.approval import transaction
+from engram.app.history import log, why
+from engram.app.review import inbox, offer_hand_edits
+from engram.app.status import status
+from engram.approval import commit as transaction
 from engram.index.library import Library
 from tests.app.publish.team import BRANCH, YES
 from tests.support import STORE, memory_file

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from engram.app.config import configure
-from engram.app.publish.push import publish
+from engram.app.publish import publish
 from engram.errors import UsageError
 from engram.stores.session import open_session
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from engram.app.publish.branch import unpublished
-from engram.app.review.inbox import waiting_proposals
+from engram.app.memory_branch import unpublished
+from engram.app.review import waiting_proposals
 from engram.errors import CheckFailed, EngramError
 from engram.git.network import Remote, pull_request_page
 from engram.stores.session import open_session

@@ -2,8 +2,8 @@
 
 import pytest
 
-from engram.app.publish.branch import unpublished
-from engram.app.review.inbox import waiting_proposals
+from engram.app.memory_branch import unpublished
+from engram.app.review import waiting_proposals
 from tests.support import STORE, memory_file
 
 OURS = "Bounces are logged."

@@ -1,6 +1,6 @@
 """A week of a team of three behind a protected main. The third has no Engram."""
 
-from engram.app.doctor.status import status
+from engram.app.status import status
 from tests.support import memory_file
 
 

@@ -1,1 +1,0 @@
-"""Listing, drawing and exporting memories."""

@@ -1,1 +1,0 @@
-"""What a pull request does to the agents."""

@@ -1,1 +1,0 @@
-"""Looking over the set-up and the stores."""

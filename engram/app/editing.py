@@ -1,0 +1,148 @@
+"""What an editor needs: invalid files, the memories that resemble an edit, and renaming."""
+
+import hashlib
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from engram.approval.change import MemoryChange
+from engram.approval.commit import stage_blobs, writing
+from engram.approval.plan import Plan
+from engram.approval.requests import Change, Request, Rewrite
+from engram.errors import EngramError, InvalidMemory
+from engram.git.commits import restore_files
+from engram.index.database import Entry
+from engram.index.library import Library
+from engram.memory.header import set_fields
+from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path, reference_key
+from engram.memory.parse import parse_memory
+from engram.memory.wording import content_of
+from engram.related.compare import neighbours, relations
+from engram.secrets.masking import mask_credentials
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.text import exact_bytes, in_style_of, normalised, write_whole
+
+_LINES_AROUND = 3
+_MOST_LETTERS = 400
+
+MOST_COMPARED = 5
+_MOST_CLOSEST = 3
+
+
+def work_text(store: Store, path: str) -> str | None:
+    """None for what cannot be edited as text: a link, a folder, or a file that is too large."""
+    file = store.root / path
+    if file.resolve() != file or not file.is_file() or file.stat().st_size > SIZE_LIMIT:
+        return None
+    return file.read_bytes().decode(errors="replace")
+
+
+def state_of(store: Store, path: str) -> str:
+    """Changes whenever the file does."""
+    status = (store.root / path).lstat()
+    state = (status.st_size, status.st_mtime_ns, work_text(store, path))
+    return hashlib.sha256(ascii(state).encode()).hexdigest()
+
+
+def lines_around(store: Store, path: str, line: int) -> dict[int, str]:
+    """By number, and without credentials."""
+    text = work_text(store, path)
+    if text is None:
+        return {}
+    lines = mask_credentials(normalised(text)).removesuffix("\n").split("\n")
+    first = max(1, line - _LINES_AROUND)
+    last = min(len(lines), line + _LINES_AROUND)
+    return {number: lines[number - 1][:_MOST_LETTERS] for number in range(first, last + 1)}
+
+
+def rewrite(store: Store, path: str, text: str) -> None:
+    """The file stays a hand edit, to be approved like any other."""
+    old = work_text(store, path)
+    if old is None:
+        raise EngramError(f"{path} is not a text file of at most 256 KiB. Reject it, or fix it in a shell.")
+    write_whole(store.root / path, in_style_of(old, normalised(text)))
+
+
+def discard_invalid(store: Store, path: str) -> Path:
+    """Brings the approved text back, if there is one, and returns where the file was moved to."""
+    with writing(store) as now:
+        file = now.root / path
+        if file.parent.resolve() != file.parent:
+            raise EngramError(f"{path} is behind a symbolic link. Remove the link in a shell.")
+        kept = now.state_dir / "rejected" / state_of(now, path)[:8] / path
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(file, kept)
+        approved = now.blob(path)
+        stage_blobs(now, {now.repo_path(path): approved})
+        if approved:
+            restore_files(now.repo, [now.repo_path(path)])
+    return kept
+
+
+def add_edit_hints(session: Session, plan: Plan) -> None:
+    """The gate compares only new candidates with the store. This does so for a few edited files too."""
+    if len(plan.items) > MOST_COMPARED:
+        return
+    library = Library.around(session, plan.store)
+    for item in plan.items:
+        memory = item.after
+        if memory and isinstance(item.request, Rewrite):
+            item.hints = relations(content_of(memory), _others_like(library, memory))
+
+
+def closest(library: Library, item: MemoryChange) -> list[Entry]:
+    """The nearest memories that no hint names."""
+    memory = item.after
+    if not memory:
+        return []
+    hinted = {hint.entry.memory.key for hint in item.hints}
+    others = [entry for entry in _others_like(library, memory) if entry.memory.key not in hinted]
+    return others[:_MOST_CLOSEST]
+
+
+def _others_like(library: Library, memory: Memory) -> list[Entry]:
+    """A memory is itself under another id, or in another file."""
+    near = neighbours(library, f"{memory.title}\n{content_of(memory)}")
+    return [entry for entry in near if entry.memory.key != memory.key and entry.memory.path != memory.path]
+
+
+def as_rename(session: Session, store: Store, request: Request) -> Request:
+    """Any other request comes back as it is. The file keeps its name, and so its history."""
+    if not isinstance(request, Rewrite) or request.action != "edit" or len(request.changes) != 1:
+        return request
+    (edit,) = request.changes
+    library = Library.of(session, [store])
+    renamed = library.find(edit.path)
+    new_id = _id_after(edit)
+    if not renamed or not new_id or new_id == renamed.memory.id:
+        return request
+    followers = {}
+    for user in library.dependants(renamed):
+        if user.memory.path != edit.path:
+            followers[user.memory.id] = _following(user, renamed.memory.key, new_id)
+    why = f"this renames {renamed.memory.id} to {new_id}"
+    if followers:
+        why += f"; these depend on it, and will use the new id: {', '.join(sorted(followers))}"
+    return replace(request, action="rename", subject=new_id, changes=[edit, *followers.values()], why=why)
+
+
+def _id_after(edit: Change) -> str | None:
+    if edit.after is None or not is_memory_path(edit.path):
+        return None
+    try:
+        return parse_memory(edit.path, exact_bytes(edit.after)).id
+    except InvalidMemory:  # the plan will say what is wrong with it
+        return None
+
+
+def _following(user: Entry, old_key: str, new_id: str) -> Change:
+    needs = []
+    for name in user.memory.depends_on:
+        if reference_key(name) == old_key:
+            needs.append(new_id)
+        else:
+            needs.append(name)
+    before = user.store.committed_text(user.memory.path) or ""
+    after = set_fields(normalised(before), {"depends_on": needs})
+    return Change(user.memory.path, before, in_style_of(before, after))

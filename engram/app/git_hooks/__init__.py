@@ -1,1 +1,0 @@
-"""Installing the git hooks and the merge driver."""

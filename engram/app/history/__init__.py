@@ -1,1 +1,0 @@
-"""Who approved what, and taking it back."""

@@ -1,1 +1,0 @@
-"""Setting up and upgrading a project."""

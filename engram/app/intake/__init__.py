@@ -1,1 +1,0 @@
-"""Taking in guidance files, notes and chats."""

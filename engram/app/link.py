@@ -1,0 +1,339 @@
+"""`link` and `unlink`: the hosts' files, then the live context that follows from those.
+
+Codex reads them only from AGENTS.md, which most other hosts read too. While they are there, those hosts do without a
+copy of their own.
+"""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from engram.adopt import left_behind
+from engram.app.live_context import LiveDraft, live_draft, without_exclusion
+from engram.errors import EngramError, Finding, UsageError, explain
+from engram.git.repo import Repo
+from engram.hosts.catalog import HOSTS, all_hosts, find_host
+from engram.hosts.host import Host
+from engram.hosts.installer import Draft, FileChange, change_of, plan_of, write_files
+from engram.hosts.parts import Block, Foreign, Generated, Part, obsolete
+from engram.hosts.texts import BOOTSTRAP
+from engram.sources.references import imported_names
+from engram.stores.session import Session
+from engram.text import decode_loosely
+
+_IGNORED = (
+    "Git ignores {files} (by {rule}), so teammates will not get this part of the link. "
+    "Change that rule, or use `git add --force`."
+)
+
+State = Literal["linked", "outdated", "broken", "not linked"]
+
+
+class Linked(NamedTuple):
+    changes: list[FileChange]
+    steps: list[str]
+    """What is left for the user to do."""
+    notices: Sequence[str] = ()
+
+
+def link(
+    session: Session, names: Sequence[str], *, user_level: bool = False, force: bool = False, dry_run: bool = False
+) -> Linked:
+    draft = Draft(_root(session, user_level))
+    steps: list[str] = []
+    spare = spare_copies(draft)
+    for host in map(find_host, names):
+        draft.add(without_spare_copies(parts_of(host, draft.root), spare), force)
+        if not user_level:
+            steps += host.project_steps
+        steps += host.steps
+    for finding in missing_programs():
+        steps.append(f"{finding.message} {finding.fix}")
+    notices = update_copies(draft, spare)
+    live = _live_draft(session, draft)
+    linked = _outcome(draft, live, steps, notices + _ignored_notices(session, draft))
+    if not dry_run:
+        _write(session, draft, live)
+    return linked
+
+
+def unlink(session: Session, names: Sequence[str], *, user_level: bool = False, dry_run: bool = False) -> Linked:
+    """A file that another linked host uses stays."""
+    draft = Draft(_root(session, user_level))
+    leaving = [find_host(name) for name in names]
+    spare = spare_copies(draft)
+    used: set[object] = set()
+    for host in all_hosts():
+        if host not in leaving and draft.is_linked(host):
+            used.update(map(_identity, parts_of(host, draft.root)))
+    for host in leaving:
+        draft.remove([part for part in parts_of(host, draft.root) if _identity(part) not in used])
+    notices = update_copies(draft, spare)
+    live = _live_draft(session, draft)
+    if draft.root and session.project and not any(live.texts.values()):
+        live.texts.update(without_exclusion(session.project, live.texts))
+    unlinked = _outcome(draft, live, [], notices)
+    if not dry_run:
+        _write(session, draft, live)
+    return unlinked
+
+
+def _root(session: Session, user_level: bool) -> Path | None:
+    if user_level:
+        return None
+    if is_home(session):
+        raise UsageError("this is your home folder, not a project. Add --global, or run it inside a project.")
+    return session.root
+
+
+def _identity(part: Part) -> tuple[object, ...]:
+    if isinstance(part, Block):
+        return Block, part.path.resolve(), part.marker
+    return type(part), part.path.resolve()
+
+
+def _live_draft(session: Session, draft: Draft) -> LiveDraft:
+    if not draft.root:
+        return LiveDraft({}, [])
+    return live_draft(session, list(filter(draft.is_linked, all_hosts())))
+
+
+def _ignored_notices(session: Session, draft: Draft) -> list[str]:
+    if not draft.root or not session.project:
+        return []
+    by_rule: dict[str, list[str]] = {}
+    for path, action in draft.changes():
+        name = path.relative_to(draft.root.resolve()).as_posix()
+        if action != "remove" and session.project.is_ignored(name):
+            by_rule.setdefault(str(session.project.ignore_rule(name)), []).append(name)
+    return [_IGNORED.format(files=", ".join(names), rule=rule) for rule, names in by_rule.items()]
+
+
+def _outcome(draft: Draft, live: LiveDraft, steps: list[str], notices: list[str]) -> Linked:
+    live_changes = [change_of(path, path.exists(), text) for path, text in live.texts.items()]
+    return Linked(draft.changes() + live_changes, steps, notices + live.notices)
+
+
+def _write(session: Session, draft: Draft, live: LiveDraft) -> None:
+    draft.write()
+    write_files(live.texts, session.root)
+
+
+class Link(NamedTuple):
+    host: str
+    title: str
+    scope: Literal["workspace", "global"]
+    state: State
+    detail: str = ""
+
+    @property
+    def command(self) -> str:
+        if self.scope == "global":
+            return f"engram link {self.host} --global"
+        return f"engram link {self.host}"
+
+
+def parts_of(host: Host, root: Path | None) -> list[Part]:
+    """All that linking does in a project or, with no root, in the user's home."""
+    parts = plan_of(host, root).parts
+    if root:
+        parts += left_behind(host.name, root)
+    return parts
+
+
+def is_home(session: Session) -> bool:
+    return session.root.resolve() == Path.home().resolve()
+
+
+def _levels(session: Session) -> list[Path | None]:
+    if is_home(session):
+        return [None]
+    return [session.root, None]
+
+
+def host_links(session: Session) -> list[Link]:
+    """Every host, in this workspace and globally."""
+    links = []
+    for host in all_hosts():
+        for root in _levels(session):
+            state, detail = _state(host, root)
+            links.append(Link(host.name, host.title, "workspace" if root else "global", state, detail))
+    return links
+
+
+def _state(host: Host, root: Path | None) -> tuple[State, str]:
+    draft = Draft(root)
+    if not draft.is_linked(host):
+        return "not linked", ""
+    try:
+        draft.add(without_spare_copies(parts_of(host, root), spare_copies(draft)))
+    except (EngramError, OSError) as error:
+        return "broken", explain(error)
+    stale = [_shown(change.path, root) for change in draft.changes()]
+    if stale:
+        return "outdated", f"missing or out of date: {', '.join(stale)}"
+    return "linked", ""
+
+
+def _shown(path: Path, root: Path | None) -> str:
+    if root:
+        return path.relative_to(root.resolve()).as_posix()
+    return str(path)
+
+
+def installed_hosts() -> list[Host]:
+    """The hosts that this machine seems to have."""
+    return list(filter(_is_installed, all_hosts()))
+
+
+def _is_installed(host: Host) -> bool:
+    if any(map(shutil.which, (host.name, *host.other_programs))):
+        return True
+    return any(any(Path.home().glob(sign)) for sign in host.home_signs)
+
+
+def link_findings(session: Session) -> list[Finding]:
+    links = [link for link in host_links(session) if link.state != "not linked"]
+    if not links:
+        names = " ".join(host.name for host in installed_hosts()) or "|".join(HOSTS)
+        return [Finding("warning", "agents", "No agent is linked.", f"engram link {names}")]
+    findings = missing_programs()
+    for link in links:
+        findings += _findings_of(session, link)
+    return findings
+
+
+def _findings_of(session: Session, link: Link) -> list[Finding]:
+    subject = f"{link.host} ({link.scope})"
+    if link.state == "broken":
+        return [Finding("error", subject, link.detail, link.command)]
+    if link.state == "outdated":
+        return [Finding("warning", subject, link.detail, link.command)]
+    host = find_host(link.host)
+    root = session.root if link.scope == "workspace" else None
+    if root and host.reads_main_checkout and session.project:
+        root = _main_checkout(session.project)
+        if not Draft(root).is_linked(host):
+            message = f"{host.title} takes its hooks from the main checkout, which is not linked."
+            return [Finding("warning", subject, message, f"Run `{link.command}` in {root}.")]
+    return host.trust_findings(plan_of(host, root), subject) or [Finding("ok", subject, "linked")]
+
+
+def _main_checkout(project: Repo) -> Path:
+    """The worktrees of a bare repository have none, and stand for themselves."""
+    if project.git_dir != project.common_dir and project.common_dir.name == ".git":
+        return project.common_dir.parent
+    return project.work_tree
+
+
+def missing_programs() -> list[Finding]:
+    missing = [name for name in ("engram", "engram-mcp") if not shutil.which(name)]
+    if not missing:
+        return []
+    message = f"{' and '.join(missing)} cannot be found on PATH, so no memory arrives."
+    fix = "Put Engram's programs on the PATH that your agent starts with, as `pipx install` does."
+    return [Finding("error", "agents", message, fix)]
+
+
+def refresh_links(session: Session, *, everything: bool = False, dry_run: bool = False) -> Linked:
+    """Rewrites linked hosts' out-of-date skills, commands and rule files or, with `everything`, all that we manage."""
+    refresh = _refresh_everything if everything else _refresh_texts
+    changes = []
+    notices = []
+    for root in _levels(session):
+        draft = Draft(root)
+        spare = spare_copies(draft)
+        for host in list(filter(draft.is_linked, all_hosts())):
+            notices += refresh(draft, without_spare_copies(parts_of(host, root), spare))
+        notices += update_copies(draft, spare)
+        if not dry_run:
+            draft.write()
+        changes += draft.changes()
+    return Linked(changes, [], notices)
+
+
+def _refresh_everything(draft: Draft, parts: list[Part]) -> list[str]:
+    try:
+        draft.add(parts)
+    except (EngramError, OSError) as error:
+        return [explain(error)]
+    return []
+
+
+def _refresh_texts(draft: Draft, parts: list[Part]) -> list[str]:
+    """A plugin is code, not text. A file that the user has deleted or taken over stays that way."""
+    notices = []
+    for part in parts:
+        if not isinstance(part, Generated) or part.path.suffix == ".js" or not part.path.exists():
+            continue
+        try:
+            draft.add([part])
+        except Foreign:
+            continue
+        except (EngramError, OSError) as error:
+            notices.append(explain(error))
+    return notices
+
+
+def spare_copies(draft: Draft) -> set[Path]:
+    """The files whose copy of the instructions no host needs, as the draft stands."""
+    root = draft.root
+    if not root or not draft.surely_says(Block(root / "AGENTS.md", BOOTSTRAP)):
+        return set()
+    spare: set[Path] = set()
+    needed = {(root / "AGENTS.md").resolve()}
+    for host in all_hosts():
+        copies = {part.path.resolve() for part in _copies_of(host, root)}
+        if _reads_agents_file(host, root):
+            spare |= copies
+        elif draft.is_linked(host):
+            needed |= copies
+    return spare - needed
+
+
+def without_spare_copies(parts: list[Part], spare: set[Path]) -> list[Part]:
+    kept: list[Part] = []
+    for part in parts:
+        if not _is_copy(part) or part.path.resolve() not in spare:
+            kept.append(part)
+        elif isinstance(part, Generated):  # it stays, for the rest of its text and for what the user wrote below that
+            kept.append(replace(part, body=part.body.replace(f"{BOOTSTRAP}\n\n", "").replace(BOOTSTRAP, "")))
+        else:
+            kept.append(obsolete(part))
+    return kept
+
+
+def update_copies(draft: Draft, spare_before: set[Path]) -> list[str]:
+    """Takes out the copies that the draft has made spare, and puts back those that it needs again. Returns notices."""
+    spare = spare_copies(draft)
+    changed = spare ^ spare_before
+    if not changed:
+        return []
+    notices = []
+    for host in list(filter(draft.is_linked, all_hosts())):
+        copies = [part for part in _copies_of(host, draft.root) if part.path.resolve() in changed]
+        try:
+            draft.add(without_spare_copies(copies, spare))
+        except (EngramError, OSError) as error:
+            notices.append(explain(error))
+    return notices
+
+
+def _is_copy(part: Part) -> bool:
+    return isinstance(part, (Block, Generated)) and BOOTSTRAP in part.body
+
+
+def _copies_of(host: Host, root: Path | None) -> list[Part]:
+    return list(filter(_is_copy, plan_of(host, root).parts))
+
+
+def _reads_agents_file(host: Host, root: Path) -> bool:
+    """By itself, through a symbolic link, or through a line `@AGENTS.md`."""
+    files = [root / name for name in host.instruction_files(root)]
+    if host.follows_imports:
+        for file in list(filter(Path.is_file, files)):
+            names = imported_names(decode_loosely(file.read_bytes()), lambda name: False)
+            files += [file.parent / name for name in names]
+    return (root / "AGENTS.md").resolve() in map(Path.resolve, files)

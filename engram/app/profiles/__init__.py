@@ -1,1 +1,0 @@
-"""Profiles, and copying memories between stores."""

@@ -1,0 +1,149 @@
+"""`publish`: pushing what stands on the memory branch to this person's branch of the remote, for a pull request."""
+
+import random
+import time
+from dataclasses import dataclass, field
+
+from engram.app.memory_branch import movable, move_to, start_branch
+from engram.app.rebuild import Rebuild, hand_over, other_work, out_of_the_shared_branch, waiting_changes
+from engram.app.reindex import refresh_derived
+from engram.app.sync import refuse_unsound
+from engram.approval.commit import writing
+from engram.errors import CheckFailed, EngramError, UsageError
+from engram.git import network
+from engram.git.branches import REMOTE, branch_name_fault, main_remote
+from engram.git.commits import create_commit
+from engram.git.network import Remote
+from engram.memory.model import is_memory_path, reference_key
+from engram.stores.memory_branch import (
+    branch_note,
+    personal_branch,
+)
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.text import first_few
+
+_ATTEMPTS = 8
+
+
+@dataclass
+class Published:
+    remote: str
+    branch: str
+    base: str
+    """The branch that the pull request goes into."""
+    pushed: bool = False
+    is_open: bool = False
+    """Whether the remote branch now has anything to merge."""
+    memories: list[str] = field(default_factory=list)
+    """Those that a merge would change."""
+    url: str | None = None
+    """The page that opens the pull request, on a host that is known."""
+    notices: list[str] = field(default_factory=list)
+
+
+def publish(session: Session, timeout: float | None, dry_run: bool = False) -> Published:
+    """A timeout also means that nobody is there to answer a prompt."""
+    store, remote = _store_and_remote(session, timeout)
+    base = network.remote_default_branch(store.repo, remote)
+    if base == session.settings.text("commit.branch"):
+        raise UsageError(f"`commit.branch` is {base}, the default branch itself. Name another, or use `git push`.")
+    done = Published(remote.name, remote.branch, base, url=network.pull_request_page(store.repo, remote, base))
+    # A reviewer or a second clone may push between our fetch and our push. Then we start again, after a growing pause.
+    for attempt in range(_ATTEMPTS):
+        if _attempt(session, store, remote, done, dry_run):
+            if not dry_run:
+                done.notices += refresh_derived(session)
+            return done
+        time.sleep(random.uniform(0, 0.1 * 2**attempt))
+    raise EngramError(f"{remote.shown} kept changing. Your commits are safe; run `engram publish` again.")
+
+
+def _store_and_remote(session: Session, timeout: float | None) -> tuple[Store, Remote]:
+    session.require_project()
+    store = session.tracked
+    if not store:
+        raise UsageError("this project's memory is private. `engram init --shared` shares it.")
+    branch = session.settings.text("commit.branch")
+    if not branch:
+        raise UsageError(
+            "approvals are committed to the current branch, so `git push` sends them. "
+            "To give them a branch of their own, run `engram config set commit.branch engram/memory`."
+        )
+    fault = branch_name_fault(store.repo, branch)
+    if fault:
+        raise UsageError(f"{fault}. Set `commit.branch` to another name.")
+    name = main_remote(store.repo)
+    if not name:
+        raise UsageError("this repository has no remote. Add one with `git remote add origin <url>`.")
+    return store, Remote(name, name, personal_branch(store.repo, branch), timeout, command="publish")
+
+
+def _attempt(session: Session, store: Store, remote: Remote, done: Published, dry_run: bool) -> bool:
+    """False when someone else pushed first."""
+    repo, branch = store.repo, session.settings.text("commit.branch")
+    main = network.fetch(repo, remote._replace(branch=done.base))
+    if not main:
+        raise EngramError(f"{remote.name} has no branch {done.base} yet. Push the project first.")
+    theirs = network.fetch(repo, remote)
+    shared = network.fetch(repo, remote._replace(branch=branch)) if branch_note(repo, branch).sent else None
+    subject = session.settings.commit_subject(f"merge {done.base} into {remote.branch}")
+    with writing(store):
+        if not dry_run:
+            start_branch(store, branch, f"{REMOTE}{remote.name}/{done.base}")
+        target, note = movable(store, branch), branch_note(repo, branch)
+        local = target.head or main
+        _refuse_other_work(store, theirs, f"{remote.name}/{remote.branch}", done.base, main)
+        _refuse_other_work(store, local, branch, done.base, main, note.start)
+        if note.sent:
+            local, note = out_of_the_shared_branch(store, main, local, note, shared)
+        rebuild = Rebuild(store, main, local, note, theirs)
+        base = rebuild.base(subject)
+        tip = rebuild.with_outgoing(session, base)
+        if dry_run:
+            done.notices += hand_over(store, rebuild.for_review, dry_run=True)
+        else:
+            done.notices += move_to(target, rebuild, note, theirs, subject)
+    changed = [change.path for change in waiting_changes(store, main, tip)]
+    done.memories = sorted({reference_key(path) for path in changed if is_memory_path(path)})
+    done.is_open = bool(changed)
+    done.pushed = tip != base or rebuild.is_in_the_way
+    if not done.pushed:
+        return True
+    refuse_unsound(session, store.at(tip), main)
+    if dry_run:
+        return True
+    pushed = _push(store, remote, theirs, tip, subject)
+    if pushed:
+        done.notices += _note_pushed(store, branch, main, pushed, subject)
+    return bool(pushed)
+
+
+def _refuse_other_work(store: Store, tip: str | None, name: str, base: str, *known: str) -> None:
+    commits = other_work(store, tip, *known) if tip else []
+    if commits:
+        named = first_few([commit[:10] for commit in commits])
+        raise CheckFailed(
+            f"nothing was published. {name} has commits that are not about memory alone: {named}. "
+            f"Get them into {base}, take them off that branch, or set `commit.branch` to another."
+        )
+
+
+def _push(store: Store, remote: Remote, theirs: str | None, tip: str, subject: str) -> str | None:
+    """The commit that the remote branch now has. None if that was no longer at `theirs`."""
+    repo = store.repo
+    if network.push(repo, remote, tip, lease=theirs or ""):
+        return tip
+    if not theirs or repo.is_ancestor(theirs, tip):
+        return None
+    # The host may forbid starting a branch again.
+    merge = create_commit(repo, str(store.objects().tree(tip).id), [theirs, tip], f"{subject}\n")
+    return merge if network.push(repo, remote, merge, lease=theirs) else None
+
+
+def _note_pushed(store: Store, branch: str, main: str, pushed: str, subject: str) -> list[str]:
+    """Whatever was approved during the push, or may not leave the clone, stays on top of what was pushed."""
+    with writing(store):
+        target, note = movable(store, branch), branch_note(store.repo, branch)
+        note = note._replace(seen=pushed, offered=pushed)
+        return move_to(target, Rebuild(store, main, target.head or main, note, pushed), note, pushed, subject)

@@ -1,0 +1,274 @@
+"""What waits for a person, and deciding it: conflicts, hand edits and queued proposals."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.app.after_git import queue_changed_sources
+from engram.app.conflicts import conflicted_stores
+from engram.app.save import destination, propose
+from engram.approval.commit import put_back, writing
+from engram.approval.decision import BadAnswer, Decider, Decision
+from engram.approval.gate import Outcome
+from engram.approval.hand_edits import hand_edits
+from engram.approval.plan import Plan, make_plan
+from engram.approval.queue import Proposal, dequeue, enqueue, note_rejected, queued
+from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, is_move
+from engram.conflicts.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
+from engram.errors import EngramError, InvalidMemory, Problem, UsageError
+from engram.memory.model import is_memory_path
+from engram.memory.parse import parse_memory
+from engram.stores.session import Session
+from engram.stores.store import Store
+from engram.text import exact_bytes, write_whole
+
+PART_SIZE = 50
+
+
+class StoreEdits(NamedTuple):
+    store: Store
+    edits: list[Rewrite]
+    invalid: list[Problem]
+
+
+class Reviewed(NamedTuple):
+    outcomes: list[Outcome]
+    refused: list[str]
+    """Each names a file or a proposal, and why it cannot be approved as it is."""
+
+
+def offer_hand_edits(session: Session, waiting: list[StoreEdits], decide: Decider) -> Reviewed:
+    """Each store's edits are one proposal. One bad edit does not hold up the others."""
+    outcomes: list[Outcome] = []
+    refused: list[str] = []
+    for found in waiting:
+        store = found.store.refreshed()
+        sound, faults = sort_out(session, store, found.edits)
+        refused += [store.label(str(problem)) for problem in found.invalid]
+        refused += faults
+        if sound:
+            outcomes += propose(session, [store], list(sound), decide)
+    for outcome in outcomes:
+        if outcome.status == "cancelled":
+            outcome.notices.append("The edited files were left as they are; `git restore` discards an edit.")
+    return Reviewed(outcomes, refused)
+
+
+def sort_out(session: Session, store: Store, edits: list[Rewrite]) -> tuple[list[Rewrite], list[str]]:
+    """The edits that pass the checks, and what is wrong with each of the others."""
+    if not edits or not _fault_in(session, store, edits):
+        return edits, []
+    sound = [edit for edit in edits if not _fault_in(session, store, [edit])]
+    while True:  # an edit may depend on a file that another adds
+        faults = []
+        doubtful = [edit for edit in edits if edit not in sound]
+        for edit in doubtful:
+            fault = _fault_in(session, store, [*sound, edit])
+            if fault:
+                faults.append(fault)
+            else:
+                sound.append(edit)
+        if len(faults) == len(doubtful):
+            return sound, faults
+
+
+def _fault_in(session: Session, store: Store, edits: list[Rewrite]) -> str | None:
+    try:
+        make_plan(session, store, list(edits))
+    except EngramError as error:
+        return str(error).removesuffix(" Nothing was written.")
+    return None
+
+
+def discard_hand_edits(store: Store, edits: Sequence[Change]) -> list[Path]:
+    """Brings the approved text back, and returns where the edited texts are kept."""
+    kept = []
+    with writing(store) as now:
+        operation = now.repo.unfinished_operation()
+        if operation:
+            raise EngramError(f"a {operation} is in progress, and these changes may be part of it. Finish it first.")
+        for edit in edits:
+            if edit.by_hand and edit.after is not None:
+                copy = now.state_dir / "rejected" / edit.by_hand[:8] / edit.path
+                write_whole(copy, edit.after)
+                kept.append(copy)
+        put_back(now, edits)
+    return kept
+
+
+def named_proposals(session: Session, ids: Sequence[str], scope: str | None) -> list[Proposal]:
+    proposals = [proposal for proposal in waiting_proposals(session, scope) if proposal.id in ids]
+    unknown = set(ids) - {proposal.id for proposal in proposals}
+    if unknown:
+        raise EngramError(f"no proposal {min(unknown)!r} is queued. `engram review --list` shows the queue.")
+    return proposals
+
+
+def branch_question(session: Session, proposal: Proposal) -> str:
+    """What a person must know first, when a proposal would be committed to another branch than its own."""
+    current = proposal.store.repo.branch() if proposal.branch else None
+    if not proposal.branch or proposal.branch == current:
+        return ""
+    with suppress(UsageError):  # it is reported when the proposal is offered
+        if destination(session, proposal.store, proposal.requests).branch:
+            return ""
+    return f"It was proposed on branch {proposal.branch}; approving commits it to {current or 'a detached HEAD'}."
+
+
+class _NotAsked(Exception):
+    """A yes that was given in advance does not cover another branch."""
+
+
+def _only_when_shown(decide: Decider) -> Decider:
+    def decide_if_shown(plans: list[Plan]) -> Decision:
+        decision = decide(plans)
+        if decision.verdict == "approve" and decision.in_advance:
+            raise _NotAsked
+        return decision
+
+    return decide_if_shown
+
+
+def offer_proposal(session: Session, proposal: Proposal, decide: Decider) -> Reviewed:
+    if not proposal.requests:
+        return _refusal(proposal, proposal.cause)
+    question = branch_question(session, proposal)
+    if question:
+        decide = _only_when_shown(decide)
+    try:
+        outcomes = propose(session, [proposal.store.refreshed()], proposal.requests, decide, proposal.id)
+    except _NotAsked:
+        advice = f"Run `engram review {proposal.id}` and answer, or switch to {proposal.branch}."
+        return Reviewed([], [f"proposal {proposal.id} unasked. {question} {advice}"])
+    except BadAnswer:
+        raise
+    except EngramError as error:
+        return _refusal(proposal, str(error))
+    return Reviewed(outcomes, [])
+
+
+def _refusal(proposal: Proposal, cause: str) -> Reviewed:
+    return Reviewed([], [f"proposal {proposal.id}: {cause} `engram review --reject {proposal.id}` drops it."])
+
+
+class Inbox(NamedTuple):
+    conflicts: list[Unmerged]
+    edits: list[StoreEdits]
+    proposals: list[Proposal]
+    operations: dict[Store, str]
+    """Merges, rebases and the like that git has not finished."""
+    stopped: list[Store]
+    """Where a sync or a profile merge is decided, and has only to be finished."""
+    notices: Sequence[str] = ()
+
+
+def inbox(session: Session, scope: str | None = None) -> Inbox:
+    stores = session.stores_in(scope)
+    merging = conflicted_stores(session)
+    if scope in ("workspace", "global"):
+        merging = [store for store in merging if store.scope == scope]
+    conflicts = conflicts_in(merging)
+    operations = _unfinished_operations(stores)
+    notices = [] if operations else queue_changed_sources(session).warnings  # where no git hook has done it
+    # In the middle of a merge, what differs from HEAD is the other side's work.
+    edits = [_edits_in(store, conflicts) for store in stores if store not in operations]
+    stopped = [store for store in merging if stopped_merge(store) and not undecided(store)]
+    return Inbox(conflicts, edits, waiting_proposals(session, scope), operations, stopped, notices)
+
+
+def conflicts_in(stores: list[Store]) -> list[Unmerged]:
+    conflicts = []
+    for store in stores:
+        conflicts += unmerged_files(store)
+    return conflicts
+
+
+def waiting_proposals(session: Session, scope: str | None = None) -> list[Proposal]:
+    proposals = []
+    for store in session.stores_in(scope):
+        proposals += queued(store)
+    return proposals
+
+
+def _unfinished_operations(stores: list[Store]) -> dict[Store, str]:
+    operations = {}
+    for store in stores:
+        if not store.exists:
+            continue
+        operation = store.repo.unfinished_operation()
+        if operation:
+            operations[store] = operation
+    return operations
+
+
+def _edits_in(store: Store, conflicts: list[Unmerged]) -> StoreEdits:
+    """A file in conflict waits as a conflict, and not as an edit too."""
+    in_conflict = {file.path for file in conflicts if file.store == store}
+    found = hand_edits(store)
+    edits = [edit for edit in found.edits if edit.changes[0].path not in in_conflict]
+    invalid = [problem for problem in found.invalid if problem.file not in in_conflict]
+    return StoreEdits(store, edits, invalid)
+
+
+class Part(NamedTuple):
+    source: str
+    """The file that it was imported from, if any."""
+    requests: list[Request]
+    page: int
+    pages: int
+    """How many parts the source takes."""
+
+
+def source_of(request: Request) -> str:
+    if isinstance(request, Candidate):
+        return ", ".join(request.items("source_files"))
+    if isinstance(request, Archival):
+        return ""
+    for change in request.changes:
+        if change.after and is_memory_path(change.path):
+            with suppress(InvalidMemory):  # the plan will say what is wrong with it
+                return parse_memory(change.path, exact_bytes(change.after)).text("source_files")
+    return ""
+
+
+def parts_of(proposal: Proposal) -> list[Part]:
+    """None if it is best read whole. A move is, since it takes all its text out of the sources at once."""
+    if len(proposal.requests) < 2 or any(map(is_move, proposal.requests)):
+        return []
+    by_source: dict[str, list[Request]] = {}
+    for request in proposal.requests:
+        by_source.setdefault(source_of(request), []).append(request)
+    parts = []
+    for source, requests in by_source.items():
+        starts = range(0, len(requests), PART_SIZE)
+        for page, start in enumerate(starts, 1):
+            parts.append(Part(source, requests[start : start + PART_SIZE], page, len(starts)))
+    if len(parts) == 1:
+        return []
+    return parts
+
+
+def _take_out(proposal: Proposal, requests: Sequence[Request]) -> None:
+    """What is left goes on waiting under the same id."""
+    rest = [request for request in proposal.requests if request not in requests]
+    if rest:
+        enqueue(proposal.store, rest, proposal.cause, proposal.id)
+    else:
+        dequeue(proposal.store, proposal.id)
+
+
+def reject_part(proposal: Proposal, requests: Sequence[Request]) -> None:
+    """The part may be the whole."""
+    note_rejected(proposal.store, requests)
+    _take_out(proposal, requests)
+
+
+def offer_part(
+    session: Session, proposal: Proposal, part: Part, revised: list[Request], decide: Decider
+) -> list[Outcome]:
+    """`revised` is the part as the person left it. If git cannot take it now, it waits as a proposal of its own."""
+    outcomes = propose(session, [proposal.store], revised, decide)
+    if outcomes[0].status in ("saved", "unchanged", "queued"):
+        _take_out(proposal, part.requests)
+    return outcomes

@@ -1,1 +1,0 @@
-"""What waits for a person, and deciding on it."""

@@ -1,1 +1,0 @@
-"""Subscriptions: copies of the memories of another store, pinned to a commit."""

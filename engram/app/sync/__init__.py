@@ -1,1 +1,0 @@
-"""Exchanging memories with a remote."""

@@ -1,0 +1,109 @@
+"""A change to a memory: what a request comes to, and the questions that only a person can answer."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from engram.approval.requests import Candidate, Change, Request
+from engram.memory.model import Memory
+from engram.related.compare import Relation
+from engram.stores.layers import is_record
+from engram.text import cut
+
+_QUOTE_LENGTH = 160
+
+
+class Answer(NamedTuple):
+    label: str
+    request: Request
+    """The request with this answer in it."""
+    is_likely: bool = True
+    """A pause prints only these. A terminal and the panel offer them all."""
+    word: str = ""
+    """What may be typed or piped for it, beside its number."""
+
+    @property
+    def candidate(self) -> Candidate:
+        assert isinstance(self.request, Candidate)
+        return self.request
+
+
+class Question(NamedTuple):
+    text: str
+    answers: list[Answer]
+    """The safest comes first."""
+
+
+def quoted(statement: str) -> str:
+    return f'"{cut(statement, _QUOTE_LENGTH)}"'
+
+
+class Action(StrEnum):
+    """What happens to a memory. The value is the verb in a commit's subject and in JSON."""
+
+    ADD = "add"
+    UPDATE = "update"
+    REPLACE = "replace"
+    ARCHIVE = "archive"
+    SKIP = "skip"
+    EDIT = "edit"
+    REMOVE = "remove"
+    RENAME = "rename"
+    REPAIR = "repair"
+    RESTORE = "restore"
+    UNDO = "undo"
+    RECONCILE = "reconcile"
+    COPY = "copy"
+    MERGE = "merge"
+    ADOPT = "adopt"
+    SHARE = "share"
+    MOVE = "move"
+    KEEP = "keep"
+    """Its text stays as it is, while what it records of its source changes."""
+    SUBSCRIBE = "subscribe"
+    UNSUBSCRIBE = "unsubscribe"
+    SET = "set"
+    SET_UP = "set up"
+
+    @property
+    def done(self) -> str:
+        """As a report says it."""
+        return _IRREGULAR.get(self) or f"{self.capitalize().removesuffix('e')}ed"
+
+
+_IRREGULAR = {
+    Action.ADD: "Saved",
+    Action.KEEP: "Kept",
+    Action.SKIP: "Already stored:",
+    Action.SET_UP: "Set up",
+    Action.SET: "Set",
+    Action.UNDO: "Undid",
+    Action.COPY: "Copied",
+}
+
+
+@dataclass
+class MemoryChange:
+    """What one request comes to: the files that it changes, and what a person should know before approving it."""
+
+    request: Request
+    action: Action
+    id: str
+    type: str = ""
+    changes: list[Change] = field(default_factory=list)
+    before: Memory | None = None
+    after: Memory | None = None
+    """The memory that it writes, if it writes one."""
+    hints: list[Relation] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    caution: str = ""
+    """A warning that a person must have seen, so that no approval in advance covers it."""
+    question: Question | None = None
+    """While there is one, there are no changes and the plan cannot be approved."""
+    ways_out: list[Answer] = field(default_factory=list)
+    """The likely answers to that question, each with all that it needs."""
+
+    @property
+    def is_subscription(self) -> bool:
+        """Whether it starts, updates or ends one, or undoes that."""
+        return any(is_record(change.path) for change in self.changes)

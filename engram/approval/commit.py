@@ -1,0 +1,313 @@
+"""The one write path: a commit with which branch, index and work tree move together.
+
+The commit is computed first and noted in a journal. Index and work tree move next, and the branch last, so the worst
+that a crash leaves is approved text staged. The next command reads the journal and finishes or takes back the move.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from engram.approval import record
+from engram.approval.queue import dequeue
+from engram.approval.requests import Change
+from engram.errors import CannotCommit, EngramError
+from engram.git.branches import is_being_rebased
+from engram.git.commits import (
+    changed_paths,
+    create_commit,
+    hash_work_files,
+    move_ref,
+    restore_files,
+    stage,
+    switch_trees,
+)
+from engram.git.objects import EMPTY_TREE, Delta, Objects
+from engram.git.repo import GitError, Repo
+from engram.memory.model import original_path
+from engram.stores.store import Store, is_project_path
+from engram.text import read_json, write_whole
+
+_WAIT_SECONDS = 120
+_MOST_PATHS_BY_NAME = 100
+
+
+class HeadMoved(CannotCommit):
+    """Someone committed while we prepared ours, so the plan must be made again."""
+
+
+@contextmanager
+def writing(store: Store) -> Iterator[Store]:
+    """Holds the store's lock and gives the store as it now is. The system frees the lock if we die."""
+    store = store.created()
+    lock = filelock.FileLock(store.state_dir / "write.lock")
+    try:
+        lock.acquire(timeout=_WAIT_SECONDS)
+    except filelock.Timeout:
+        raise CannotCommit("another engram command has been writing for two minutes") from None
+    try:
+        if store.journal.exists():
+            settle(_of_this_work_tree(store).refreshed(), read_json(store.journal))
+        yield store.refreshed()
+    finally:
+        lock.release()
+
+
+def _of_this_work_tree(store: Store) -> Store:
+    """A journal belongs to a work tree, whichever branch the next commit is for."""
+    return store._replace(branch="", ref="")
+
+
+def recover(store: Store) -> None:
+    """Settles an interrupted approval. What cannot be settled yet is left for the next command."""
+    with suppress(EngramError, OSError), writing(store):
+        pass
+
+
+def commit_changes(
+    store: Store,
+    changes: Sequence[Change],
+    message: str,
+    *,
+    proposal_id: str = "",
+    author_of: Repo | None = None,
+    merged: str | None = None,
+) -> str:
+    """Call it inside `writing`. `merged` is a second parent."""
+    if not store.ref:
+        _check_ready(store, changes)
+    objects = store.objects()
+    _check_stays_encrypted(store, objects, changes)
+    blobs: dict[str, str | None] = {}
+    by_hand: dict[str, str | None] = {}
+    for change in changes:
+        path = store.repo_path(change.path)
+        blobs[path] = None if change.after is None else objects.write_blob(change.after, change.path)
+        if change.by_hand is not None:
+            by_hand[path] = change.by_hand or None
+    parents = [parent for parent in (store.head, merged) if parent]
+    tree = objects.write_tree(store.head, blobs, _executable_sources(store, changes))
+    commit = create_commit(store.repo, tree, parents, message, author_of)
+    start = store.head or EMPTY_TREE
+    if by_hand:
+        start = objects.write_tree(store.head, by_hand)
+    approval = record.entry_for(commit, changes, store.branch or store.repo.branch() or "")
+    move(store, commit, start, by_hand, {"proposal": proposal_id, "approval": approval})
+    return commit
+
+
+def _executable_sources(store: Store, changes: Sequence[Change]) -> list[str]:
+    """The project's files that come back, and were executable when they were deleted."""
+    paths = [store.repo_path(one.path) for one in changes if is_project_path(one.path) and one.before is None]
+    last_removal = ("--literal-pathspecs", "log", "-1", "--diff-filter=D", "--raw", "--format=", "--")
+    return [path for path in paths if (store.repo.ask(*last_removal, path) or "").startswith(":100755")]
+
+
+def move(store: Store, commit: str, start: str, by_hand: dict[str, str | None], notes: dict[str, Any]) -> None:
+    """Takes the branch, and its index and work tree from the tree `start`, to a commit. Call it inside `writing`."""
+    if store.ref and is_being_rebased(store.repo, store.branch):
+        raise CannotCommit(f"a rebase of {store.branch} is in progress; finish or abort it")
+    if store.journal.exists():  # that of another work tree, which `writing` has not seen
+        settle(_of_this_work_tree(store).refreshed(), read_json(store.journal))
+    journal = {"commit": commit, "start": start, "ref": store.ref, **notes}
+    write_whole(store.journal, json.dumps(journal))
+    if not store.ref:
+        _move_files(store, journal, by_hand)
+    try:
+        subject = store.objects().commit(commit).message.partition("\n")[0]
+        move_ref(store.repo, store.ref or "HEAD", store.head, commit, f"engram: {subject}")
+    except (GitError, CannotCommit) as error:
+        raise _abandon(store, journal, error) from None
+    finish(store, journal)
+
+
+def stage_blobs(store: Store, blobs: dict[str, str | None]) -> None:
+    stage(store.repo, blobs, partial(store.objects().mode_for, store.head))
+
+
+def _move_files(store: Store, journal: dict[str, Any], by_hand: dict[str, str | None]) -> None:
+    try:
+        if by_hand:
+            stage_blobs(store, by_hand)
+        switch_trees(store.repo, journal["start"], journal["commit"])
+    except CannotCommit:
+        store.journal.unlink()  # git never got its lock, so nothing has moved
+        raise
+    except GitError as error:
+        raise _abandon(store, journal, error) from None
+
+
+def put_back(store: Store, edits: Sequence[Change]) -> None:
+    """Gives hand-edited files the text that HEAD has. Call it inside `writing`."""
+    blobs = {store.prefix + edit.path: edit.by_hand or None for edit in edits}
+    stage_blobs(store, blobs)
+    # Git refuses to overwrite a file that has changed again since it was read.
+    switch_trees(store.repo, store.objects().write_tree(store.head, blobs), store.head or EMPTY_TREE)
+
+
+def _abandon(store: Store, journal: dict[str, Any], error: EngramError) -> CannotCommit:
+    now = store.refreshed()
+    with suppress(CannotCommit, OSError):
+        settle(now, journal)
+    if now.head != store.head:
+        return HeadMoved(one_line(error))
+    return CannotCommit(one_line(error))
+
+
+def _check_ready(store: Store, changes: Sequence[Change]) -> None:
+    operation = store.repo.unfinished_operation()
+    if operation:
+        raise CannotCommit(f"a {operation} is in progress; finish or abort it")
+    if not changes:
+        return
+    paths = [store.repo_path(change.path) for change in changes]
+    _check_no_links(store.repo, paths)
+    sources = [change for change in changes if is_project_path(change.path)]
+    _check_sources_unchanged(store, sources)
+    named = paths
+    if len(paths) > _MOST_PATHS_BY_NAME:
+        named = [store.prefix or ".", *(store.repo_path(change.path) for change in sources)]
+    dirty = changed_paths(store.repo, named, ignored=True)
+    working_blobs = _blobs_of_hand_edits(store, changes)
+    for path, change in zip(paths, changes, strict=True):
+        is_in_the_way = change.by_hand is None and path in dirty
+        is_edited_again = change.by_hand is not None and working_blobs.get(path, "") != change.by_hand
+        if is_in_the_way or is_edited_again:
+            raise CannotCommit(f"{path} has an uncommitted edit; approve it with `engram review`, or discard it")
+
+
+def _check_sources_unchanged(store: Store, changes: list[Change]) -> None:
+    """A plan is made again when the store changes, but a commit may have changed only a source."""
+    for change in changes:
+        if store.committed_text(change.path) != change.before:
+            raise CannotCommit(f"{store.label(change.path)} has changed since the preview")
+
+
+def _check_stays_encrypted(store: Store, objects: Objects, changes: Sequence[Change]) -> None:
+    """A pattern for a folder of memories does not cover its archive, which would get their text in the clear."""
+    removed = {original_path(change.path): change.path for change in changes if change.after is None}
+    for change in changes:
+        source = removed.get(original_path(change.path))
+        if not source or change.after is None:
+            continue
+        name = objects.filter_of(source) or ""
+        if "crypt" in name and not objects.filter_of(change.path):
+            target = store.repo_path(change.path)
+            raise CannotCommit(f"{target} would not be encrypted; give it `filter={name}` in .gitattributes too")
+
+
+def _check_no_links(repo: Repo, paths: list[str]) -> None:
+    folders: set[Path] = set()
+    for path in paths:
+        folders.update((repo.work_tree / path).parents)
+    for folder in folders:
+        if repo.work_tree in folder.parents and folder.is_symlink():
+            raise CannotCommit(f"{folder} is a symbolic link, which Engram never follows; replace it with a folder")
+
+
+def _blobs_of_hand_edits(store: Store, changes: Sequence[Change]) -> dict[str, str]:
+    """The blob id that each hand-edited file has now."""
+    present = []
+    for change in changes:
+        path = store.repo_path(change.path)
+        if change.by_hand is not None and (store.repo.work_tree / path).is_file():
+            present.append(path)
+    if not present:
+        return {}
+    return dict(zip(present, hash_work_files(store.repo, present), strict=True))
+
+
+def finish(store: Store, journal: dict[str, Any]) -> None:
+    if journal.get("approval"):
+        record.append(store, journal["approval"])
+    if journal.get("proposal"):
+        dequeue(store, journal["proposal"])
+    store.journal.unlink()
+
+
+def settle(store: Store, journal: dict[str, Any]) -> None:
+    """Finishes a move whose commit or files are on the branch, and takes back any other."""
+    objects = store.objects()
+    commit = journal.get("commit", "")
+    start = journal.get("start", "")
+    if not commit or not objects.has(commit):
+        store.journal.unlink()
+        return
+    if journal.get("ref"):
+        _settle_ref(store, journal)
+        return
+    deltas = objects.diff(None if start == EMPTY_TREE else start, commit)
+    if _has_landed(store, commit, deltas):
+        finish(store, journal)
+        return
+    _take_back(store, commit, start, deltas)
+    store.journal.unlink()
+
+
+def _settle_ref(store: Store, journal: dict[str, Any]) -> None:
+    """A branch that is not checked out moves in one step, so there is nothing to take back."""
+    tip = store.repo.resolve(journal["ref"])
+    if tip and store.repo.is_ancestor(journal["commit"], tip):
+        finish(store, journal)
+    else:
+        store.journal.unlink()
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _has_landed(store: Store, commit: str, deltas: list[Delta]) -> bool:
+    objects = store.objects()
+    # The user's own commit may have taken our staged files with it.
+    if deltas and all(objects.file(store.head, path) == new for path, _, new in deltas):
+        return True
+    if not store.head:
+        return False
+    return store.repo.is_ancestor(commit, store.head)
+
+
+def _take_back(store: Store, commit: str, start: str, deltas: list[Delta]) -> None:
+    try:
+        torn = _remove_torn_files(store, deltas)
+        switch_trees(store.repo, commit, start)
+        missing = [path for path in torn if not (store.repo.work_tree / path).exists()]
+        if missing:
+            restore_files(store.repo, missing)
+    except GitError as error:
+        # Files that the user has changed since are now a hand edit. Anything else is tried again by the next command.
+        if not re.search("not uptodate|would be (overwritten|removed)", error.detail):
+            raise CannotCommit(one_line(error)) from None
+
+
+def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
+    """Stopped by a full disk, git leaves part files that its index does not know. Returns those to write again."""
+    objects = Objects(store.repo)
+    to_write_again = []
+    for path, old, new in deltas:
+        file = store.repo.work_tree / path
+        written = old_data = new_data = b""
+        if file.is_file():
+            written = _with_lf(file.read_bytes())
+        if old:
+            old_data = _with_lf(objects.read(old.blob, path))
+        if new:
+            new_data = _with_lf(objects.read(new.blob, path))
+        if old and written == old_data:
+            continue
+        if new_data.startswith(written) or old_data.startswith(written):
+            file.unlink(missing_ok=True)
+            if old:
+                to_write_again.append(path)
+    return to_write_again
+
+
+def _with_lf(data: bytes) -> bytes:
+    """Works on bytes, since a torn file may end inside a character."""
+    return data.replace(b"\r\n", b"\n")

@@ -1,1 +1,0 @@
-"""Verifying stores, enforcing rules, and findings about quality."""

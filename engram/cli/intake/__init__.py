@@ -1,1 +1,0 @@
-"""The commands that take in guidance files, notes and chats."""

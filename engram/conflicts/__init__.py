@@ -1,0 +1,1 @@
+"""Merges that git, `sync` or `profile merge` left unfinished, and what follows a merge."""

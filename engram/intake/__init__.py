@@ -1,1 +1,0 @@
-"""From guidance files, notes and transcripts to candidates."""

@@ -1,1 +1,0 @@
-"""From a task to the few memories that matter."""

@@ -1,0 +1,1 @@
+"""Rules that hold: the checks, and what breaks them."""

@@ -1,0 +1,200 @@
+"""Which lines that break a rule were written during an agent's turn, and not before it or by others."""
+
+import json
+import stat
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from engram.git.changes import (
+    FileChange,
+    Span,
+    as_new_files,
+    commits_made,
+    count_moves,
+    empty_tree,
+    span_changes,
+    staged_span,
+    unmerged_tips,
+    untracked_paths,
+    versions_of,
+    work_tree_changes,
+)
+from engram.git.discovery import discover
+from engram.git.repo import Repo
+from engram.index.globs import top_folder
+from engram.rules.enforced import Rule, Violation
+from engram.rules.lines import applies, is_same_scope, violations
+from engram.stores.records import TurnStart
+from engram.text import normalised
+
+_MOST_UNTRACKED_FILES = 500
+_MOST_UNTRACKED_BYTES = 4_000_000
+_MOST_COMMITS = 50
+_MOST_FILES_TRACED = 30
+
+
+class _Found(NamedTuple):
+    violation: Violation
+    text: str
+
+    @property
+    def mark(self) -> int:
+        """The same wherever the line moves."""
+        return _checksum([self.violation.id, self.text])
+
+
+def _checksum(value: object) -> int:
+    return zlib.crc32(json.dumps(value).encode())
+
+
+def _rule_mark(rule: Rule) -> int:
+    return _checksum([rule.memory.id, rule.memory.items("forbid"), rule.globs])
+
+
+def _found_in(rules: Sequence[Rule], changes: list[FileChange]) -> list[_Found]:
+    broken = violations(rules, changes)
+    paths = {violation.path for violation in broken}
+    lines = {change.path: dict(change.added) for change in changes if change.path in paths}
+    return [_Found(violation, lines[violation.path][violation.line].strip()) for violation in broken]
+
+
+def _worth_reading(repo: Repo, paths: list[str]) -> list[str]:
+    """The files changed last, as far as a prompt can wait for them."""
+    files = []
+    for path in paths:
+        with suppress(OSError):
+            facts = (repo.work_tree / path).lstat()
+            if stat.S_ISREG(facts.st_mode):
+                files.append((facts.st_mtime, facts.st_size, path))
+    chosen = []
+    room = _MOST_UNTRACKED_BYTES
+    for _, size, path in sorted(files, reverse=True)[:_MOST_UNTRACKED_FILES]:
+        if size <= room:
+            chosen.append(path)
+            room -= size
+    return chosen
+
+
+def _folders_of(rules: Sequence[Rule]) -> list[str]:
+    """The top folders that the rules keep to, so that git can skip the rest. Empty when one may apply anywhere."""
+    folders: set[str] = set()
+    for rule in rules:
+        including = [pattern for pattern in rule.memory.items("applies_to") if not pattern.startswith("!")]
+        if not including or not all(map(top_folder, including)):
+            return []
+        folders.update(map(top_folder, including))
+    return sorted(folders)
+
+
+def _untracked_under(repo: Repo, rules: Sequence[Rule]) -> list[str]:
+    paths = untracked_paths(repo, _folders_of(rules))
+    return [path for path in paths if any(applies(rule, path) for rule in rules)]
+
+
+def _found_since(repo: Repo, rules: Sequence[Rule], commit: str, new_files: list[FileChange]) -> list[_Found]:
+    changes = work_tree_changes(repo, commit, partial(is_same_scope, rules), _folders_of(rules))
+    return _found_in(rules, changes + new_files)
+
+
+def _head_and_stash(repo: Repo) -> list[str | None]:
+    """This runs on every prompt. `discover` asks for both at once, and in a warm server starts no process."""
+    found = discover(repo.work_tree, "HEAD", "refs/stash", is_project=repo.is_project)
+    ids = found.ids if found else []
+    return [*ids, None, None][:2]
+
+
+def start_of_turn(repo: Repo, rules: Sequence[Rule]) -> TurnStart:
+    head, stash = _head_and_stash(repo)
+    moves = count_moves(repo) if head else 0
+    head = head or empty_tree(repo)
+    untracked = _untracked_under(repo, rules)
+    read = _worth_reading(repo, untracked)
+    found = _found_since(repo, rules, head, as_new_files(repo, read))
+    offences = [(one.violation.path, one.mark) for one in found]
+    unread = sorted(set(untracked).difference(read))
+    return TurnStart(head, moves, stash, list(map(_rule_mark, rules)), offences, unread)
+
+
+def violations_of_turn(repo: Repo, rules: Sequence[Rule], start: TurnStart) -> list[Violation]:
+    """Those that are still in the work tree. A rule that came or changed during the turn holds from the next one."""
+    rules = [rule for rule in rules if _rule_mark(rule) in start.rules]
+    unread = set(start.unread)
+    untracked = [path for path in _untracked_under(repo, rules) if path not in unread]
+    new_files = as_new_files(repo, _worth_reading(repo, untracked))
+    found = [one for one in _found_since(repo, rules, start.head, new_files) if one.violation.path not in unread]
+    found = _without_earlier(found, start)
+    head = repo.resolve("HEAD")
+    if found and head:
+        commits = commits_made(repo, start.moves)[:_MOST_COMMITS]
+        written = _written_here(repo, rules, head, commits, new_files)
+        found = [one for one in found if (one.violation.path, one.mark) in written]
+        found = _without_copied(repo, found, start, _other_work(repo, head, commits, start))
+    return [one.violation for one in found]
+
+
+def _without_earlier(found: list[_Found], start: TurnStart) -> list[_Found]:
+    """One earlier line answers for one line: in its own file if it is still there, and else wherever it went."""
+    in_place = Counter((path, mark) for path, mark in start.offences)
+    elsewhere = []
+    for one in found:
+        if in_place[one.violation.path, one.mark]:
+            in_place[one.violation.path, one.mark] -= 1
+        else:
+            elsewhere.append(one)
+    moved = Counter(mark for _, mark in in_place.elements())
+    new = []
+    for one in elsewhere:
+        if moved[one.mark]:
+            moved[one.mark] -= 1
+        else:
+            new.append(one)
+    return new
+
+
+def _written_here(
+    repo: Repo, rules: Sequence[Rule], head: str, commits: list[Span], new_files: list[FileChange]
+) -> set[tuple[str, int]]:
+    """The path and mark of what is uncommitted or in those commits. The rest came with a pull, merge or checkout."""
+    written = _places(_found_since(repo, rules, head, new_files))
+    for span in commits:
+        by_parent = []
+        for parent in span.parents:
+            changes = span_changes(repo, span, parent, partial(is_same_scope, rules))
+            by_parent.append(_places(_found_in(rules, changes)))
+        written |= set.intersection(*by_parent)
+    return written
+
+
+def _places(found: list[_Found]) -> set[tuple[str, int]]:
+    return {(one.violation.path, one.mark) for one in found}
+
+
+def _other_work(repo: Repo, head: str, commits: list[Span], start: TurnStart) -> list[str]:
+    """Where a squash, an unfinished merge, `checkout -- file` or `stash pop` may have taken lines from."""
+    revisions = [*staged_span(repo, head).parents[1:], *unmerged_tips(repo, [span.end or head for span in commits])]
+    if start.stash:
+        revisions += [start.stash, f"{start.stash}^3"]  # the third parent holds a stash's untracked files
+    return revisions
+
+
+def _without_copied(repo: Repo, found: list[_Found], start: TurnStart, revisions: list[str]) -> list[_Found]:
+    """A line is copied when the same file in other work has it more often than it had when the turn began."""
+    if not revisions:
+        return found
+    paths = list(dict.fromkeys(one.violation.path for one in found))
+    copied: dict[str, Counter[str]] = {}
+    for path in paths[:_MOST_FILES_TRACED]:
+        copied[path] = _lines_in(versions_of(repo, path, revisions)) - _lines_in(versions_of(repo, path, [start.head]))
+    return [one for one in found if one.violation.path in copied and one.text not in copied[one.violation.path]]
+
+
+def _lines_in(texts: list[str]) -> Counter[str]:
+    """The most times that any one of the texts has each line."""
+    most: Counter[str] = Counter()
+    for text in texts:
+        most |= Counter(line.strip() for line in normalised(text).split("\n"))
+    return most

@@ -1,0 +1,1 @@
+"""What is served to an agent, and when."""

@@ -1,0 +1,182 @@
+"""What `load` gives: the best matches and their prerequisites, and why each did or did not load."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from engram.errors import EngramError
+from engram.index.database import Entry
+from engram.index.library import SHORTENED, Library
+from engram.memory.model import fold, reference_key
+from engram.memory.wording import render_memory
+from engram.serving.graph import Dependencies
+from engram.serving.ranking import Match, Ranking, pointers, rank
+from engram.serving.selection import ChatHistory, Piece, Selection
+from engram.serving.short_form import ShortForm
+from engram.serving.staleness import Staleness
+from engram.stores.records import Chat
+
+_SPARE = 4
+"""Matches beyond the limit, to stand in for those whose prerequisites do not fit."""
+_MOST_POINTERS = 3
+
+_MOST_MISSES = 3
+
+
+class Served(NamedTuple):
+    entry: Entry
+    text: str
+    rank: int
+    prerequisite: bool = False
+    stale: Sequence[Staleness] = ()
+    reason: str = ""
+
+
+class Loaded(NamedTuple):
+    served: list[Served]
+    total_related: int
+    over_budget: Sequence[Entry] = ()
+    see_also: Sequence[Entry] = ()
+    titles: Sequence[Entry] = ()
+    """At the start of a chat: the catalogue."""
+    ranking: Ranking | None = None
+    start_text: str = ""
+    """At the start of a chat: all of the above, as hooks give it."""
+
+    @property
+    def omitted(self) -> int:
+        return self.total_related - len(self.served)
+
+
+class LoadOptions(NamedTuple):
+    for_agents: bool = False
+    unlimited: bool = False
+    budget_tokens: int | None = None
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token, which also counts Korean and Chinese fairly."""
+    return -(-len(text.encode()) // 4)
+
+
+class FullForm(ShortForm):
+    """A memory with its header, as `load` prints it."""
+
+    def __init__(self, library: Library, for_agents: bool) -> None:
+        super().__init__(library)
+        self._for_agents = for_agents
+
+    def whole(self, entry: Entry) -> str:
+        blocks = [render_memory(entry.memory, self._variant_for(entry), self._for_agents)]
+        if entry.branch:
+            blocks.append(f"> From branch {entry.branch}.")
+        if causes := self.staleness(entry):
+            blocks.append(f"> May be stale: {'; '.join(map(str, causes))}.")
+        return "\n\n".join(blocks)
+
+
+def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, options: LoadOptions) -> Loaded:
+    """Takes memories with their prerequisites, for as long as the count and the budget last."""
+    room = 4 * options.budget_tokens if options.budget_tokens is not None else sys.maxsize
+    form = FullForm(library, options.for_agents)
+    selection = Selection(form, ChatHistory(Chat.unrecorded(), ""), room)
+    dependencies = Dependencies(library, wanted)
+    form.look_up_staleness(list(dependencies.entries.values()))
+    names = dict.fromkeys(entry.name for entry in wanted)
+    over_budget = {}
+    for name in names:
+        group = [needed for needed in dependencies.with_prerequisites(name) if needed not in selection.pieces]
+        if limit and selection.pieces and len(selection.pieces) + len(group) > limit:
+            continue
+        for needed in group[:limit]:  # the best match keeps its place, with its nearest prerequisites
+            if not selection.add(Piece(dependencies.entries[needed])):
+                over_budget[needed] = dependencies.entries[needed]
+            if name in over_budget:
+                break
+    by_name = {}
+    for place, (entry, text) in enumerate(selection.served()):
+        by_name[entry.name] = Served(entry, text, place, entry.name not in names, form.staleness(entry))
+    served = [by_name[entry.name] for layer in dependencies.layers(list(by_name)) for entry in layer]
+    return Loaded(served, len({*names, *by_name, *over_budget}), list(over_budget.values()))
+
+
+def pack_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
+    ranking = rank(library, task, form.unlimited)
+    limit = None if form.unlimited else library.settings.count("load.limit")
+    considered = ranking.related[: limit and limit + _SPARE]
+    pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form)
+    related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
+    shown = {library.handle(entry) for entry in (*(one.entry for one in pack.served), *pack.over_budget)}
+    return pack._replace(
+        total_related=len(related), see_also=library.fetch(pointers(ranking, shown, _MOST_POINTERS)), ranking=ranking
+    )
+
+
+def pack_for_ids(library: Library, references: Sequence[str], form: LoadOptions) -> Loaded:
+    entries = []
+    for reference in references:
+        entry = library.require(reference)
+        is_an_id = reference_key(reference) == fold(reference) or reference.endswith(SHORTENED)
+        servable = library.only_servable(library.named(entry.memory.key) if is_an_id else [entry])
+        entries += servable
+        if not servable:
+            cause = "is superseded, expired, ignored, overridden or for another role"
+            raise EngramError(f"{entry.memory.id} {cause}. See `engram show`.")
+    return _fill(library, entries, None, form)
+
+
+def narrowing_tags(library: Library, pack: Loaded) -> list[str]:
+    """Tags that split the related memories, so that adding one to the task narrows it."""
+    if not pack.ranking:
+        return []
+    related = library.fetch([match.handle for match in pack.ranking.related])
+    counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
+    return [tag for tag, count in counts.most_common() if count < len(related)][:6]
+
+
+def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
+    signs = []
+    if match.by_path:
+        signs.append(f"applies to {', '.join(entry.memory.items('applies_to'))}")
+    if shared := dict.fromkeys(clue.spelling for clue in ranking.words.shared(match.handle)):
+        signs.append(f"matches {', '.join(shared)}")
+    if match.cosine is not None:
+        signs.append(f"meaning {match.cosine:.2f}")
+    if match.link and ranking.related:
+        signs.append(f"close to {ranking.related[0].id} ({match.link:.2f})")
+    return "; ".join(signs)
+
+
+def reasons(library: Library, pack: Loaded) -> Callable[[Entry], str]:
+    matches = {match.handle: match for match in pack.ranking.related} if pack.ranking else {}
+
+    given_reasons = {one.entry.name: one.reason for one in pack.served}
+
+    def reason(entry: Entry) -> str:
+        if pack.ranking and (match := matches.get(library.handle(entry))):
+            return _signs(pack.ranking, match, entry)
+        if any(one.entry == entry and one.prerequisite for one in pack.served):
+            users = library.dependants(entry)
+            return f"prerequisite of {', '.join(one.entry.memory.id for one in pack.served if one.entry in users)}"
+        return given_reasons.get(entry.name) or "asked for by id"
+
+    return reason
+
+
+def near_misses(library: Library, pack: Loaded) -> list[tuple[Entry, str]]:
+    ranking = pack.ranking
+    if not ranking:
+        return []
+    served = {library.handle(one.entry) for one in pack.served}
+    matches = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served][:_MOST_MISSES]
+    misses = []
+    for match, entry in zip(matches, library.fetch([match.handle for match in matches]), strict=True):
+        if match in ranking.related:
+            advice = "no room; use --all, or raise load.limit"
+        elif match.evidence:
+            advice = "too weak; if it belongs, add triggers"
+        else:
+            advice = "no shared word; if it belongs, add triggers"
+        misses.append((entry, f"{_signs(ranking, match, entry)}: {advice}"))
+    return misses

@@ -1,0 +1,220 @@
+"""A selection: the pieces of memory that fit one reply, without what the chat has already."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from engram.index.database import Entry
+from engram.index.schema import WHOLE
+from engram.memory.markdown import bare
+from engram.memory.model import Memory
+from engram.memory.passages import GAP, outline, unfenced
+from engram.memory.wording import content_of
+from engram.serving.short_form import ShortForm
+from engram.stores.records import Chat
+from engram.text import size_of
+
+OwnLines = Callable[[Memory], set[str]]
+"""The lines, as `said_lines` gives them, of the files that a host reads and that may hold a memory's text."""
+
+USUAL_ROOM = 10_000
+"""In UTF-8 bytes. Past it, Codex and Claude Code cut a hook's reply."""
+FRAME_SIZE = 900
+"""Kept back from a reply for its heading, closing line, notice and proof."""
+_HEADING = "Engram: approved memory. Follow it."
+_POINTERS_HEADING = "More, with `engram load --id <id>`:"
+
+
+class Piece(NamedTuple):
+    entry: Entry
+    passages: tuple[int, ...] | None = None
+    """None for the whole memory."""
+    reason: str = ""
+    is_sequel: bool = False
+    """Whether the chat has been told already what the memory is about."""
+
+
+def said_lines(text: str) -> set[str]:
+    """Without the marks and levels of headings, which an import or an export may change."""
+    return {bare(line.strip().lstrip("#")) for line in text.split("\n")} - {"", GAP}
+
+
+def no_own_lines(memory: Memory) -> set[str]:
+    return set()
+
+
+class ChatHistory:
+    def __init__(self, chat: Chat, variant: str, own_lines: OwnLines = no_own_lines) -> None:
+        self.chat = chat
+        self._variant = variant
+        self._own_lines = own_lines
+
+    def at_first(self) -> "ChatHistory":
+        """What a new chat with the same host would have."""
+        return ChatHistory(Chat.unrecorded(), self._variant, self._own_lines)
+
+    def was_sent(self, key: str, blob: str, position: int = WHOLE) -> bool:
+        form = f"{blob} {self._variant}"
+        return self.chat.has(f"text {key} {WHOLE}", form) or self.chat.has(f"text {key} {position}", form)
+
+    def note(self, piece: Piece) -> None:
+        for position in piece.passages or [WHOLE]:
+            self.chat.note(f"text {piece.entry.name} {position}", f"{piece.entry.blob} {self._variant}")
+
+    @property
+    def bytes_sent(self) -> int:
+        return self.chat.count("bytes")
+
+    def note_bytes(self, size: int) -> None:
+        if size:
+            self.chat.set_count("bytes", self.bytes_sent + size)
+
+    def was_named(self, entry: Entry) -> bool:
+        return self.chat.has(f"name {entry.name}", entry.blob)
+
+    def note_name(self, entry: Entry) -> None:
+        self.chat.note(f"name {entry.name}", entry.blob)
+
+    def _unknown_passages(self, entry: Entry, positions: Iterable[int]) -> tuple[int, ...]:
+        parts = outline(entry.memory)
+        assert parts
+        own = self._own_lines(entry.memory)
+        unknown = []
+        for position in positions:
+            is_in_own_file = own and said_lines(parts.text_of([position])) <= own
+            if not is_in_own_file and not self.was_sent(entry.name, entry.blob, position):
+                unknown.append(position)
+        return tuple(unknown)
+
+    def _is_in_own_file(self, memory: Memory) -> bool:
+        own = self._own_lines(memory)
+        return bool(own) and said_lines(unfenced(content_of(memory))) <= own
+
+    def new_part(self, piece: Piece) -> Piece | None:
+        """What the model lacks of a piece."""
+        entry = piece.entry
+        if self.was_sent(entry.name, entry.blob):
+            return None
+        parts = outline(entry.memory)
+        if not parts:
+            return None if self._is_in_own_file(entry.memory) else piece
+        unknown = self._unknown_passages(entry, piece.passages or range(len(parts.passages)))
+        if not unknown:
+            return None
+        if len(unknown) == len(parts.passages):
+            return piece._replace(passages=None)
+        return piece._replace(passages=unknown)
+
+
+class Selection:
+    def __init__(self, form: ShortForm, known: ChatHistory, room: int) -> None:
+        self.form = form
+        self.known = known
+        self.room = room
+        self.pieces: dict[str, Piece] = {}
+        self.pointers: list[Entry] = []
+        self.reused: set[str] = set()
+        """Memories that were wanted, and that the chat has already."""
+        self._texts: dict[str, str] = {}
+        self._pointer_lines: list[str] = []
+        self.size = 0
+
+    def text_of(self, piece: Piece) -> str:
+        if piece.passages is None:
+            return self.form.whole(piece.entry)
+        if piece.is_sequel:
+            return self.form.further_part(piece.entry, piece.passages)
+        return self.form.part(piece.entry, piece.passages)
+
+    def _joined_with_earlier(self, piece: Piece) -> Piece:
+        earlier = self.pieces.get(piece.entry.name)
+        if not earlier:
+            return piece
+        if earlier.passages is None or piece.passages is None:
+            return earlier._replace(passages=None)
+        return earlier._replace(passages=tuple(sorted({*earlier.passages, *piece.passages})))
+
+    def add(self, piece: Piece, within: int | None = None) -> bool:
+        """False when the parcel would outgrow its room, or the smaller size `within`."""
+        key = piece.entry.name
+        new = self.known.new_part(self._joined_with_earlier(piece))
+        if not new:
+            self.reused.add(key)
+            return True
+        text = self.text_of(new)
+        size = self.size + size_of(text) + 2
+        if key in self._texts:
+            size -= size_of(self._texts[key]) + 2
+        if size > min(self.room, within or self.room):
+            return False
+        self.pieces[key], self._texts[key], self.size = new, text, size
+        return True
+
+    def add_what_fits(self, piece: Piece) -> Piece | None:
+        """Returns the rest. Only a memory too long for any reply is cut, and then between its passages."""
+        if self.add(piece):
+            return None
+        new = self.known.new_part(piece)
+        parts = outline(piece.entry.memory)
+        if not new or not parts or size_of(self.text_of(new)) < self.room:
+            return piece
+        wanted = new.passages or tuple(range(len(parts.passages)))
+        fitting, too_many = 0, len(wanted)
+        while too_many - fitting > 1:
+            count = (fitting + too_many) // 2
+            if self.add(piece._replace(passages=wanted[:count])):
+                fitting = count
+            else:
+                too_many = count
+        return piece._replace(passages=wanted[fitting:])
+
+    def point_to(self, entry: Entry, within: int | None = None) -> bool:
+        if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
+            return True
+        line = self.form.pointer(entry)
+        size = self.size + size_of(line) + 1
+        if not self.pointers:
+            size += len(_POINTERS_HEADING) + 2
+        if size > min(self.room, within or self.room):
+            return False
+        if entry not in self.pointers:
+            self.pointers.append(entry)
+            self._pointer_lines.append(line)
+            self.size = size
+        return True
+
+    def served(self) -> list[tuple[Entry, str]]:
+        """Each memory with its text."""
+        return [(piece.entry, self._texts[key]) for key, piece in self.pieces.items()]
+
+    def blocks(self) -> Iterator[str]:
+        yield from self._texts.values()
+        if self.pointers:
+            yield "\n".join([_POINTERS_HEADING, *self._pointer_lines])
+
+    def note_as_sent(self, known: ChatHistory) -> None:
+        known.note_bytes(self.size)
+        for piece in self.pieces.values():
+            known.note(piece)
+            known.note_name(piece.entry)
+        for entry in self.pointers:
+            known.note_name(entry)
+
+
+def into_selections(pieces: Iterable[Piece], form: ShortForm, known: ChatHistory, room: int) -> list[Selection]:
+    """As many as it takes. A piece that can neither fit nor be cut is named in its place."""
+    selections = [Selection(form, known, room)]
+    for piece in pieces:
+        rest = selections[-1].add_what_fits(piece)
+        while rest:
+            selections.append(Selection(form, known, room))
+            rest = selections[-1].add_what_fits(rest)
+            if rest and not selections[-1].size:
+                selections[-1].point_to(rest.entry)
+                break
+    return selections
+
+
+def under_heading(blocks: list[str]) -> str:
+    if not any(blocks):
+        return ""
+    return "\n\n".join(filter(None, [_HEADING, *blocks]))

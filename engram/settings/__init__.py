@@ -1,1 +1,0 @@
-"""Each setting, declared once, and the layers that set it."""

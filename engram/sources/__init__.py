@@ -1,0 +1,1 @@
+"""Text that comes from elsewhere: guidance files, subscriptions, notes and chats."""

@@ -1,0 +1,221 @@
+"""What a source's sections mean for a store that may have imported them before."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from engram.approval.change import Action
+from engram.approval.edit import edited_file, new_file
+from engram.approval.requests import Candidate, Change, Request, Rewrite
+from engram.memory.header import set_fields
+from engram.memory.model import FOLDERS, Memory
+from engram.serving.source_marks import source_mark
+from engram.sources.fragments import Successors, has_additions, imported_text, lines_held_by
+from engram.sources.imported import Imported, is_edited, is_retired, marks_of, present_marks, recorded_marks
+from engram.sources.reconcile import Offered, Stored, reconcile
+from engram.sources.sections import Section
+from engram.sources.source import Source
+from engram.text import in_style_of, normalised
+
+_MOST_NAMED = 2
+
+
+class Options(NamedTuple):
+    overwrite: bool = False
+    """Also update the memories that a person has edited."""
+    move: bool = False
+    """The text is to leave the source, so its memories stop following it."""
+
+
+class Step(NamedTuple):
+    section: Section
+    request: Request | None = None
+    is_stored: bool = False
+    """Whether the store has its text whatever is approved now."""
+
+
+@dataclass
+class Changes:
+    steps: list[Step] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    """Memories left alone, since both they and their section have changed."""
+    dropped: list[str] = field(default_factory=list)
+    """Memories whose section is no longer in the source."""
+    orphaned: list[str] = field(default_factory=list)
+    """The same, for those that a person has edited or added to."""
+    taken_over: list[str] = field(default_factory=list)
+    """Memories whose section has come here from another file."""
+
+    @property
+    def requests(self) -> list[Request]:
+        return [step.request for step in self.steps if step.request]
+
+
+class Tracker:
+    """Compares one source with its memories."""
+
+    def __init__(self, imported: Imported, source: Source, options: Options) -> None:
+        self._imported = imported
+        self._source = source
+        self._options = options
+        self._hash = source.hash
+        self._changes = Changes()
+        memories = [memory for memory in imported.memories_of(source) if memory.id not in imported.spoken_for]
+        self._current = [memory for memory in memories if source_mark(memory)]
+        older = [memory for memory in memories if not source_mark(memory)]
+        self._fragments = [memory for memory in older if self._can_go(memory)]
+        going = {memory.path for memory in self._fragments}
+        self._kept = [memory for memory in older if memory.path not in going]
+        """Fragments of an earlier release that stay as a person left them."""
+        # Sections that were offered from this very text and are not stored were declined, or deleted since.
+        was_offered = any(self._hash in memory.items("source_hashes") for memory in self._current)
+        self._may_add = source.is_named or not was_offered
+
+    def _can_go(self, memory: Memory) -> bool:
+        if is_retired(memory) or has_additions(memory):
+            return False
+        library = self._imported.library
+        if library.dependants(library.require(memory.id)):
+            return False
+        return self._options.overwrite or not is_edited(memory)
+
+    def held_lines(self) -> set[int]:
+        """The lines that are not to be imported again, since a kept fragment stands for them."""
+        texts = [imported_text(self._imported.store, memory) for memory in self._kept]
+        if not texts:
+            return set()
+        return lines_held_by(texts, self._source.text)
+
+    def changes(self, sections: list[Section]) -> Changes:
+        offered, stored = list(map(_offered, sections)), list(map(_stored, self._current))
+        if len(offered) == len(stored) == 1:  # the file is the unit, whatever it now says
+            offered = [offered[0]._replace(keys=stored[0].keys)]
+        followed = reconcile(offered, stored)
+        self._imported.spoken_for.update(memory.id for _, section, memory in followed if section and memory)
+        replaced = self._replaced([section.candidate for section in sections])
+        for number, (state, section, memory) in enumerate(followed):
+            if section:
+                self._add_step(section, memory, state == "clash", replaced[number])
+            elif memory and not is_retired(memory):
+                self._leave(memory)
+        return self._changes
+
+    def _add_step(self, section: Section, memory: Memory | None, is_clash: bool, replaced: list[Memory]) -> None:
+        if not memory and (memory := self._imported.take_over(section.candidate, self._source)):
+            self._changes.taken_over.append(memory.id)
+            is_clash = is_edited(memory)
+        if memory:
+            step = self._follow(section, memory, is_clash, replaced)
+        else:
+            step = self._add(section, replaced)
+        self._changes.steps.append(step)
+        if step.request or step.is_stored:
+            self._imported.propose(section.candidate)
+
+    def _leave(self, memory: Memory) -> None:
+        """Its section is gone. What a person added to it was never in the file, and outlives that."""
+        if is_edited(memory) or has_additions(memory):
+            self._changes.orphaned.append(memory.id)
+        else:
+            self._changes.dropped.append(memory.id)
+
+    def _replaced(self, sections: list[Candidate]) -> defaultdict[int, list[Memory]]:
+        """For each section, the fragments of an earlier release that it takes the place of."""
+        replaced: defaultdict[int, list[Memory]] = defaultdict(list)
+        successors = Successors(sections if self._fragments else [])
+        for memory in self._fragments:
+            number = successors.of(memory)
+            if number is None:
+                self._changes.dropped.append(memory.id)
+            else:
+                replaced[number].append(memory)
+                self._imported.spoken_for.add(memory.id)
+        return replaced
+
+    def _stamped(self, section: Section) -> Candidate:
+        hashes = [self._hash, *marks_of(section.candidate), section.mark]
+        if self._options.move:
+            hashes = []
+        return self._imported.stamped(section.candidate, self._source, hashes)
+
+    def _add(self, section: Section, replaced: list[Memory]) -> Step:
+        is_stored = self._imported.holds(section.candidate)
+        if is_stored or self._imported.is_proposed(section.candidate):
+            return Step(section, self._removal(replaced), is_stored)
+        if not self._may_add and not replaced:
+            return Step(section)
+        candidate = replace(self._stamped(section), id=self._imported.free_id(section, replaced))
+        if not replaced:
+            return Step(section, candidate)
+        # One request, so that no answer can take the new memory and keep the old ones, or the reverse.
+        path = f"{FOLDERS[candidate.type]}/{candidate.id}.md"
+        text = new_file(candidate, candidate.id, candidate.title)
+        removed = [memory for memory in replaced if memory.path != path]
+        changes = [*self._removals(removed), Change(path, self._imported.store.committed_text(path), text)]
+        others = [memory for memory in removed if memory.id != candidate.id]
+        return Step(section, Rewrite("replace", candidate.id, changes, _in_place_of(others)))
+
+    def _follow(self, section: Section, memory: Memory, is_clash: bool, replaced: list[Memory]) -> Step:
+        marks = marks_of(section.candidate)
+        is_as_imported = marks == recorded_marks(memory)
+        if is_retired(memory):
+            return Step(section, is_stored=is_as_imported)
+        candidate = self._stamped(section)
+        is_in_place = source_mark(memory) == section.mark and memory.items("source_files") == candidate.items(
+            "source_files"
+        )
+        if is_as_imported and is_in_place and not self._options.move and not replaced:
+            return Step(section, is_stored=True)
+        before = self._imported.store.committed_text(memory.path) or ""
+        action = "replace"
+        if is_as_imported or present_marks(memory) == marks:
+            action = Action.KEEP
+            after = set_fields(normalised(before), _origin(candidate))
+        elif self._options.overwrite or not is_clash:
+            after = _updated(memory, before, candidate)
+            self._imported.forget(memory)
+        else:
+            self._changes.edited.append(memory.id)
+            return Step(section)
+        change = Change(memory.path, before, in_style_of(before, after))
+        changes = [*self._removals(replaced), change]
+        return Step(section, Rewrite(action, memory.id, changes, _in_place_of(replaced)))
+
+    def _removals(self, memories: list[Memory]) -> list[Change]:
+        return [Change(memory.path, self._imported.store.committed_text(memory.path), None) for memory in memories]
+
+    def _removal(self, memories: list[Memory]) -> Rewrite | None:
+        if not memories:
+            return None
+        names = ", ".join(memory.id for memory in memories)
+        return Rewrite("remove", memories[0].id, self._removals(memories), f"another memory has the text of {names}")
+
+
+def _offered(section: Section) -> Offered[Section]:
+    """A section keeps its memory by its text, or else by its heading."""
+    marks = marks_of(section.candidate)
+    return Offered(section, (marks.text, marks.heading, section.candidate.title), marks)
+
+
+def _stored(memory: Memory) -> Stored[Memory]:
+    marks = recorded_marks(memory) or present_marks(memory)
+    return Stored(memory, (marks.text, marks.heading, memory.title), marks, present_marks(memory))
+
+
+def _origin(candidate: Candidate) -> dict[str, list[str]]:
+    return {name: candidate.items(name) for name in ("source_files", "source_hashes")}
+
+
+def _updated(memory: Memory, before: str, candidate: Candidate) -> str:
+    text = normalised(edited_file(replace(candidate, replace=memory.id), memory, before))
+    # A candidate cannot say that a field is to go.
+    reach = {name: candidate.value(name) for name in ("always", "description", "applies_to")}
+    return set_fields(text, {**reach, **_origin(candidate)})
+
+
+def _in_place_of(memories: list[Memory]) -> str:
+    if not memories:
+        return ""
+    if len(memories) > _MOST_NAMED:
+        return f"it takes the place of {len(memories)} smaller memories"
+    return f"it takes the place of {', '.join(memory.id for memory in memories)}"

@@ -1,0 +1,201 @@
+"""Local records: what each chat was given, how each turn began, and how often each memory was of use.
+
+It is kept in the user's own folder, since an agent's sandbox may have made `.git` read-only. It holds no file's text.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.cache import CacheFile, is_postponing, once_answered
+from engram.stores.profiles import config_dir
+from engram.stores.store import Store
+
+_CHAT_KEPT_SECONDS = 30 * 24 * 3600
+_CHATS_TABLE = """
+    CREATE TABLE IF NOT EXISTS given (chat, reader, item, mark, time, PRIMARY KEY (chat, reader, item)) WITHOUT ROWID
+"""
+
+_TURN_KEPT_SECONDS = 7 * 24 * 3600
+_TURNS_TABLE = "CREATE TABLE IF NOT EXISTS turns (name TEXT PRIMARY KEY, start, time)"
+
+_MOST_ROWS = 100_000
+_USAGE_TABLE = "CREATE TABLE IF NOT EXISTS usage (key TEXT PRIMARY KEY, served, refused, bytes, time)"
+# REPLACE gives the row a new number, so the lowest numbers are those of the memories unused for longest.
+_ADD = """
+    REPLACE INTO usage
+    SELECT ?1, ?2 + ifnull(sum(served), 0), ?3 + ifnull(sum(refused), 0), ?4 + ifnull(sum(bytes), 0), ?5
+    FROM usage WHERE key = ?1
+"""
+_FORGET_OLDEST = """
+    DELETE FROM usage WHERE rowid IN (
+        SELECT rowid FROM usage ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM usage) - ?)
+    )
+"""
+
+
+def _mark(text: str) -> int:
+    return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+class Chat:
+    def __init__(self, folder: Path | None, name: str, reader: str) -> None:
+        self._file = None
+        if folder and name:
+            # Hosts run copies of a hook side by side, and one must win, so a hook locks from its first read.
+            # A server answers one at a time, and must hold no lock that a hook which gives up would need.
+            self._file = CacheFile(
+                folder / "chats.sqlite", _CHATS_TABLE, "BEGIN" if is_postponing() else "BEGIN IMMEDIATE"
+            )
+        self._name, self._reader = ascii(name), ascii(reader)
+        self._changed: dict[str, int] = {}
+        self._deletions: list[tuple[str, object]] = []
+        self._marks: dict[str, int] | None = None
+
+    @classmethod
+    def unrecorded(cls) -> "Chat":
+        """One that lasts only as long as this object."""
+        return cls(None, "", "")
+
+    def copy(self) -> "Chat":
+        """An unrecorded chat that has been given the same."""
+        twin = Chat.unrecorded()
+        twin._marks = dict(self._known())
+        return twin
+
+    def _known(self) -> dict[str, int]:
+        if self._marks is None:
+            sql = "SELECT item, mark FROM given WHERE chat = ? AND reader = ?"
+            self._marks = dict(self._file.run(sql, self._name, self._reader)) if self._file else {}
+            if self._file and is_postponing():
+                self._file.close(keep=True)
+        return self._marks
+
+    def has(self, item: str, text: str) -> bool:
+        return self._known().get(item) == _mark(text)
+
+    def note(self, item: str, text: str) -> None:
+        self._known()[item] = self._changed[item] = _mark(text)
+
+    def count(self, item: str) -> int:
+        return self._known().get(item, 0)
+
+    def set_count(self, item: str, count: int) -> None:
+        self._known()[item] = self._changed[item] = count
+
+    def counted(self, start: str) -> list[str]:
+        """The rest of the name of each item that starts so and has a count."""
+        return [item.removeprefix(start) for item, count in self._known().items() if count and item.startswith(start)]
+
+    def forget(self) -> None:
+        self._deletions.append(("DELETE FROM given WHERE chat = ?", self._name))
+        self._marks, self._changed = {}, {}
+
+    def forget_old_chats(self) -> None:
+        self._deletions.append(("DELETE FROM given WHERE time < ?", time.time() - _CHAT_KEPT_SECONDS))
+
+    def forget_if_written(self, transcript: str, sign: bytes) -> bool:
+        """For a host with no compaction event: looks for its summary in what the transcript has gained."""
+        is_written = False
+        with suppress(OSError, ValueError), open(transcript, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            seen = self._known().get("transcript", size)
+            if seen <= size:
+                file.seek(seen)
+            is_written = any(sign in line for line in file)
+            if is_written:
+                self.forget()
+            self.set_count("transcript", size)
+        return is_written
+
+    def close(self, keep: bool) -> None:
+        if self._file and keep and (self._changed or self._deletions):
+            once_answered(partial(self._write, self._file))
+        elif self._file:
+            self._file.close(keep)
+
+    def _write(self, file: CacheFile) -> None:
+        now = time.time()
+        with file:
+            for sql, parameter in self._deletions:
+                file.run(sql, parameter)
+            rows = [(self._name, self._reader, item, mark, now) for item, mark in self._changed.items()]
+            file.run_each("REPLACE INTO given VALUES (?, ?, ?, ?, ?)", rows)
+
+
+class TurnStart(NamedTuple):
+    head: str
+    """The commit, or the empty tree before the first one."""
+    moves: int
+    """How many entries HEAD's reflog had."""
+    stash: str | None
+    rules: list[int]
+    """A checksum of each enforced rule."""
+    offences: list[tuple[str, int]]
+    """The path and a checksum of each uncommitted line that broke a rule already."""
+    unread: list[str]
+    """Untracked files that were too many or too large to look into."""
+
+
+def _turns_file() -> CacheFile:
+    return CacheFile(config_dir() / "turns.sqlite", _TURNS_TABLE, "BEGIN IMMEDIATE")
+
+
+def _name(work_tree: Path, chat: str) -> str:
+    return ascii((str(work_tree), chat))
+
+
+def keep_start(work_tree: Path, chat: str, start: TurnStart) -> None:
+    now = time.time()
+    with _turns_file() as file:
+        file.run("DELETE FROM turns WHERE time < ?", now - _TURN_KEPT_SECONDS)
+        file.run("REPLACE INTO turns VALUES (?, ?, ?)", _name(work_tree, chat), json.dumps(start), now)
+
+
+def take_start(work_tree: Path, chat: str) -> TurnStart | None:
+    """It is given once, so a turn is judged once."""
+    name = _name(work_tree, chat)
+    with _turns_file() as file:
+        rows = file.run("SELECT start FROM turns WHERE name = ?", name) if file.path.exists() else []
+    if not rows or file.failure:
+        return None
+    once_answered(partial(_forget, name))
+    return TurnStart(*json.loads(rows[0][0]))
+
+
+def _forget(name: str) -> None:
+    with _turns_file() as file:
+        file.run("DELETE FROM turns WHERE name = ?", name)
+
+
+class Usage(NamedTuple):
+    served: int = 0
+    refused: int = 0
+    bytes: int = 0
+    time: int = 0
+    """Of the last use, in seconds since 1970."""
+
+
+def _usage_file(store: Store, begin: str) -> CacheFile:
+    return CacheFile(store.state_dir / "usage.sqlite", _USAGE_TABLE, begin)
+
+
+def add_usage(store: Store, by_key: Mapping[str, Usage]) -> None:
+    now = int(time.time())
+    with _usage_file(store, "BEGIN IMMEDIATE") as file:
+        file.run_each(_ADD, [(key, use.served, use.refused, use.bytes, now) for key, use in by_key.items()])
+        file.run(_FORGET_OLDEST, _MOST_ROWS)
+
+
+def usage_of(store: Store) -> dict[str, Usage]:
+    """By each memory's key."""
+    with _usage_file(store, "BEGIN") as file:
+        if not file.path.exists():
+            return {}
+        return {key: Usage(*counts) for key, *counts in file.run("SELECT * FROM usage")}
