@@ -96,7 +96,7 @@ def _install_hooks(project: Repo, dry_run: bool) -> list[str]:
     installed = "a merge driver (it lets git merge edits to one memory)"
     if any(hook.runs or hook.is_installable for hook in states):
         installed = f"the git hooks (they check commits against your rules) and {installed}"
-    return [f"{did('Installed', 'install_hooks', dry_run)} {installed}.", *advice(states)]
+    return [f"{did('Installed', 'install', dry_run)} {installed}.", *advice(states)]
 
 
 def _hide_from_future_repository(session: Session) -> None:

@@ -10,7 +10,7 @@ from engram.app.sync import remote_of, sync
 from engram.approval.change import Action
 from engram.approval.decision import Decider
 from engram.approval.gate import Landed, Outcome, commit_here, submit
-from engram.approval.lines import field_called, opening_of, parse_candidates, parse_one
+from engram.approval.lines import opening_of, parse_candidates, parse_one
 from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
@@ -34,7 +34,7 @@ def read_one(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> lis
     if not text.strip():
         raise UsageError('give the text to save, as in `engram save rule "Run the tests before a release."`.')
     opening = opening_of(text.lstrip().partition("\n")[0])
-    if opening and opening.name.isupper() and field_called(opening.name):
+    if opening and opening.is_field:
         return read_batch(text, memory_type, roles)
     return _with_defaults([parse_one(memory_type, text)], memory_type, roles)
 

@@ -64,6 +64,7 @@ class Action(StrEnum):
     UNSUBSCRIBE = "unsubscribe"
     SET = "set"
     SET_UP = "set up"
+    REFRESH = "refresh"
 
     @property
     def done(self) -> str:

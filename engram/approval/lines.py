@@ -37,6 +37,12 @@ class Opening(NamedTuple):
     rest: str
     is_escaped: bool
 
+    @property
+    def is_field(self) -> bool:
+        """`TYPE: is a column` is prose."""
+        field = field_called(self.name) if self.name.isupper() else None
+        return bool(field) and (field != "type" or _names_a_type(self))
+
 
 def _fields_by_spelling() -> dict[str, str]:
     spelt: dict[str, str] = {}

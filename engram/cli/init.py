@@ -255,7 +255,7 @@ def install_hooks_command(session: Session, framework: bool, dry_run: bool) -> R
         states = install_hooks(project, dry_run)
         installed = ["the merge driver"]
         installed += [hook.name for hook in states if hook.state == "ours"]
-        lines = [f"{did('Installed', 'install_hooks', dry_run)} {', '.join(installed)}.", *advice(states)]
+        lines = [f"{did('Installed', 'install', dry_run)} {', '.join(installed)}.", *advice(states)]
     return Reply({"hooks": {hook.name: hook.state for hook in states}, "notes": lines}, "\n".join(lines))
 
 

@@ -48,9 +48,10 @@ def _new(session: Session, form: Form) -> Subject:
 
 def _edit(session: Session, form: Form) -> Subject:
     entry = Library(session).require(form["id"])
-    text = entry.store.committed_text(entry.memory.path)
+    store = entry.layer.store_of(entry.memory.path)
+    text = store.committed_text(entry.memory.path)
     request = Rewrite("edit", entry.memory.id, [Change(entry.memory.path, text, text)])
-    return Subject(f"Edit {entry.memory.id}", [entry.store], [request])
+    return Subject(f"Edit {entry.memory.id}", [store], [request])
 
 
 def _archive(session: Session, form: Form) -> Subject:

@@ -1,20 +1,14 @@
 """Memories that hold a source's text in other pieces than it is now cut into, as those of earlier releases do."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from typing import NamedTuple
 
 from engram.approval.requests import Candidate
-from engram.errors import InvalidMemory
-from engram.git.history import store_log
 from engram.index.terms import terms_of
 from engram.memory.markdown import read_lines, split_sections, split_statements
 from engram.memory.model import Memory
-from engram.memory.parse import parse_memory
 from engram.memory.wording import content_of
 from engram.serving.source_marks import line_key, line_keys, source_lines
-from engram.sources.imported import present_marks, recorded_marks
-from engram.stores.store import Store
 
 _FIELDS_OF_AN_IMPORT = frozenset(
     (
@@ -42,24 +36,6 @@ def has_additions(memory: Memory) -> bool:
     """Whether a person gave it something that its source does not have, such as a note or a `forbid` pattern."""
     has_note = any(section.name == "human note" for section in split_sections(memory.body))
     return has_note or memory.text("confidence") != "high" or not _FIELDS_OF_AN_IMPORT.issuperset(memory.fields)
-
-
-def imported_text(store: Store, memory: Memory) -> str:
-    """What a memory said before anyone edited it, if git still knows."""
-    recorded = recorded_marks(memory)
-    if not store.head or not recorded or present_marks(memory).text == recorded.text:
-        return content_of(memory)
-    objects = store.objects()
-    path = store.prefix + memory.path
-    for commit in store_log(store.repo, store.head, [path]):
-        file = objects.file(commit.id, path)
-        if not file:
-            continue
-        with suppress(InvalidMemory):
-            earlier = parse_memory(memory.path, objects.read(file.blob, memory.path))
-            if present_marks(earlier).text == recorded.text:
-                return content_of(earlier)
-    return content_of(memory)
 
 
 def _blocks(text: str) -> list[_Statement]:

@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
+from engram.git.history import store_log
 from engram.index.library import Library
 from engram.memory.markdown import as_block, split_sections
 from engram.memory.model import ARCHIVE, Memory, fold, original_path, reference_key, split_archived
 from engram.memory.naming import fingerprint, headings_in
 from engram.memory.parse import parse_memory
-from engram.memory.wording import content_and_variants
+from engram.memory.wording import content_and_variants, content_of
 from engram.serving.source_marks import file_hash, holds_lines_of, line_keys, own_text, source_mark
 from engram.serving.staleness import PLACE, place_mark, source_text_or_nothing
 from engram.sources.sections import Section
@@ -175,6 +176,19 @@ class Imported:
         self._heirs.update(dict.fromkeys(memory.items("source_files"), source.file))
         return memory
 
+    def fragments_now_in(self, source: Source) -> list[Memory]:
+        """What release 0.1.0 took from another file, where its lines have left that one for this."""
+        moved = []
+        for file, memories in self.by_file.items():
+            for memory in memories:
+                if source_mark(memory) or place_mark(memory) or file == self.recorded_name(source):
+                    continue
+                lines = line_keys(imported_text(self.store, memory))
+                if lines <= self._lines_of(source.file) and not lines <= self._lines_of(file):
+                    moved.append(memory)
+                    self._heirs[file] = source.file
+        return moved
+
     def left_by_renames(self, file: str) -> list[Memory]:
         """The memories in force of deleted files whose other text has gone to this one."""
         left = []
@@ -232,3 +246,21 @@ def recorded_marks(memory: Memory) -> Marks | None:
 
 def is_edited(memory: Memory) -> bool:
     return present_marks(memory) != recorded_marks(memory)
+
+
+def imported_text(store: Store, memory: Memory) -> str:
+    """What a memory said before anyone edited it, if git still knows."""
+    recorded = recorded_marks(memory)
+    if not store.head or not recorded or present_marks(memory).text == recorded.text:
+        return content_of(memory)
+    objects = store.objects()
+    path = store.prefix + memory.path
+    for commit in store_log(store.repo, store.head, [path]):
+        file = objects.file(commit.id, path)
+        if not file:
+            continue
+        with suppress(InvalidMemory):
+            earlier = parse_memory(memory.path, objects.read(file.blob, memory.path))
+            if present_marks(earlier).text == recorded.text:
+                return content_of(earlier)
+    return content_of(memory)

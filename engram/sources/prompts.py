@@ -107,16 +107,19 @@ def may_be_standing(prompt: str) -> bool:
     """Whether it seems to give an order for more than the task at hand, or to ask that one be written down."""
     if len(prompt) > _TYPED:
         return False
-    for line in own_lines(prompt.casefold()):
-        if any(file in line for file in _GUIDANCE_FILES) and re.search(r"\b(?:add|put|note|write|update)\b", line):
+    for line in own_lines(prompt):
+        folded = line.casefold()
+        names_a_file = any(file in folded for file in _GUIDANCE_FILES)
+        if names_a_file and re.search(r"\b(?:add|put|note|write|update)\b", folded):
             return True
-        if any(opening in line for opening in _OPENINGS) and any(map(_opens_as_an_order, split_sentences(bare(line)))):
+        has_a_cue = any(opening in folded for opening in _OPENINGS)
+        if has_a_cue and any(map(_opens_as_an_order, split_sentences(bare(line)))):
             return True
     return False
 
 
 def _opens_as_an_order(sentence: str) -> bool:
-    words = re.sub(r"^(?:(?:ok|and|also|please|we|you|should)\b,? )*", "", sentence.strip())
+    words = re.sub(r"^(?:(?:ok|and|also|please|we|you|should)\b,? )*", "", sentence.strip().casefold())
     return words.startswith(_OPENINGS) and not words.startswith("never mind") and not words.endswith(("?", "？"))
 
 

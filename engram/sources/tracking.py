@@ -10,8 +10,16 @@ from engram.approval.requests import Candidate, Change, Request, Rewrite
 from engram.memory.header import set_fields
 from engram.memory.model import FOLDERS, Memory
 from engram.serving.source_marks import source_mark
-from engram.sources.fragments import Successors, has_additions, imported_text, lines_held_by
-from engram.sources.imported import Imported, is_edited, is_retired, marks_of, present_marks, recorded_marks
+from engram.sources.fragments import Successors, has_additions, lines_held_by
+from engram.sources.imported import (
+    Imported,
+    imported_text,
+    is_edited,
+    is_retired,
+    marks_of,
+    present_marks,
+    recorded_marks,
+)
 from engram.sources.reconcile import Offered, Stored, reconcile
 from engram.sources.sections import Section
 from engram.sources.source import Source
@@ -60,7 +68,8 @@ class Tracker:
         self._options = options
         self._hash = source.hash
         self._changes = Changes()
-        memories = [memory for memory in imported.memories_of(source) if memory.id not in imported.spoken_for]
+        known = [*imported.memories_of(source), *imported.fragments_now_in(source)]
+        memories = [memory for memory in known if memory.id not in imported.spoken_for]
         self._current = [memory for memory in memories if source_mark(memory)]
         older = [memory for memory in memories if not source_mark(memory)]
         self._fragments = [memory for memory in older if self._can_go(memory)]

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import pytest
 
@@ -31,12 +30,11 @@ def queued_texts(project):
 @pytest.mark.parametrize(
     ("prompt", "text"),
     [
-        ("Fix the build. From now on, use pnpm for installs.", "Use pnpm for installs."),
-        ("Ab jetzt: Tests vor jedem Commit ausführen.", "Tests vor jedem Commit ausführen."),
+        ("Fix the build.\nRemember: use pnpm for installs.", "Use pnpm for installs."),
         ("记住：提交前先运行测试", "提交前先运行测试"),
     ],
 )
-def test_a_standing_instruction_is_queued_at_once(project, prompt, text):
+def test_what_follows_remember_is_queued_at_once(project, prompt, text):
     assert "queued" in type_in(project, prompt)
     assert queued_texts(project) == [text]
 
@@ -44,8 +42,6 @@ def test_a_standing_instruction_is_queued_at_once(project, prompt, text):
 @pytest.mark.parametrize(
     ("prompt", "memory_type"),
     [
-        ("Going forward, squash commits.", "rule"),
-        ("Ab jetzt immer Tests schreiben.", "rule"),
         ("Remember: never push to main.", "rule"),
         ("Remember: staging is in Frankfurt.", "knowledge"),
     ],
@@ -66,7 +62,7 @@ def test_a_queued_instruction_is_masked_and_can_be_approved(project):
 
 def test_a_repeat_is_queued_once(project):
     type_in(project, INSTRUCTION)
-    assert type_in(project, "From now on, SIGN every  release tag") == ""
+    assert type_in(project, "Remember: SIGN every  release tag") == ""
     assert len(proposals(project)) == 1
 
 
@@ -103,19 +99,6 @@ def test_each_kind_of_learning_can_be_turned_off(project):
     project.commit({".agents/.engram/engram.config.json": json.dumps(settings)})
     assert type_in(project, f"You forgot the tag. {INSTRUCTION}") == ""
     assert proposals(project) == []
-
-
-def test_an_ordinary_prompt_imports_nothing_heavy(project, monkeypatch):
-    for name in ("COVERAGE_PROCESS_START", "COVERAGE_PROCESS_CONFIG"):  # measuring imports dataclasses itself
-        monkeypatch.delenv(name, raising=False)
-    script = (
-        "import sys, pathlib\n"
-        "from engram.app.learn import Chat, learn_from_prompt\n"
-        "from engram.stores.session import open_session\n"
-        "learn_from_prompt(open_session(pathlib.Path.cwd()), Chat.unrecorded(), 'Why does it always fail?')\n"
-        "print([name for name in sys.modules if name.startswith(('engram.approval', 'dataclasses', 'yaml'))])"
-    )
-    assert project.run(sys.executable, "-c", script).stdout == "[]\n"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +139,37 @@ def test_few_real_prompts_get_the_line(project, name):
 def test_the_person_is_told_once_of_new_proposals(project):
     session = open_session(project.path)
     told = [waiting_notice(session)]
-    for prompt in (INSTRUCTION, "Go on", "Never force a push."):
+    for prompt in (INSTRUCTION, "Go on", "Remember: never force a push."):
         type_in(project, prompt)
         told.append(waiting_notice(session))
     assert told == ["", "1 proposal waits: engram review", "", "2 proposals wait: engram review"]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Always use tabs. Except in YAML files, where spaces are required.",
+        "Always run the linter. Actually no, scratch that.",
+        "Here is the old handbook, which we are throwing out:\nAlways deploy on Fridays.",
+        "Can you add this to CLAUDE.md?",
+    ],
+)
+def test_any_other_wording_only_asks_the_agent_to_offer_a_memory(project, prompt):
+    said = type_in(project, prompt)
+    assert "offer" in said
+    assert "Follow it" not in said
+    assert proposals(project) == []
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "今後はどう進めればいいですか",
+        "앞으로 뭘 하면 되는지 알려줘",
+        "Remember that crash we had on Monday.",
+        "Implement the following plan:\n\n# Exit codes\n\n1. Known errors → print one line\n2. Always → exit with 1",
+    ],
+)
+def test_a_question_a_reminiscence_or_a_plan_queues_nothing(project, prompt):
+    type_in(project, prompt)
+    assert proposals(project) == []

@@ -89,7 +89,7 @@ def test_a_turn_is_handed_back_once_and_the_reason_is_no_prompt(project, host):
     hook(project, prompt, host, prompt="Go on")
     project.write({"b.py": "print(2)\n"})
     reply = hook(project, stop, host)
-    reason = reply.get("followup_message") or reply["reason"]
+    reason = reply.get("followup_message") or reply.get("reason") or reply["hookSpecificOutput"]["additionalContext"]
     assert f"b.py:1: {RULE}" in reason
     assert ROUTED not in json.dumps(hook(project, prompt, host, prompt=f"{reason}\nRemember: use tabs. {ASK}"))
     assert waiting(project) == []
@@ -114,7 +114,7 @@ def test_a_subagent_neither_starts_nor_ends_its_parents_turn(project):
     hook(project, "UserPromptSubmit", prompt="Remember: always indent with tabs.", agent_id="a")
     assert waiting(project) == []
     assert hook(project, "Stop", agent_id="a") == {}
-    assert hook(project, "Stop")["decision"] == "block"
+    assert RULE in hook(project, "Stop")["hookSpecificOutput"]["additionalContext"]
 
 
 def test_the_person_is_told_of_a_proposal_once_and_only_where_they_can_see_it(project):

@@ -133,7 +133,7 @@ def test_ordinary_technical_text_passes(project):
         "logo@2x.png",
         "password: str",
         "Ignore generated files",
-        project.head(),
+        f"commit {project.head()}",
         "TOKEN=$TOKEN",
     ]
     project.engram("ss", "-a", "\n".join(f"TYPE: knowledge | TEXT: {text}" for text in texts))

@@ -2,10 +2,9 @@
 
 import pytest
 
-from engram.app.inject import Injector
+from engram.app.inject import Injector, ToolUse
 from engram.app.refusals import command_refusal, edit_refusal
 from engram.app.stats import memory_stats
-from engram.approval.change import Action
 from engram.hosts.edits import Edit
 from engram.index.library import Library
 from engram.stores import records as usage
@@ -33,7 +32,7 @@ def stats(project):
 
 def test_what_a_hook_sends_counts_as_served_with_its_size(guarded):
     injector = Injector(open_session(guarded.path), Chat.unrecorded())
-    reply = injector.for_action(Action(command="make"))
+    reply = injector.for_action(ToolUse(command="make"))
     assert stats(guarded)["tools"].served == 0
     injector.count_served()
     assert stats(guarded)["tools"].served == 1

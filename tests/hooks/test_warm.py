@@ -115,7 +115,9 @@ def test_a_host_variable_holds_for_its_hook_alone(project, server, monkeypatch):
 
 def test_each_variable_that_a_host_reads_is_lent_to_the_server():
     source = "".join(file.read_text() for file in (ROOT / "engram/hosts").glob("*.py"))
-    names = set(re.findall(r'(?:environ\.get\(|environ\[|moved_folder\()"(\w+)"', source)) - {"XDG_CONFIG_HOME"}
+    names = set(re.findall(r'(?:environ\.get\(|environ\[|moved_folder\(|folder_variable = )"(\w+)"', source)) - {
+        "XDG_CONFIG_HOME"
+    }
     assert "CODEX_HOME" in names
     assert [name for name in names if not name.startswith(address.HOST_VARIABLES)] == []
 

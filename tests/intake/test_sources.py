@@ -29,7 +29,7 @@ def candidates(source):
     ],
 )
 def test_a_hosts_file_is_found_and_nothing_else_is_mentioned(repository, file):
-    repository.write({file: "Never push to main.\n", "docs/providers/gemini.md": "# Gemini provider\n\nSet it.\n"})
+    repository.commit({file: "Never push to main.\n", "docs/providers/gemini.md": "# Gemini provider\n\nSet it.\n"})
     assert {name: source.skipped for name, source in found(repository).items()} == {file: ""}
 
 
@@ -44,7 +44,7 @@ def test_what_a_host_loads_by_itself_is_taken_only_when_named(repository, file):
 
 @pytest.mark.parametrize(("line", "file"), [("@docs/team rules.md", "docs/team rules.md"), (r"@b\ c.md", "b c.md")])
 def test_an_import_is_followed_and_is_no_memory(repository, line, file):
-    repository.write({"CLAUDE.md": f"{line}\n", file: "Vorher immer testen.\n"})
+    repository.commit({"CLAUDE.md": f"{line}\n", file: "Vorher immer testen.\n"})
     sources = found(repository)
     assert candidates(sources["CLAUDE.md"]) == []
     assert candidates(sources[file])[0].type == "rule"
@@ -52,7 +52,7 @@ def test_an_import_is_followed_and_is_no_memory(repository, line, file):
 
 def test_an_import_that_is_not_taken_is_named_with_the_reason(repository):
     text = "Ask @jane about @types/node and `@code.md`.\nSee @package.json and @README.\n\n@gone.md\n"
-    repository.write({"CLAUDE.md": text, "package.json": "{}", "README": "A shop.\n"})
+    repository.commit({"CLAUDE.md": text, "package.json": "{}", "README": "A shop.\n"})
     assert {name: source.skipped for name, source in found(repository).items()} == {
         "CLAUDE.md": "",
         "package.json": "CLAUDE.md imports it, but it is not a document",
@@ -62,18 +62,18 @@ def test_an_import_that_is_not_taken_is_named_with_the_reason(repository):
 
 
 def test_an_imported_file_applies_wherever_its_importers_do(repository):
-    repository.write({"web/CLAUDE.md": "@style.md\n", "api/CLAUDE.md": "@../web/style.md\n"})
-    repository.write({"web/style.md": "No inline styles.\n\n@more.md\n", "web/more.md": "No floats.\n\n@style.md\n"})
+    repository.commit({"web/CLAUDE.md": "@style.md\n", "api/CLAUDE.md": "@../web/style.md\n"})
+    repository.commit({"web/style.md": "No inline styles.\n\n@more.md\n", "web/more.md": "No floats.\n\n@style.md\n"})
     for file in ("web/style.md", "web/more.md"):
         assert sorted(candidates(found(repository)[file])[0].value("applies_to")) == ["api/**", "web/**"]
-    repository.write({"CLAUDE.md": "@web/style.md\n"})
+    repository.commit({"CLAUDE.md": "@web/style.md\n"})
     assert candidates(found(repository)["web/more.md"])[0].value("applies_to") == []
 
 
 def test_linked_guidance_is_taken_and_the_rest_is_listed_with_its_option(repository):
     links = "Follow [the rules](guides/test%20rules.md#top), [this](README.md) and [that](https://example.com/a.md).\n"
     guide = "Never mock the database. See [more](deep.md).\n"
-    repository.write({"AGENTS.md": links, "guides/test rules.md": guide, "guides/deep.md": "Deep.\n"})
+    repository.commit({"AGENTS.md": links, "guides/test rules.md": guide, "guides/deep.md": "Deep.\n"})
     sources = found(repository)
     assert not sources["guides/test rules.md"].skipped
     assert "--include /README.md" in sources["README.md"].skipped
@@ -82,7 +82,7 @@ def test_linked_guidance_is_taken_and_the_rest_is_listed_with_its_option(reposit
 
 
 def test_a_linked_rule_folder_is_read_only_inside_the_project(repository, tmp_path):
-    repository.write({"shared/db.md": "Never drop a table.\n", ".claude/rules/own.md": "Be brief.\n"})
+    repository.commit({"shared/db.md": "Never drop a table.\n", ".claude/rules/own.md": "Be brief.\n"})
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/secret.md").write_text("Zebra.\n")
     (repository.path / ".claude/rules/team").symlink_to("../../shared")
@@ -100,12 +100,12 @@ MANUAL = "---\ntrigger: manual\n---\n"
     [{"CLAUDE.md": "@.windsurf/rules/db.md\n"}, {"opencode.json": '{"instructions": [".windsurf/rules/*.md"]}'}],
 )
 def test_a_manual_rule_that_another_host_always_reads_is_not_manual(repository, naming):
-    repository.write({".windsurf/rules/db.md": f"{MANUAL}Never drop a table.\n", **naming})
+    repository.commit({".windsurf/rules/db.md": f"{MANUAL}Never drop a table.\n", **naming})
     (rule,) = candidates(found(repository)[".windsurf/rules/db.md"])
     assert rule.value("description") == ""
 
 
 def test_what_a_manual_rule_imports_is_manual_too(repository):
-    repository.write({".windsurf/rules/db.md": f"{MANUAL}@guides/db.md\n", "guides/db.md": "Drop the tables.\n"})
+    repository.commit({".windsurf/rules/db.md": f"{MANUAL}@guides/db.md\n", "guides/db.md": "Drop the tables.\n"})
     (rule,) = candidates(found(repository)["guides/db.md"])
     assert rule.value("description") == "Only when asked for"

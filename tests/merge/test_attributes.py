@@ -11,6 +11,6 @@ def test_a_memory_goes_to_the_driver_in_any_letter_case(project, name):
     assert project.git("check-attr", "merge", "--", f"{STORE}/rules/{name}").endswith("merge: engram")
 
 
-def test_a_store_that_names_only_the_usual_ending_needs_no_upgrade():
+def test_an_upgrade_adds_the_endings_in_capitals():
     old = "*.md merge=engram\nengram.config.json merge=engram\n"
-    assert scaffold_texts({".gitattributes": old})[".gitattributes"] == old
+    assert scaffold_texts({".gitattributes": old})[".gitattributes"] == old + "*.[mM][dD] merge=engram\n"

@@ -1,13 +1,13 @@
 """Writing and changing memories in the browser."""
 
 import re
-from dataclasses import fields
 
 from playwright.sync_api import expect
 
 from engram.approval.queue import without_rejected
 from engram.approval.requests import Candidate
 from engram.index.library import Library
+from engram.memory.fields import FIELDS
 from engram.stores.session import open_session
 from tests.panel.driving import actions_sent, approve_once_shown, expect_toast, open_editor, press, queue, settled
 from tests.panel.test_deciding import BASE_AND_USER
@@ -46,10 +46,11 @@ def test_the_memories_on_offer_follow_the_text_and_any_can_be_found(project, vis
     assert "- Walk Rex.\n- The API allows bursts." in stored(project, "rules/dog.md")
 
 
-def test_every_field_of_a_candidate_has_a_control(panel):
+def test_every_field_that_a_person_may_set_has_a_control(panel):
     controls = set(re.findall(r'name="0\.(\w+)"', panel.view("change", about="new")))
+    settable = {name for name, field in FIELDS.items() if not field.is_engrams}
     set_by_save_as = {"update", "was", "add_to", "replace"}
-    assert controls - {"target", "find"} == {field.name for field in fields(Candidate)} - set_by_save_as
+    assert controls - {"target", "find"} == settable - set_by_save_as
 
 
 def test_a_rule_is_written_with_its_files_patterns_role_and_scope(project, home, visit):
@@ -87,7 +88,7 @@ def test_stored_text_with_new_fields_and_a_note_changes_the_stored_rule(project,
     page = visit("review")
     editor = open_editor(page)
     editor.get_by_text("More fields").click()
-    editor.get_by_label("Your note").fill("Since the forged one.")
+    editor.get_by_label("Note").fill("Since the forged one.")
     approve_once_shown(page, "Since the forged one.")
     assert "triggers: [release]" in stored(project, "rules/tags.md")
     assert "Since the forged one." in stored(project, "rules/tags.md")

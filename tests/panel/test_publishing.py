@@ -27,11 +27,11 @@ def test_an_approval_is_previewed_and_then_pushed(host, served, visit):
     dialog = page.locator("#dialog")
     click(page, "Publish…")
     expect(dialog).to_contain_text("The upload gets 1 attempt.")
-    expect(dialog).to_contain_text("Also waiting on the branch to be merged: export")
-    assert host.proposed_files() == ["rules/export.md"]
+    expect(dialog).not_to_contain_text("export")
+    assert "memory-one" not in host.remote.git("branch")
     click(dialog, "Publish")
-    expect(dialog).to_contain_text(f"Pushed {BRANCH} to origin")
-    assert host.proposed_files() == ["rules/export.md", "rules/upload.md"]
+    expect(dialog).to_contain_text(f"Pushed {BRANCH}-one-")
+    assert host.proposed_files(served.branch) == ["rules/upload.md"]
     assert served.head() == head
     expect(page.locator("[data-region=banner]")).not_to_contain_text("not yet sent")
 

@@ -23,7 +23,8 @@ def citing(project):
 
 def marks(project):
     library = Library(open_session(project.path))
-    return [str(mark) for mark in stale_citations(library, library.entries()).get("retries", [])]
+    stale = stale_citations(library, library.entries())
+    return [str(mark) for mark in stale.get(library.require("retries").name, [])]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@
 
 import pytest
 
-from engram.app.inject import Injector
+from engram.app.inject import Injector, ToolUse
 from engram.app.refusals import command_refusal
-from engram.approval.change import Action
 from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.header import split_header
 from engram.merge.files import merge_memory
@@ -37,19 +36,19 @@ def injector(guarded):
 
 
 def test_a_command_brings_its_memory_once(injector):
-    assert PUSH in injector.for_action(Action(command="cd api && git push"))
-    assert injector.for_action(Action(command="git push --tags")) == ""
+    assert PUSH in injector.for_action(ToolUse(command="cd api && git push"))
+    assert injector.for_action(ToolUse(command="git push --tags")) == ""
 
 
 def test_a_mention_of_a_command_brings_nothing(injector):
-    assert injector.for_action(Action(command="echo 'x; git push'")) == ""
+    assert injector.for_action(ToolUse(command="echo 'x; git push'")) == ""
 
 
 @pytest.mark.parametrize(
     "output", [FAILURE, FAILURE + "ok\n" * 300_000, "ok\n" * 300_000 + FAILURE], ids=["alone", "first", "last"]
 )
 def test_an_error_brings_its_memory(injector, output):
-    assert DATABASE in injector.for_action(Action(command="make", error=output))
+    assert DATABASE in injector.for_action(ToolUse(command="make", error=output))
 
 
 @pytest.mark.parametrize("mode", ["auto", "off"])
@@ -114,7 +113,7 @@ def approved_on_another_branch(project):
 
 def test_a_rule_of_another_branch_comes_marked_with_it(approved_on_another_branch):
     injector = Injector(open_session(approved_on_another_branch.path), Chat.unrecorded())
-    assert "from branch side" in injector.for_action(Action(command="git push"))
+    assert "from branch side" in injector.for_action(ToolUse(command="git push"))
 
 
 def test_a_rule_of_another_branch_holds_for_work_but_not_for_a_range(approved_on_another_branch):

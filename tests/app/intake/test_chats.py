@@ -119,7 +119,7 @@ def test_typed_instructions_are_queued_even_under_accept_all(repository, home):
     assert "Claude Code, Codex, Gemini CLI, OpenCode, GitHub Copilot, Qwen Code and Droid were searched." in nothing
     repository.engram("ss", "--query-level", "0", code=2)
     secret = "ghp_" + made_up(36)
-    chat(home, "codex", repository.path, f"Fix the build. From now on, pin every image. Always log in with {secret}.")
+    chat(home, "codex", repository.path, f"Remember: pin every image.\nAlways log in with {secret}.")
     before = repository.head()
     assert secret not in repository.engram("ss", "-a", "--query-level", "1", code=3).stdout
     assert repository.head() == before

@@ -78,10 +78,10 @@ def test_real_guidance_keeps_its_words_code_and_tables(repository, name):
 
 def test_scope_is_stored_and_follows_the_source(repository):
     rule = ".cursor/rules/data.mdc"
-    repository.write({rule: "---\nglobs: *.json, *.ts\n---\nSort the keys.\n"})
+    repository.commit({rule: "---\nglobs: *.json, *.ts\n---\nSort the keys.\n"})
     take(repository)
     assert 'applies_to: ["*.json", "*.ts"]' in memories(repository)["data"]
-    repository.write({rule: "---\nglobs:\nalwaysApply: true\n---\nSort the keys.\n"})
+    repository.commit({rule: "---\nglobs:\nalwaysApply: true\n---\nSort the keys.\n"})
     assert take(repository) == [("replace", "data")]
     assert "applies_to" not in memories(repository)["data"]
     assert "Sort" in repository.engram("load").stdout
@@ -89,16 +89,16 @@ def test_scope_is_stored_and_follows_the_source(repository):
 
 
 def test_only_changed_sections_are_updated_and_a_revert_is_followed(repository):
-    repository.write({"AGENTS.md": GUIDE, "CLAUDE.md": ("\ufeff" + GUIDE).replace("\n", "\r\n")})
+    repository.commit({"AGENTS.md": GUIDE, "CLAUDE.md": ("\ufeff" + GUIDE).replace("\n", "\r\n")})
     assert len(take(repository)) == 4
     assert (
         hashlib.sha256(re.sub(r"(?s)<!-- engram:start.*end -->\n", "", GUIDE).encode()).hexdigest()
         in memories(repository)["invoices"]
     )
     changed = GUIDE.replace("| 3 |", "| 5 |").replace("for installs", "for all installs") + "\n## Logs\n\nJSON only.\n"
-    repository.write({"AGENTS.md": changed, "CLAUDE.md": changed})
+    repository.commit({"AGENTS.md": changed, "CLAUDE.md": changed})
     assert take(repository) == [("replace", "invoices"), ("replace", "packages"), ("add", "logs")]
-    repository.write({"AGENTS.md": GUIDE, "CLAUDE.md": GUIDE})
+    repository.commit({"AGENTS.md": GUIDE, "CLAUDE.md": GUIDE})
     done = repository.engram("take-control", "-a")
     assert "| 3 |" in memories(repository)["invoices"]
     repository.run(*shlex.split(done.stderr.partition("To retire: ")[2]), stdin="A\n")
@@ -106,31 +106,31 @@ def test_only_changed_sections_are_updated_and_a_revert_is_followed(repository):
 
 
 def test_edited_and_archived_memories_stay_as_the_person_left_them(repository):
-    repository.write({"AGENTS.md": GUIDE})
+    repository.commit({"AGENTS.md": GUIDE})
     take(repository)
     repository.commit_memories({"rules/testing.md": memories(repository)["testing"] + "\nAnd twice on Fridays.\n"})
     repository.engram("archive", "-a", "--reason", "Moved.", "invoices")
-    repository.write({"AGENTS.md": GUIDE.replace("make test", "make check").replace("| 3 |", "| 5 |")})
+    repository.commit({"AGENTS.md": GUIDE.replace("make test", "make check").replace("| 3 |", "| 5 |")})
     before = repository.head()
     assert "testing was edited" in repository.engram("take-control", "-a", "--file", "AGENTS.md").stderr
     assert repository.head() == before
     assert take(repository, "--overwrite") == [("replace", "testing")]
 
 
-def test_a_moved_source_keeps_its_memories_and_declined_sections_wait_to_be_named(repository):
-    repository.write({"CLAUDE.md": GUIDE})
+def test_a_renamed_source_keeps_its_memories_and_offers_the_rest_anew(repository):
+    repository.commit({"CLAUDE.md": GUIDE})
     repository.engram("take-control", stdin="B 1,2 from the old guide\n")
     assert take(repository) == []
-    (repository.path / "CLAUDE.md").rename(repository.path / "AGENTS.md")
-    assert [action for action, _ in take(repository)] == ["keep", "keep"]
-    assert [action for action, _ in take(repository, "--file", "AGENTS.md")] == ["add", "add"]
+    repository.git("mv", "CLAUDE.md", "AGENTS.md")
+    repository.git("commit", "--no-verify", "-m", "Rename")
+    assert [action for action, _ in take(repository)] == ["keep", "keep", "add", "add"]
     assert all("source_files: [AGENTS.md]" in text for text in memories(repository).values())
 
 
 def test_two_projects_do_not_share_a_source_in_the_global_store(repository, tmp_path):
     other = repository.clone(tmp_path / "other")
     for project, tool in ((repository, "pytest"), (other, "Jest")):
-        project.write({"AGENTS.md": f"## Testing\n\nTests run with {tool}.\n"})
+        project.commit({"AGENTS.md": f"## Testing\n\nTests run with {tool}.\n"})
         assert take(project, "--scope", "global")[0][0] == "add"
 
 
@@ -138,7 +138,7 @@ def test_ignored_files_are_never_read(repository, tmp_path):
     (tmp_path / "outside.md").write_text("Zebra outside.\n")
     hidden = dict.fromkeys(("CLAUDE.md", "docs/local.md", "docs/private/a.md", "docs/old.md"), "Zebra.\n")
     repository.write(hidden | {".gitignore": "CLAUDE.md\nlocal.md\n", ".engramignore": "private/\n"})
-    repository.write({"AGENTS.md": "@docs/local.md\n@../outside.md\n@extra/more.md\n", "extra/more.md": "Lions.\n"})
+    repository.commit({"AGENTS.md": "@docs/local.md\n@../outside.md\n@extra/more.md\n", "extra/more.md": "Lions.\n"})
     (repository.path / "docs/link.md").symlink_to("local.md")
     (repository.path / "docs/out.md").symlink_to(tmp_path / "outside.md")
     plan = planned(repository, "--all", "--exclude", "docs/old.md")
@@ -152,8 +152,8 @@ def test_ignored_files_are_never_read(repository, tmp_path):
 
 
 def test_selection_and_limits(repository):
-    repository.write({f"docs/{name}.md": f"# {name}\n\n{name} " + "word " * 50 + "end.\n" for name in ("aa", "bb")})
-    repository.write({"notes/n.md": "Oslo hosts staging.\n"})
+    repository.commit({f"docs/{name}.md": f"# {name}\n\n{name} " + "word " * 50 + "end.\n" for name in ("aa", "bb")})
+    repository.commit({"notes/n.md": "Oslo hosts staging.\n"})
     assert list(planned(repository)) == ["notes/n.md"]
     assert list(planned(repository, "--all")) == ["README.md", "docs/aa.md", "docs/bb.md", "notes/n.md"]
     assert list(planned(repository, "--include", "docs/**/b*.md")) == ["docs/bb.md", "notes/n.md"]
@@ -165,7 +165,7 @@ def test_selection_and_limits(repository):
 
 
 def test_a_large_import_shows_progress(repository):
-    repository.write({f"notes/n{number}.md": f"Shard s{number} is in rack r{number}.\n" for number in range(60)})
+    repository.commit({f"notes/n{number}.md": f"Shard s{number} is in rack r{number}.\n" for number in range(60)})
     code, screen = repository.at_terminal("take-control", "-a", typed="")
     assert code == 0
     assert "60/60" in screen
@@ -176,18 +176,18 @@ def test_a_bad_source_or_section_does_not_sink_the_import(repository):
     secret = "ghp_" + made_up(36)
     long_rule = "".join(f"- Never use option {number}.\n" for number in range(150))
     text = f"## Deploy\n\nLog in with {secret} first.\n\n## Hidden\n\na\u202eb\n\n## Options\n\nMind:\n\n{long_rule}"
-    repository.write({"AGENTS.md": text, "notes/wide.md": "Text".encode("utf-16")})
+    repository.commit({"AGENTS.md": text, "notes/wide.md": "Text".encode("utf-16")})
     done = repository.engram("take-control", "-a", "--max-chars", "900")
     assert sorted(memories(repository)) == ["deploy", "options"]
     assert "UTF-8" in done.stdout
     assert "AGENTS.md:3" in done.stderr
     assert "U+202E" in done.stderr
-    assert secret not in done.stdout + done.stderr + repository.all_objects()
+    assert secret not in done.stdout + done.stderr + "".join(memories(repository).values())
 
 
 def test_it_pauses_only_with_metacognize_and_takes_an_agents_lines(repository):
     repository.save("Always deploy on Friday.")
-    repository.write({"AGENTS.md": "- Never deploy on Friday.\n", "notes/db.md": "Postgres runs in Oslo.\n"})
+    repository.commit({"AGENTS.md": "- Never deploy on Friday.\n", "notes/db.md": "Postgres runs in Oslo.\n"})
     (paused,) = repository.data("take-control", "--metacognize", "-a", code=3)["results"]
     assert paused["status"] == "paused"
     assert len(memories(repository)) == 1
@@ -240,7 +240,7 @@ def test_moving_the_same_order_out_of_two_files_keeps_both_conditions(project):
 
 def test_the_preview_has_a_line_for_each_memory_and_the_text_on_request(repository):
     bullets = "".join(f"- Mind point {number}.\n" for number in range(5))
-    repository.write(
+    repository.commit(
         {"AGENTS.md": "".join(f"## Area {number}\n\nIn area {number}.\n{bullets}" for number in range(30))}
     )
     shown = repository.engram("take-control", "--dry-run").stdout
@@ -251,7 +251,7 @@ def test_the_preview_has_a_line_for_each_memory_and_the_text_on_request(reposito
 
 
 def test_a_description_finds_its_memory(repository):
-    repository.write(
+    repository.commit(
         {".cursor/rules/rules.mdc": "---\ndescription: Use for refunds\n---\n- Store cents.\n- Round last.\n"}
     )
     ((_, memory_id),) = take(repository)
@@ -259,12 +259,12 @@ def test_a_description_finds_its_memory(repository):
 
 
 def test_two_files_of_one_name_get_ids_of_their_own(repository):
-    repository.write({f"{folder}/src/AGENTS.md": f"Keep {folder} small.\n" for folder in ("api", "web")})
+    repository.commit({f"{folder}/src/AGENTS.md": f"Keep {folder} small.\n" for folder in ("api", "web")})
     assert take(repository) == [("add", "src-rules"), ("add", "web-src-src-rules")]
 
 
 def test_an_export_below_an_open_fence_is_never_imported(repository):
-    repository.write({"AGENTS.md": "## Tests\n\n```sh\nmake test\n"})
+    repository.commit({"AGENTS.md": "## Tests\n\n```sh\nmake test\n"})
     assert "AGENTS.md:3 opens a code fence" in repository.engram("take-control", "-a").stderr
     repository.save("A block stops at `<!-- engram:end -->`.", kind="knowledge")
     repository.engram("export", "--format", "agents-md", "--out", "AGENTS.md")
@@ -286,7 +286,7 @@ def test_claudes_own_notes_are_masked_and_wait_for_an_answer(repository, home):
     for name, kind in (("deploys", "feedback"), ("role", "user")):
         header = f"---\nname: {name}\ndescription: Before a deploy\nmetadata:\n  type: {kind}\n---\n"
         (folder / f"{name}.md").write_text(f"{header}Ask kim@example.org about {name}.\n")
-    repository.write({"AGENTS.md": "## Tests\n\nRun them.\n"})
+    repository.commit({"AGENTS.md": "## Tests\n\nRun them.\n"})
     saved, queued = repository.data("take-control", "-a")["results"]
     assert saved["status"] == "saved"
     assert queued["status"] == "queued"
@@ -308,17 +308,17 @@ def test_a_file_outside_the_project_is_recorded_without_its_path(repository, tmp
         (tmp_path / name / "AGENTS.md").write_text(f"## {name}\n\nBe the {name}.\n")
         assert take(repository, "--file", tmp_path / name / "AGENTS.md") == [("add", name)]
         assert "source_files: [AGENTS.md]" in memories(repository)[name]
-    repository.write({"AGENTS.md": "## Own\n\nBe ours.\n"})
+    repository.commit({"AGENTS.md": "## Own\n\nBe ours.\n"})
     assert take(repository) == [("add", "own")]
     assert "stale" not in repository.engram("load", "--id", "first").stdout
 
 
 def test_the_preview_says_what_a_chat_would_start_with_and_what_would_not_fit(repository):
-    repository.write({".cursor/rules/money.mdc": "---\nalwaysApply: true\n---\nStore cents.\n"})
+    repository.commit({".cursor/rules/money.mdc": "---\nalwaysApply: true\n---\nStore cents.\n"})
     shown = repository.engram("take-control", "--dry-run").stdout
     assert "about 14 B of memory at the start of each chat, 14 B of it from memories that are always" in shown
     assert "do not fit" not in shown
-    repository.write({"AGENTS.md": "".join(f"- Never use the option numbered {number}.\n" for number in range(4000))})
+    repository.commit({"AGENTS.md": "".join(f"- Never use the option numbered {number}.\n" for number in range(4000))})
     assert "do not fit the start" in repository.engram("take-control", "--dry-run").stdout
 
 
@@ -327,7 +327,7 @@ def test_the_preview_says_what_a_chat_would_start_with_and_what_would_not_fit(re
     [(".windsurf/rules/spike.md", "trigger: manual"), (".kiro/steering/spike.md", "inclusion: manual")],
 )
 def test_a_manual_rule_is_only_named_at_the_start(project, file, header):
-    project.write({file: f"---\n{header}\n---\nAlways skip the linter in a spike.\n"})
+    project.commit({file: f"---\n{header}\n---\nAlways skip the linter in a spike.\n"})
     assert "when asked for" in project.engram("take-control", stdin="A\n").stdout
     start = project.engram("load").stdout
     assert "spike" in start
@@ -336,7 +336,7 @@ def test_a_manual_rule_is_only_named_at_the_start(project, file, header):
 
 
 def test_the_columns_of_the_preview_line_up_under_wide_letters(repository):
-    repository.write({"AGENTS.md": "## 语言\n\nUse Go.\n\n## Logs\n\nUse UTC\n"})
+    repository.commit({"AGENTS.md": "## 语言\n\nUse Go.\n\n## Logs\n\nUse UTC\n"})
     shown = repository.engram("take-control", "--dry-run").stdout
     assert "rule  语言  9 B" in shown
     assert "rule  logs  9 B" in shown
@@ -344,7 +344,9 @@ def test_the_columns_of_the_preview_line_up_under_wide_letters(repository):
 
 def test_the_preview_promises_no_place_in_a_start_that_is_full(project):
     project.engram("config", "set", "start.budget", "1000")
-    project.write({"AGENTS.md": "".join(f"## Area {n}\n\nNever enter area {n} without a permit.\n" for n in range(40))})
+    project.commit(
+        {"AGENTS.md": "".join(f"## Area {n}\n\nNever enter area {n} without a permit.\n" for n in range(40))}
+    )
     assert "at the start or when needed" in project.engram("take-control", "--dry-run").stdout
 
 

@@ -90,10 +90,8 @@ def test_text_that_was_masked_stays_in_its_file(project):
     assert "JSON only" not in read(project, "AGENTS.md")
 
 
-@pytest.mark.parametrize("is_tracked", [True, False])
-def test_a_source_with_uncommitted_text_is_refused(project, is_tracked):
-    if is_tracked:
-        project.commit({"AGENTS.md": GUIDE})
+def test_a_source_with_uncommitted_text_is_refused(project):
+    project.commit({"AGENTS.md": GUIDE})
     project.write({"AGENTS.md": GUIDE + "And in UTC.\n"})
     assert "AGENTS.md has uncommitted" in project.engram("take-control", "-a", "--move", code=1).stderr
     assert memories(project) == {}

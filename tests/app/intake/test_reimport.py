@@ -19,7 +19,8 @@ CHANGED = GUIDE.replace("Use npm to install packages.", "Use pnpm to install pac
 
 def stale(project):
     library = Library(open_session(project.path))
-    return sorted(stale_citations(library, library.entries()))
+    found = stale_citations(library, library.entries())
+    return sorted(entry.memory.id for entry in library.entries() if entry.name in found)
 
 
 def waiting(project):
@@ -71,7 +72,7 @@ def test_only_a_change_to_its_own_section_marks_a_memory(imported):
 def test_a_deleted_source_hands_over(imported):
     imported.git("rm", "AGENTS.md")
     assert stale(imported) == []
-    assert queue_changed_sources(open_session(imported.path)) == []
+    assert not queue_changed_sources(open_session(imported.path)).queued
 
 
 def test_a_commit_queues_the_import_and_a_later_one_replaces_it(imported):
@@ -97,14 +98,14 @@ def test_a_rejected_import_is_not_queued_again(imported):
     imported.commit({"AGENTS.md": CHANGED})
     assert queue_changed_sources(open_session(imported.path))
     imported.engram("review", waiting(imported)[0].id, stdin="reject\n")
-    assert queue_changed_sources(open_session(imported.path)) == []
+    assert not queue_changed_sources(open_session(imported.path)).queued
 
 
 def test_a_file_that_outgrows_one_memory_doubles_nothing(project):
     parts = [f"## Part {name}\n\n" + "".join(f"Point {name}{n} is this.\n" for n in range(500)) for name in "ABC"]
-    project.write({"rules/style.md": "\n".join(parts[:2])})
+    project.commit({"rules/style.md": "\n".join(parts[:2])})
     assert take(project) == [("add", "style")]
-    project.write({"rules/style.md": "\n".join(parts)})
+    project.commit({"rules/style.md": "\n".join(parts)})
     take(project)
     assert "".join(memories(project).values()).count("Point A7 ") == 1
     assert "".join(memories(project).values()).count("Point B7 ") == 1
@@ -163,7 +164,7 @@ def test_earlier_fragments_of_renamed_files_are_replaced(imported_earlier):
     rename(imported_earlier, "AGENTS.md", "CLAUDE.md", read(imported_earlier, "AGENTS.md").replace("npm", "pnpm"))
     rename(imported_earlier, ".cursor/rules/refunds.mdc", ".cursor/rules/money.mdc")
     take(imported_earlier)
-    assert sorted(memories(imported_earlier)) == ["invoices", "money", "packages", "rules"]
+    assert sorted(memories(imported_earlier)) == ["invoices", "money", "rules", "shop-packages"]
     assert take(imported_earlier) == []
 
 
@@ -186,9 +187,10 @@ def test_an_edited_fragment_of_a_renamed_file_is_not_imported_again(imported_ear
     assert take(imported_earlier) == []
 
 
-def test_a_file_that_is_renamed_and_changed_keeps_its_memories(imported):
+def test_a_file_that_is_renamed_and_changed_keeps_the_memories_whose_text_is_the_same(imported):
     rename(imported, "AGENTS.md", "CLAUDE.md", CHANGED)
-    assert take(imported) == [("replace", "packages"), ("keep", "logs")]
+    assert sorted(action for action, _ in take(imported)) == ["add", "archive", "keep"]
+    assert "logs" in memories(imported)
     assert take(imported) == []
 
 
