@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.stores import commit_files
-from engram.app.inject import Injector, ToolUse
+from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.reindex import wait_for_vectors
 from engram.hosts.texts import BOOTSTRAP
 from engram.index.library import Library
@@ -31,6 +31,11 @@ def squeezed(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
 
 
+def set_budget(folder: Path, budget: int) -> None:
+    command = ["engram", "config", "set", "start.budget", str(budget)]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
 class Player:
     def __init__(self, folder: Path) -> None:
         self.session = open_session(folder)
@@ -45,13 +50,17 @@ class Player:
     def start(self) -> tuple[Chat, str]:
         chat = Chat.unrecorded()
         injector = self.injector(chat)
-        return chat, BOOTSTRAP + "".join(injector.at_start(page, 10) for page in range(1, 11))
+        return chat, BOOTSTRAP + whole_start(injector)
 
     def play(self, chat: Chat, event: dict) -> str:
         if event["kind"] == "prompt":
             return self.injector(chat).for_prompt(event["text"])
         if event["kind"] != "command":
-            return self.injector(chat).for_action(ToolUse([event["path"]], changes_files=event["kind"] == "edit"))
+            use = ToolUse([event["path"]], changes_files=event["kind"] == "edit", written=event.get("new", ""))
+            text = ""
+            while use.changes_files and (held := self.injector(chat).before_edit(use)):
+                text += held
+            return text + self.injector(chat).for_action(use) + self.injector(chat).for_action(use)
         text = self.injector(chat).for_action(ToolUse(command=event["text"]))
         if event.get("output"):
             text += self.injector(chat).for_action(ToolUse(command=event["text"], error=event["output"]))
@@ -61,11 +70,14 @@ class Player:
 class Chats(Player):
     """A project's guidance, imported, and its chats."""
 
-    def __init__(self, folder: Path, data: dict) -> None:
+    def __init__(self, folder: Path, data: dict, lean: bool = False) -> None:
+        """`lean` sets `start.budget` to half of the guidance."""
         self.data = data
         commit_files(folder, data["guidance"])
         files = [word for name in data["guidance"] for word in ("--file", name)]
         subprocess.run(["engram", "take-control", "-a", *files], cwd=folder, check=True, capture_output=True)
+        if lean:
+            set_budget(folder, sum(len(text.encode()) for text in data["guidance"].values()) // 2)
         super().__init__(folder)
 
     def _needed(self, need: dict) -> str:
@@ -120,6 +132,31 @@ class Lessons(Player):
             "start": len(start.encode()),
             "added": fmean(sizes),
         }
+
+
+class Edits(Player):
+    """A project's review rules, and the added lines that drew each comment."""
+
+    def __init__(self, folder: Path, project: dict) -> None:
+        self.data = project
+        files = {}
+        for number, memory in enumerate(project["memories"]):
+            files[f"{WORKSPACE_PREFIX}rules/r{number}.md"] = f"# {memory['title']}\n\n## Content\n\n{memory['text']}\n"
+        commit_files(folder, files)
+        set_budget(folder, 0)
+        super().__init__(folder)
+
+    def score(self) -> dict[str, float]:
+        lines = {}
+        for memory in self.data["memories"]:
+            lines[memory["id"]] = [line for line in map(squeezed, memory["text"].split("\n")) if len(line) >= 40]
+        met, sizes = [], []
+        started, _ = self.start()
+        for edit in self.data["edits"]:
+            added = self.play(started.copy(), {"kind": "edit"} | edit)
+            sizes.append(len(added.encode()))
+            met.append(any(line in squeezed(added) for name in edit["must"] for line in lines[name]))
+        return {"in_time": fmean(met), "added": fmean(sizes)}
 
 
 def as_one_file(data: dict) -> dict:

@@ -104,8 +104,8 @@ SETTINGS = {
         Setting(
             "start.budget",
             AUTOMATIC,
-            "The most bytes that a chat starts with, apart from memories marked `always`. "
-            "`auto` is 19,000 to 50,000, by the size of the imported rules.",
+            "The most bytes that a chat starts with, apart from memories marked `always`. A number may cut guidance. "
+            "`auto` sends all that a host loaded in every chat, and 19,000 to 65,000 bytes of other memory.",
             bounds=(0, 150000),
         ),
         Setting(
@@ -137,7 +137,11 @@ SETTINGS = {
             "The ONNX embedding model: a Hugging Face name or a folder.",
             layers=_PERSONAL,
         ),
-        Setting("live_sync.enabled", True, "Whether approvals refresh the context file of hosts without hooks."),
+        Setting(
+            "live_sync.enabled",
+            True,
+            "Whether a chat's start is kept in a generated rule file, for hosts that read one.",
+        ),
         Setting("mcp.ask", False, "Whether MCP save tools ask through the client before queueing.", layers=_PERSONAL),
         Setting("commit.prefix", "docs(engram)", "What the subject of a memory commit starts with."),
         Setting(

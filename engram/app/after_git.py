@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from engram.app.live_context import refresh_live_context
 from engram.app.reindex import warm
 from engram.cache import KeyValueCache, file_mark
 from engram.git.repo import Repo
@@ -33,6 +34,7 @@ def catch_up(session: Session, hook: str, arguments: list[str]) -> Iterator[str]
     yield from queue_changed_sources(session).lines
     store = session.tracked
     if not store or not store.tree:
+        yield from refresh_live_context(session)  # the branch that was left may have had memories
         return
     store = store.as_committed()
     merge = _finished_merge(store.repo, hook, arguments)

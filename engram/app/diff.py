@@ -16,7 +16,7 @@ from engram.memory.model import Memory, archive_reason, fold, local_path, origin
 from engram.memory.parse import is_edited, without_checksum_lines
 from engram.memory.weakening import is_binding, weakenings
 from engram.rules.lines import waived_ids
-from engram.serving.start import budget_range
+from engram.serving.start import LEAST_AUTOMATIC, is_automatic
 from engram.settings import READ_MODES, Settings, Value
 from engram.stores.layers import Subscription
 from engram.stores.session import Session
@@ -129,8 +129,9 @@ def _gives_less(key: str, before: Settings, after: Settings) -> bool:
     if key.startswith("rule_variants."):
         return _WORDINGS.index(after.variant) < _WORDINGS.index(before.variant)
     if key == "start.budget":
-        (least, most), (least_before, most_before) = budget_range(after), budget_range(before)
-        return least < least_before or most < most_before
+        if is_automatic(after):  # it cuts no guidance, but may give other memories less room
+            return not is_automatic(before) and before.count(key) > LEAST_AUTOMATIC
+        return is_automatic(before) or after.count(key) < before.count(key)
     if key == "roles":  # with no roles, the memories of all of them load
         had, has = set(before.items(key)), set(after.items(key))
         return bool(has) and not (had and had <= has)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from engram.app.stats import count_served
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.index.queries import always_entries
 from engram.memory.fields import file_scope
 from engram.memory.passages import outline
 from engram.serving.conditions import entries_for_command, entries_for_error, entries_for_paths, paths_in_task
+from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
 from engram.serving.matching import head_and_tail
-from engram.serving.retrieval import add_for_action, add_for_prompt
+from engram.serving.retrieval import add_for_action, add_for_edit, add_for_prompt
 from engram.serving.selection import (
     FRAME_SIZE,
     USUAL_ROOM,
@@ -25,17 +25,22 @@ from engram.serving.selection import (
     under_heading,
 )
 from engram.serving.short_form import ShortForm
-from engram.serving.start import Start, page_texts, pages_of, start_budget, start_of
+from engram.serving.start import Start, is_automatic, start_of
 from engram.stores.records import Chat
 from engram.stores.session import Session
+from engram.text import size_of
 
 _MOST_NOTICE_BYTES = 400
-_STILL_INDEXING = "Engram is still indexing this store. More memories will follow."
-
 # What a chat notes, besides the memories that it was given.
 _STARTED = "started on"
 _OWES_START = "owed the start"
 _OWED = "owed: "
+CLOSING = "closing line"
+_HELD = (
+    "Engram held this edit back, because the rules below had not reached you yet. Nothing is wrong, and the file is "
+    "unchanged. Read them, and then make the edit again, changed if they call for that."
+)
+_STILL_INDEXING = "Engram is still indexing this store. More memories will follow."
 
 
 class ToolUse(NamedTuple):
@@ -44,8 +49,12 @@ class ToolUse(NamedTuple):
     paths: Sequence[str] = ()
     command: str = ""
     error: str = ""
-    """The output of a command that failed."""
+    """The output of a command that failed, or may have."""
     changes_files: bool = False
+    written: str = ""
+    """The text that an edit adds."""
+    folder: str = ""
+    """Where the agent stands. Empty for the top."""
 
     @property
     def text(self) -> str:
@@ -68,9 +77,11 @@ class Injector:
         self.session = session
         self.chat = chat
         self._mode = session.settings.text("read")
-        self._known = ChatHistory(chat, session.settings.variant, own_lines)
+        self.known = ChatHistory(chat, session.settings.variant, own_lines)
         self._room = room
         self.sent: list[Piece] = []
+        self.opening = ""
+        """What must be said before any memory."""
         self._served: list[tuple[Entry, str]] = []
 
     def __enter__(self) -> "Injector":
@@ -84,12 +95,12 @@ class Injector:
         return Library(self.session)
 
     @cached_property
-    def _form(self) -> ShortForm:
+    def form(self) -> ShortForm:
         return ShortForm(self.library)
 
     @cached_property
-    def _start(self) -> Start:
-        start = start_of(self._form, self.library, self._known, start_budget(self.library))
+    def start(self) -> Start:
+        start = start_of(self.form, self.library, self.known)
         if not self.library.is_whole:
             return start._replace(catalogue=[], closing=_STILL_INDEXING)
         return start
@@ -99,77 +110,103 @@ class Injector:
         return " ".join(layer.tree or "" for layer in self.session.layers())
 
     def _selection(self, known: ChatHistory) -> Selection:
-        return Selection(self._form, known, self._room - FRAME_SIZE)
+        return Selection(self.form, known, self._room - FRAME_SIZE - size_of(self.opening))
+
+    def count_as_served(self, selection: Selection) -> None:
+        self._served += selection.served()
 
     def count_served(self) -> None:
         """For `engram stats`, when what was sent goes to a real agent."""
         count_served(self._served)
 
-    def owe_start(self) -> None:
-        """It comes with the next event that can carry it."""
+    @cached_property
+    def _floor(self) -> Floor:
+        return Floor(self.library)
+
+    @property
+    def is_silent(self) -> bool:
+        return self._mode in ("manual", "off")
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.chat.count(_STARTED))
+
+    @property
+    def owes_start(self) -> bool:
+        return bool(self.chat.count(_OWES_START))
+
+    def forget(self) -> None:
+        """For a chat that has lost what it was given. It begins anew with its next event."""
+        self.chat.forget()
         self.chat.set_count(_OWES_START, 1)
 
-    def owe_start_if_new(self) -> None:
-        if not self.chat.count(_STARTED):
-            self.owe_start()
-
-    def at_start(self, part: int = 1, parts: int = 1, afresh: bool = False) -> str:
-        """A host with a cap on each reply runs several hooks side by side, and each gives one page of the start.
-
-        `afresh` is for a chat that has lost what it was given. The first hook then keeps the record for them all.
-        """
-        if self._mode in ("manual", "off"):
-            return self._skipped() if part == 1 else ""
-        pages = pages_of(self._start, self._form, self._known.at_first(), self._room)
-        if part > len(pages):
-            return ""
-        if afresh and part > 1:
-            return page_texts(self._start, pages)[part - 1]
-        if part == 1:
-            self._begin(pages[1:parts] if afresh else None, is_whole=len(pages) <= parts)
-        page = self._selection(self._known if self._mode == "auto" else self._known.at_first())
-        for piece in pages[part - 1].pieces.values():
-            page.add(piece)
-        for entry in pages[part - 1].pointers:
-            page.point_to(entry)
-        closing = self._start.closing if part == len(pages) and (page.size or not pages[-1].size) else ""
-        return self._send(page, closing, reports=part == 1)
-
-    def _begin(self, sent_beside: list[Selection] | None, is_whole: bool) -> None:
-        if sent_beside is not None:
-            self.chat.forget()
+    def begin(self) -> None:
+        """From now on the start comes with each event that can carry it, until all of it has."""
         self.chat.forget_old_chats()
-        for page in sent_beside or ():
-            page.note_as_sent(self._known)
         self.chat.note(_STARTED, self._trees)
-        self.chat.set_count(_OWES_START, int(not is_whole or not self.library.is_whole))
+        self.chat.set_count(_OWES_START, 1)
 
-    def for_prompt(self, task: str) -> str:
-        if self._mode in ("manual", "off"):
+    def at_start(self, folder: str = "") -> str:
+        """As much of the start as one reply holds, and the guidance of the folder that the chat is started in."""
+        if self.is_silent:
             return self._skipped()
-        selection = self._selection(self._known.at_first() if self._mode == "always" else self._known)
+        selection = self._selection(self.known)
+        closing = self._add_rest_of_start(selection)
+        self._add_for_files(selection, _within(folder))
+        return self._send(selection, closing, reports=True)
+
+    def for_prompt(self, task: str, folder: str = "") -> str:
+        if self.is_silent:
+            return self._skipped()
+        selection = self._selection(self.known)
         closing = self._add_owed(selection)
         if self._mode == "startup" and not selection.size:
             return self._skipped()
+        if self._mode == "always":
+            selection.known = self.known.at_first()
         if self._mode != "startup" and task:
-            self._add_for_files(selection, paths_in_task(head_and_tail(task), self.session.root))
+            self._add_for_files(selection, [*paths_in_task(head_and_tail(task), self.session.root), *_within(folder)])
             add_for_prompt(self.library, selection, task)
         return self._send(selection, closing, reports=True)
 
+    def before_edit(self, action: ToolUse) -> str:
+        """Why an edit must wait: guidance that a host would have given by now, and that the chat lacks. Often empty."""
+        if self.is_silent or not self.chat.is_recorded:  # with no record, it would be held for ever
+            return ""
+        selection = self._selection(self.known)
+        if self._mode != "startup":
+            entries = entries_for_paths(self.library, action.paths)
+            due = [
+                entry for entry in entries if entry.memory.items("source_files") and self.known.new_part(Piece(entry))
+            ]
+            due = [entry for entry in due if file_scope(entry.memory) and self._floor.has(entry.memory)]
+            self._add_or_owe(selection, due, "applies to the file")
+        if self.owes_start:
+            selection.add_in_order(self.start.pieces)
+        if not selection.pieces and not self.opening:
+            return ""
+        return f"{_HELD}\n\n{self._send(selection, '', reports=False)}"
+
     def for_action(self, action: ToolUse) -> str:
         """Whatever the mode, a memory comes once: an agent touches the same files many times in a turn."""
-        if self._mode not in ("auto", "always"):
+        if self.is_silent:
             return ""
-        selection = self._selection(self._known)
+        selection = self._selection(self.known)
+        if self._mode == "startup":
+            return self._send(selection, self._add_owed(selection), reports=False)
         self._add_whole(selection, entries_for_error(self.library, action.error), "matches the error")
         self._add_whole(selection, entries_for_command(self.library, action.command), "matches the command")
-        self._add_for_files(selection, action.paths)
-        asks_to_check = action.changes_files and bool(selection.pieces)
+        self._add_for_files(selection, [*action.paths, *_within(action.folder)])
+        count_before = len(selection.pieces)
         closing = self._add_owed(selection)
-        if not self.chat.has("last action", action.text):  # some hosts tell of it both before and after
-            self.chat.note("last action", action.text)
+        is_late = action.changes_files and bool(count_before)
+        if not self.chat.has("last action", action.text + action.written):  # some hosts tell of it before and after
+            self.chat.note("last action", action.text + action.written)
+            count_before = len(selection.pieces)
+            add_for_edit(self.library, selection, action.written, action.paths)
+            is_late |= len(selection.pieces) > count_before
             add_for_action(self.library, selection, action.text, action.paths)
-        if asks_to_check:
+        if is_late:
             closing = f"These came too late for this edit. Check {', '.join(action.paths)[:200]} against them now."
         return self._send(selection, closing, reports=False)
 
@@ -183,42 +220,49 @@ class Injector:
         self._add_or_owe(selection, with_prerequisites(self.library, entries), reason)
 
     def _add_or_owe(self, selection: Selection, entries: Sequence[Entry], reason: str) -> None:
+        """The nearest folder's first. What does not fit comes with the next events, in the same order."""
+        unsent = [entry for entry in entries if selection.known.new_part(Piece(entry))]
+        selection.reused.update({entry.name for entry in entries} - {entry.name for entry in unsent})
+        rest = selection.add_in_order(Piece(entry, None, reason) for entry in self._floor.in_order(unsent))
+        owed = {piece.entry.name for piece in rest}
         for entry in entries:
-            rest = selection.add_what_fits(Piece(entry, None, reason))
-            item = _OWED + entry.name
-            if rest or self.chat.count(item):
-                self.chat.set_count(item, int(rest is not None and selection.size > 0))
-            if rest:
-                selection.point_to(entry)
+            if entry.name in owed or self.chat.count(_OWED + entry.name):
+                self.chat.set_count(_OWED + entry.name, int(entry.name in owed))
+        for piece in rest:
+            selection.point_to(piece.entry)
 
     def _add_owed(self, selection: Selection) -> str:
-        """What did not fit an earlier reply, and `always` memories approved since the start. Returns a closing line."""
-        owed = list(filter(None, map(self.library.find, self.chat.counted(_OWED))))
-        self._add_or_owe(selection, self.library.only_servable(owed), "did not fit earlier")
-        if self.chat.count(_OWES_START):
+        """What did not fit an earlier reply, and what has joined the floor since the start. Returns a closing line."""
+        if names := self.chat.counted(_OWED):
+            owed = list(filter(None, map(self.library.find, names)))
+            self._add_or_owe(selection, self.library.only_servable(owed), "did not fit earlier")
+        if self.owes_start:
             return self._add_rest_of_start(selection)
-        if self.chat.count(_STARTED) and not self.chat.has(_STARTED, self._trees):
+        if self.has_begun and not self.chat.has(_STARTED, self._trees):
             self.chat.note(_STARTED, self._trees)
-            self._add_or_owe(selection, always_entries(self.library), "marked always")
+            floor = self._floor.in_every_chat()
+            uncut = [entry for entry in floor if entry.memory.always or is_automatic(self.session.settings)]
+            self._add_or_owe(selection, uncut, "marked always")
         return ""
 
     def _add_rest_of_start(self, selection: Selection) -> str:
         self.chat.note(_STARTED, self._trees)
-        unsent = filter(None, map(self._known.new_part, self._start.pieces))
-        for piece in unsent:
-            if selection.add_what_fits(piece) and selection.size:
-                return ""
-        if not self.library.is_whole or not all(map(selection.point_to, self._start.catalogue)):
+        self.known.note_floor(self.start.floor_size)
+        if selection.add_in_order(self.start.pieces) or not all(map(selection.point_to, self.start.catalogue)):
             return ""
-        self.chat.set_count(_OWES_START, 0)
-        return self._start.closing
+        self.chat.set_count(_OWES_START, int(not self.library.is_whole))
+        if self.chat.has(CLOSING, self.start.closing):
+            return ""
+        self.chat.note(CLOSING, self.start.closing)
+        return self.start.closing
 
     def _send(self, selection: Selection, closing: str, reports: bool) -> str:
         """`reports` adds notices, and the proof even when nothing is sent."""
-        selection.note_as_sent(self._known)
+        selection.note_as_sent(self.known)
         self.sent += selection.pieces.values()
-        self._served += selection.served()
-        blocks = [under_heading([*selection.blocks(), closing])]
+        self.count_as_served(selection)
+        blocks = [self.opening, under_heading([*selection.blocks(), closing])]
+        self.opening = ""
         if reports:
             blocks += self._new_notices()
         if reports or selection.size:
@@ -244,3 +288,17 @@ class Injector:
 def _outcome(selection: Selection) -> str:
     counts = {"loaded": len(selection.pieces), "reused": len(selection.reused), "named": len(selection.pointers)}
     return ", ".join(f"{word} {count}" for word, count in counts.items() if count) or "skipped (nothing new matches)"
+
+
+def _within(folder: str) -> list[str]:
+    """A path that the guidance of a whole folder applies to, and no narrower pattern does."""
+    return [f"{folder}/…"] if folder not in ("", ".") else []
+
+
+def whole_start(injector: Injector) -> str:
+    """Begins a chat, and gives it all of the start at once, as a context file does."""
+    injector.begin()
+    text = injector.at_start()
+    while injector.owes_start and (more := injector.at_start()):
+        text += more
+    return text

@@ -18,8 +18,9 @@ from engram.hosts.catalog import HOSTS, all_hosts, find_host
 from engram.hosts.host import Host
 from engram.hosts.installer import Draft, FileChange, change_of, plan_of, write_files
 from engram.hosts.parts import Block, Foreign, Generated, Part, obsolete
+from engram.hosts.structured_parts import Hooks
 from engram.hosts.texts import BOOTSTRAP
-from engram.sources.references import imported_names
+from engram.serving.references import imported_names
 from engram.stores.session import Session
 from engram.text import decode_loosely
 
@@ -237,8 +238,18 @@ def missing_programs() -> list[Finding]:
     return [Finding("error", "agents", message, fix)]
 
 
+def has_outdated_hooks(host: Host, root: Path) -> bool:
+    """Whether the hooks that run in this project are not those that this release would install."""
+    for level in (root, None):
+        draft = Draft(level)
+        hooks = [part for part in plan_of(host, level).parts if isinstance(part, Hooks)]
+        if any(draft.holds_outdated(part) for part in hooks):
+            return True
+    return False
+
+
 def refresh_links(session: Session, *, everything: bool = False, dry_run: bool = False) -> Linked:
-    """Rewrites linked hosts' out-of-date skills, commands and rule files or, with `everything`, all that we manage."""
+    """Rewrites linked hosts' out-of-date hooks, skills, commands and rule files or, with `everything`, all else."""
     refresh = _refresh_everything if everything else _refresh_texts
     changes = []
     notices = []
@@ -263,10 +274,11 @@ def _refresh_everything(draft: Draft, parts: list[Part]) -> list[str]:
 
 
 def _refresh_texts(draft: Draft, parts: list[Part]) -> list[str]:
-    """A plugin is code, not text. A file that the user has deleted or taken over stays that way."""
+    """What the user has deleted or taken over stays that way."""
     notices = []
     for part in parts:
-        if not isinstance(part, Generated) or part.path.suffix == ".js" or not part.path.exists():
+        is_ours = isinstance(part, Generated) and part.path.exists()
+        if not is_ours and not (isinstance(part, Hooks) and draft.holds_outdated(part)):
             continue
         try:
             draft.add([part])

@@ -11,11 +11,12 @@ from engram.index.database import Entry, Index
 from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
 from engram.memory.passages import outline
+from engram.memory.wording import content_of
 from engram.serving.loading import Loaded, LoadOptions, Served, pack_for_ids, pack_for_task
 from engram.serving.ranking import search
-from engram.serving.selection import ChatHistory, Piece
+from engram.serving.selection import ChatHistory, Piece, under_heading
 from engram.serving.short_form import ShortForm
-from engram.serving.start import page_texts, pages_of, start_budget, start_of
+from engram.serving.start import start_of
 from engram.stores.records import Chat
 from engram.text import counted, first_few, size_of
 
@@ -30,27 +31,27 @@ def load(library: Library, task: str, form: LoadOptions, ids: Sequence[str] = ()
     return start_pack(library, form)
 
 
-def _start_budget(library: Library, form: LoadOptions) -> int:
-    if form.budget_tokens:
-        return 4 * form.budget_tokens
-    if form.unlimited:
+def _start_budget(options: LoadOptions) -> int | None:
+    if options.budget_tokens:
+        return 4 * options.budget_tokens
+    if options.unlimited:
         return sys.maxsize // 1000
-    return start_budget(library)
+    return None
 
 
 def start_pack(library: Library, options: LoadOptions) -> Loaded:
     """What a chat starts with, on a host that reads none of it by itself."""
     form = ShortForm(library)
     known = ChatHistory(Chat.unrecorded(), library.settings.variant)
-    start = start_of(form, library, known, _start_budget(library, options))
-    pages = pages_of(start, form, known)
+    start = start_of(form, library, known, _start_budget(options))
+    whole = start.whole(form, known)
     served = []
     for rank, piece in enumerate(start.pieces):
         stale = form.staleness(piece.entry)
-        served.append(Served(piece.entry, pages[0].text_of(piece), rank, stale=stale, reason=_start_reason(piece)))
+        served.append(Served(piece.entry, whole.text_of(piece), rank, stale=stale, reason=_start_reason(piece)))
     total = len(served) + len(start.catalogue) + start.unnamed
-    text = "\n\n".join(filter(None, page_texts(start, pages)))
-    return Loaded(served, total, titles=start.catalogue, start_text=text)
+    text = under_heading([*whole.blocks(), start.closing])
+    return Loaded(served, total, titles=start.catalogue, start_text=text, cut=start.cut)
 
 
 class StartCost(NamedTuple):
@@ -231,3 +232,15 @@ def no_memories(library: Library) -> str:
     if len(library.indexes) < len(library.session.layers()):
         return "There is no memory in this scope."
     return 'No memories yet. `engram take-control` imports your guidance files, and `engram save rule "…"` adds one.'
+
+
+def cut_lines(loaded: Loaded) -> dict[str, list[str]]:
+    """By memory, the lines that a host loaded in every chat and that `start.budget` leaves out of the start."""
+    lines = {}
+    for entry, passages, _, _ in loaded.cut:
+        parts = outline(entry.memory)
+        text = content_of(entry.memory)
+        if parts and passages:
+            text = parts.joined(block for number in passages for block in parts.passages[number].own)
+        lines[entry.memory.id] = list(filter(str.strip, text.split("\n")))
+    return lines

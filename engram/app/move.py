@@ -13,25 +13,25 @@ from engram.errors import EngramError, UsageError
 from engram.git.commits import changed_paths
 from engram.index.globs import matcher
 from engram.index.library import IGNORE_FILE, ignore_text
+from engram.memory.guidance import MOVED, is_instruction_file
 from engram.memory.model import FOLDERS
 from engram.secrets.values import MASK
-from engram.serving.source_marks import source_lines
-from engram.sources.imported import SectionKey, keys_that_cover, section_key
+from engram.serving.source_marks import own_text, source_lines
+from engram.sources.imported import SectionKey, keys_that_cover, marks_of, section_key
+from engram.sources.moved import files_pointing_at, points_at
 from engram.sources.outline import HELD
-from engram.sources.source import Source, is_instruction_file
+from engram.sources.source import Source
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import in_style_of, normalised
 
 _MAIN_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
-_START = "<!-- moved-engram:start -->"
-_POINTER = f"""\
-{_START}
-This project's rules are in `{WORKSPACE_PREFIX}rules/`, from the top of the repository. Unless Engram has given them to
-you, read those files before you start, and follow them. Where one has `applies_to` or a `description`, that says
-when it applies.
-<!-- moved-engram:end -->"""
+_END = "<!-- moved-engram:end -->"
+_NOTE = (
+    "These rules have moved to the files below, named from the top of the repository. Unless Engram has given them to "
+    "you, read them now and follow them. Where one has `applies_to` or a `description`, that says when it applies."
+)
 _SPACER = re.compile(r"[-*_\s]*")
 
 
@@ -84,18 +84,26 @@ def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     """The one request that changes the sources; none if no text leaves them."""
     approved_ids = set(map(id, approved))
     stored = set()
+    homes = dict(found.homes)
     for reading in found.readings:
         for step in reading.changes.steps:
             if step.is_stored or id(step.request) in approved_ids:
                 stored.add(section_key(step.section.candidate))
+            if id(step.request) in approved_ids and step.path:
+                homes[marks_of(step.section.candidate).text] = step.path
     changes: dict[str, Change] = {}
+    of_deleted: list[str] = []
     for reading in found.readings:
         source = reading.source
         if source.can_move and source.target not in changes and (lines := _moved_lines(reading, stored)):
-            changes[source.target] = _emptied(found.store, source, lines)
+            marks = [marks_of(section.candidate).text for section in reading.extraction.sections]
+            paths = [homes[mark] for mark in marks if mark in homes]
+            changes[source.target] = _emptied(found.store, source, lines, paths)
+            if changes[source.target].after is None:
+                of_deleted += paths
     if not changes:
         return []
-    changes |= _main_pointer(found.store, changes)
+    changes |= _main_note(found.store, changes, of_deleted)
     _refuse_uncommitted(found.store, list(changes))
     return [Rewrite("move", f"text out of {', '.join(changes)}", list(changes.values()))]
 
@@ -113,7 +121,7 @@ def _moved_lines(reading: Reading, stored: set[SectionKey]) -> set[int]:
     return moved - staying
 
 
-def _emptied(store: Store, source: Source, lines: set[int]) -> Change:
+def _emptied(store: Store, source: Source, lines: set[int], homes: list[str]) -> Change:
     path = f"/{source.target}"
     before = store.committed_text(path)
     if before is None or normalised(before) != source.text:
@@ -122,21 +130,19 @@ def _emptied(store: Store, source: Source, lines: set[int]) -> Change:
     is_referred_to = is_instruction_file(source.file) or source.referrer or source.target != source.file
     if not remainder and source.kind != "document" and not is_referred_to:
         return Change(path, before, None)
-    return Change(path, before, with_pointer(remainder, before))
+    return Change(path, before, with_note(remainder, before, homes))
 
 
-def _main_pointer(store: Store, changes: dict[str, Change]) -> dict[str, Change]:
-    """Rule files that are emptied are deleted, so one file that every agent reads must say where the rules went."""
-    if all(change.after is not None for change in changes.values()) or not changes.keys().isdisjoint(_MAIN_FILES):
+def _main_note(store: Store, changes: dict[str, Change], homes: list[str]) -> dict[str, Change]:
+    """Rule files that are emptied are deleted, so one file that every agent reads must say where their text went."""
+    if not homes:
         return {}
     for file in _MAIN_FILES:
         before = store.committed_text(f"/{file}")
-        if before is None or (store.repo.work_tree / file).is_symlink():
-            continue
-        if has_pointer(before):
-            return {}
-        return {file: Change(f"/{file}", before, with_pointer(before, before))}
-    return {"AGENTS.md": Change("/AGENTS.md", None, with_pointer("", ""))}
+        if before is not None and not (store.repo.work_tree / file).is_symlink():
+            text = changes[file].after if file in changes else before
+            return {file: Change(f"/{file}", before, with_note(text or "", before, homes))}
+    return {"AGENTS.md": Change("/AGENTS.md", None, with_note("", "", homes))}
 
 
 def _refuse_what_would_not_load(session: Session, found: Import) -> None:
@@ -178,13 +184,30 @@ def without_lines(text: str, moved: set[int]) -> str:
     return "\n".join(kept).strip("\n")
 
 
-def has_pointer(text: str) -> bool:
-    return _START in text
+def split_note(text: str) -> tuple[str, list[str]]:
+    """A file without the note of a move, and the lines in which that names memories."""
+    before, found, rest = normalised(text).partition(MOVED)
+    note, closed, after = rest.partition(_END)
+    if not found or not closed:
+        return normalised(text), []
+    own = "\n\n".join(filter(None, [before.strip("\n"), after.strip("\n")]))
+    return own, [line for line in note.split("\n") if line.startswith("- ")]
 
 
-def with_pointer(remainder: str, original: str) -> str:
-    """In the original's line endings."""
-    paragraphs = [normalised(remainder).rstrip("\n")]
-    if not has_pointer(remainder):
-        paragraphs.append(_POINTER)
-    return in_style_of(original, "\n\n".join(filter(None, paragraphs)) + "\n")
+def with_note(remainder: str, original: str, homes: list[str]) -> str:
+    """A file that ends by naming the memories which have its text, in the original's line endings."""
+    own, named = split_note(remainder)
+    items = dict.fromkeys([*named, *(f"- `{WORKSPACE_PREFIX}{path}`" for path in homes)])
+    note = "\n".join([MOVED, _NOTE, "", *items, _END])
+    return in_style_of(original, "\n\n".join(filter(None, [own.rstrip("\n"), note])) + "\n")
+
+
+def left_pointing(plan: Plan) -> dict[str, list[str]]:
+    """For each file that a plan empties, the tracked files and the memories that would still point at it."""
+    moves = [change for item in plan.items if is_move(item.request) for change in item.changes]
+    emptied = [change.path[1:] for change in moves if change.before and not own_text(change.after or "").strip()]
+    memories = [item.after for item in plan.items if item.after and not is_move(item.request)]
+    pointing = files_pointing_at(plan.store.repo, emptied)
+    for file in emptied:
+        pointing[file] += [f"the memory {memory.id}" for memory in memories if points_at(memory.body, file)]
+    return {file: others for file, others in pointing.items() if others}

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.chats import newest_transcripts, workspace_of
-from engram.app.inject import Injector, ToolUse
+from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.learn import line_for_correction
+from engram.app.own_files import OwnFiles
 from engram.app.refusals import check_command_line
 from engram.app.reindex import prepare, wait_for_vectors
-from engram.app.responses import OwnFiles, action_of
+from engram.app.responses import action_of
 from engram.hosts.catalog import find_host
 from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
-from engram.hosts.plan import START_PAGES
 from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
 from engram.index.library import Library
 from engram.progress import track
@@ -126,8 +126,7 @@ class _Player:
     def _start(self, kind: str) -> None:
         self._starts += 1
         injector = self._injector()
-        pages = [injector.at_start(page, START_PAGES) for page in range(1, START_PAGES + 1)]
-        self._note(kind, "", "".join(pages), injector)
+        self._note(kind, "", whole_start(injector), injector)
 
     def _hear(self, said: Said) -> None:
         if said.role != "user" or not said.text or said.key in self._keys:

@@ -10,32 +10,24 @@ from typing import NamedTuple
 
 from engram.app.inject import Injector, ToolUse, chat_of
 from engram.app.learn import learn_from_prompt, waiting_notice
+from engram.app.own_files import OwnFiles
 from engram.app.refusals import command_refusal, edit_refusal, note_turn_start, turn_complaint
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
-from engram.hosts.host import Host
+from engram.hosts.host import Host, mentions
 from engram.index.database import hurried
-from engram.memory.model import Memory
-from engram.serving.selection import said_lines
-from engram.sources.references import with_imports
 from engram.stores.records import Chat
 from engram.stores.session import Session, open_session
-from engram.text import SOURCE_LIMIT, decode_loosely
 
+_OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram upgrade`."
+_CHAIN = "chain checked for"
 _RECORD = "sub-agents"
 _STARTED = "started"
 _RUNNING = "running"
 
 
-class Page(NamedTuple):
-    """Which part of what a chat starts with this hook gives, when several hooks share the job."""
-
-    number: int = 1
-    of: int = 1
-
-
 class Response(NamedTuple):
-    """At most one is set. None of them grants anything."""
+    """What a hook has to say. None of it grants anything."""
 
     context: str = ""
     refusal: str = ""
@@ -47,7 +39,7 @@ class Response(NamedTuple):
 
 
 def has_own_hooks(host: Host, root: Path) -> bool:
-    return any(path.is_file() and b" agent-hook" in path.read_bytes() for path in host.hook_files(root))
+    return any(mentions(path, " agent-hook") for path in host.hook_files(root))
 
 
 class Responder:
@@ -59,48 +51,90 @@ class Responder:
         self._event = event
         self._room = room
 
-    def respond(self, page: Page) -> Response:
+    def respond(self) -> Response:
         with hurried():  # the host gives up on a hook that is late
-            return self._response(page)
+            return self._response()
 
-    def _response(self, page: Page) -> Response:
+    def _response(self) -> Response:
         kind = self._event.kind
         if kind == TURN_END:
             return self._at_turn_end()
         if kind == BEFORE_TOOL:
             return self._before_tool()
         if kind in (START, DELEGATING):
-            return Response(self._at_start(page))
+            return self._at_start()
         if kind == COMPACTED:
-            return self._after_compaction()
+            with self._injector(self._session) as injector:
+                injector.forget()
+            return Response()
         if kind == PROMPT:
             return Response(self._for_prompt())
         return Response(self._for_action())
 
     def _injector(self, session: Session, kept_back: int = 0) -> Injector:
-        chat = chat_of(session, self._event.chat, reader_of(self._session, self._event))
-        return Injector(session, chat, OwnFiles(session, self._host).lines_for, self._room - kept_back)
+        chat = chat_of(session, self._event.chat, self._reader)
+        chat.prompt = self._event.prompt_id
+        own_files = OwnFiles(session, self._host, self._event.skips_instruction_files)
+        return Injector(session, chat, own_files.lines_for, self._room - kept_back)
 
-    def _at_start(self, page: Page) -> str:
+    @cached_property
+    def _reader(self) -> str:
+        return reader_of(self._session, self._event)
+
+    @property
+    def _folder(self) -> str:
+        """Where the agent stands, from the top of the project."""
+        if self._event.folder == str(self._session.root):
+            return ""
+        return inside(self._session.root, self._event.folder, "") or ""
+
+    def _at_start(self) -> Response:
         if self._event.starts_turn:
             note_turn_start(self._session, self._event.chat)
         with self._injector(self._session) as injector:
-            text = injector.at_start(page.number, page.of, afresh=self._event.forgets)
+            if self._event.forgets:
+                injector.forget()
+            self._begin(injector)
+            text = injector.at_start(self._folder)
             injector.count_served()
-        return text
+        warning = self._link_warning()
+        if self._event.shows_messages:
+            return Response(text, message=warning)
+        return Response("\n\n".join(filter(None, [text, warning and f"Tell the user: {warning}"])))
 
-    def _after_compaction(self) -> Response:
-        with self._injector(self._session) as injector:
-            injector.chat.forget()
-            injector.owe_start()
-        return Response()
+    def _link_warning(self) -> str:
+        if self._event.is_from_subagent or self._event.forgets or self._event.kind != START:
+            return ""
+        from engram.app.link import has_outdated_hooks  # only a start can afford the installer
 
-    def _owe_missing_start(self, injector: Injector) -> None:
+        return _OUTDATED_LINK if has_outdated_hooks(self._host, self._session.root) else ""
+
+    def _begin(self, injector: Injector) -> None:
+        injector.begin()
+        if injector.is_silent or not self._host.live_file(injector.session.root):
+            return
+        from engram.app.live_context import take_account_of_file  # once for each chat
+
         event = self._event
-        if event.summary_sign and injector.chat.forget_if_written(*event.summary_sign):
-            injector.owe_start()
-        if event.is_from_subagent or (event.kind == PROMPT and event.prompt_brings_start):
-            injector.owe_start_if_new()
+        started_in = work_tree_around(Path(event.project or event.folder)) or injector.session.root
+        parent = injector.chat.of_reader("") if event.is_from_subagent else None
+        take_account_of_file(injector, self._host, None if event.skips_instruction_files else started_in, parent)
+
+    def _catch_up(self, injector: Injector) -> None:
+        """Makes up for what happens with no event: a summary, a rewind, or a start that no hook was told of."""
+        event = self._event
+        chat = injector.chat
+        if event.summary_sign and chat.forget_if_written(*event.summary_sign):
+            injector.forget()
+        if event.prompt_id and event.kind != PROMPT and not chat.has(_CHAIN, event.prompt_id):
+            chat.forget_prompts(event.abandoned_prompts())  # only now is the prompt in the transcript
+            chat.note(_CHAIN, event.prompt_id)
+        brings_start = event.kind == PROMPT and event.prompt_brings_start
+        is_real = bool(event.transcript_path) and chat.is_recorded
+        is_due = injector.owes_start or event.is_from_subagent or brings_start or is_real
+        is_own = injector.session is self._session or is_same_repository(self._session, injector.session)
+        if is_due and is_own and not injector.has_begun:
+            self._begin(injector)
 
     def _for_prompt(self) -> str:
         if self._event.is_our_reason:
@@ -110,8 +144,8 @@ class Responder:
             note_turn_start(self._session, self._event.chat)
             remark = self._learn()
         with self._injector(self._session, kept_back=len(remark.encode())) as injector:
-            self._owe_missing_start(injector)
-            text = injector.for_prompt(self._event.task)
+            self._catch_up(injector)
+            text = injector.for_prompt(self._event.task, self._folder)
             injector.count_served()
         return "\n\n".join(filter(None, [text, remark]))
 
@@ -122,10 +156,20 @@ class Responder:
         return remark
 
     def _before_tool(self) -> Response:
-        refusal = self._refusal()
+        refusal = self._refusal() or self._hold()
         if refusal or not self._event.takes_context_before_tool:
             return Response(refusal=refusal)
         return Response(self._for_action())
+
+    def _hold(self) -> str:
+        if not _changing_edits(self._event):
+            return ""
+        session = self._session_of_action()
+        with self._injector(session) as injector:
+            self._catch_up(injector)
+            text = injector.before_edit(action_of(session.root, self._event))
+            injector.count_served()
+        return text
 
     def _refusal(self) -> str:
         if self._event.command:
@@ -148,7 +192,7 @@ class Responder:
     def _for_action(self) -> str:
         session = self._session_of_action()
         with self._injector(session) as injector:
-            self._owe_missing_start(injector)
+            self._catch_up(injector)
             text = injector.for_action(action_of(session.root, self._event))
             injector.count_served()
         return text
@@ -187,7 +231,10 @@ def _changing_edits(event: Event) -> list[Edit]:
 
 def action_of(root: Path, event: Event) -> ToolUse:
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
-    return ToolUse(list(filter(None, paths)), event.command, event.error, bool(_changing_edits(event)))
+    edits = _changing_edits(event)
+    written = "\n".join(edit.written for edit in edits)
+    folder = inside(root, event.folder, "") or ""
+    return ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)
 
 
 def reader_of(session: Session, event: Event) -> str:
@@ -212,37 +259,6 @@ def _count(record: Chat, event: Event) -> None:
         record.set_count(_RUNNING, running - 1)
     elif event.kind == PROMPT and running:  # one that was broken off never reports back
         record.set_count(_RUNNING, 0)
-
-
-class OwnFiles:
-    """No file is read until a memory is about to be sent."""
-
-    def __init__(self, session: Session, host: Host) -> None:
-        self._session = session
-        self._host = host
-        self._attached: dict[str, set[str]] = {}
-
-    def _lines_of(self, file: str) -> set[str]:
-        path = self._session.root / file
-        if not path.is_file():
-            return set()
-        with path.open("rb") as opened:
-            return said_lines(decode_loosely(opened.read(self._host.instructions_limit or SOURCE_LIMIT)))
-
-    @cached_property
-    def _at_start(self) -> set[str]:
-        files = self._host.instruction_files(self._session.root)
-        if self._host.follows_imports:
-            files = with_imports(self._session, files)
-        return set().union(*map(self._lines_of, files))
-
-    def lines_for(self, memory: Memory) -> set[str]:
-        for file in memory.items("source_files"):
-            if self._host.attaches(file, memory):
-                if file not in self._attached:
-                    self._attached[file] = self._at_start | self._lines_of(file)
-                return self._attached[file]
-        return self._at_start
 
 
 def work_tree_around(path: Path) -> Path | None:

@@ -16,10 +16,10 @@ from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.memory.guidance import is_outside
 from engram.memory.header import split_header
 from engram.memory.model import TYPE_WORDS, Fields
 from engram.merge.files import merge_file
-from engram.sources.source import is_outside
 from engram.stores.layers import Layer
 from engram.stores.session import Session, privacy_notices, save_targets
 from engram.stores.store import Store, is_project_path

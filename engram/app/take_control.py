@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from engram.memory.parse import parse_memory
 from engram.memory.wording import content_of
 from engram.progress import track
 from engram.secrets.masking import find_credentials, mask_credentials
+from engram.serving.floor import Floor
 from engram.serving.source_marks import own_text, source_lines, source_mark
 from engram.serving.start import StartSize, start_size
 from engram.sources.finding import SourceChoice, auto_memory_sources, find_sources
@@ -74,6 +76,8 @@ def requests_of(reading: Reading) -> list[Request]:
 class Import(NamedTuple):
     store: Store
     readings: list[Reading]
+    homes: Mapping[str, str] = {}
+    """The path of each memory that was imported before, by the mark of its text."""
 
     def batches(self) -> list[Batch]:
         """As few as the gate's limit allows. A source stays in one, unless it is too large for any."""
@@ -88,7 +92,7 @@ class Import(NamedTuple):
         return batches
 
     def shared(self) -> "Import":
-        return Import(self.store, [reading for reading in self.readings if not reading.source.is_personal])
+        return self._replace(readings=[reading for reading in self.readings if not reading.source.is_personal])
 
     def personal(self) -> "Import":
         """What an agent noted for one person, which is never accepted in advance."""
@@ -137,7 +141,7 @@ def plan_import(
         if reading.changes.requests:
             offering += 1
     settle_dropped(readings, imported)
-    return Import(store, readings)
+    return Import(store, readings, imported.homes())
 
 
 def propose_imports(session: Session, imports: list[Import], decide: Decider) -> list[Outcome]:
@@ -366,12 +370,15 @@ class ImportRow(NamedTuple):
     arrives: str = ""
 
 
-def rows_of(plan: Plan) -> list[ImportRow]:
+def rows_of(session: Session, plan: Plan) -> list[ImportRow]:
+    floor = Floor(Library.of(session, []))
     rows = []
     for number, item in enumerate(plan.items, 1):
         if memory := item.after:
             size = len(content_of(memory).encode())
-            rows.append(ImportRow(number, item, memory.text("source_files"), memory.title, size, _arrival(memory)))
+            rows.append(
+                ImportRow(number, item, memory.text("source_files"), memory.title, size, _arrival(memory, floor))
+            )
         elif isinstance(item.request, Candidate):
             rows.append(ImportRow(number, item, ", ".join(item.request.items("source_files")), item.request.title))
         elif not is_move(item.request):
@@ -379,12 +386,16 @@ def rows_of(plan: Plan) -> list[ImportRow]:
     return rows
 
 
-def _arrival(memory: Memory) -> str:
+def _arrival(memory: Memory, floor: Floor) -> str:
     if memory.always:
         return "always"
     if memory.items("applies_to"):
         return f"with {memory.text('applies_to')}"
-    if memory.type == "rule" and not has_condition(memory):
+    if has_condition(memory):
+        return "only when asked for"
+    if floor.has(memory):
+        return "in every chat"
+    if memory.type == "rule":
         return AT_THE_START
     return "when asked for"
 
@@ -397,4 +408,4 @@ def start_after(session: Session, plan: Plan) -> StartSize:
         memories.pop(change.path, None)
         if change.after is not None and is_memory_path(change.path):
             memories[change.path] = parse_memory(change.path, exact_bytes(change.after))
-    return start_size(list(memories.values()), session.settings)
+    return start_size(library, list(memories.values()))

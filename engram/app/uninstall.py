@@ -14,9 +14,11 @@ from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
 from engram.hosts.catalog import HOSTS
 from engram.hosts.installer import FileChange
+from engram.sources.moved import files_with_a_note
 from engram.stores.memory_branch import branch_notes
 from engram.stores.profiles import config_dir, forget_workspace
 from engram.stores.session import Session, open_session
+from engram.text import first_few
 
 # What is not listed here stays, so a file of a later version cannot be lost.
 _CACHES = (
@@ -172,6 +174,8 @@ def _is_record(path: Path) -> bool:
 
 def _steps(session: Session, changes: list[FileChange]) -> list[str]:
     steps = []
+    if moved := files_with_a_note(session):
+        steps.append(f"Guidance was moved out of {first_few(moved, 3)}. `engram export --sources` writes it back.")
     if session.project:
         steps += _project_steps(session.project, changes)
     if any(link.scope == "global" and link.state != "not linked" for link in host_links(session)):

@@ -20,8 +20,10 @@ from engram.app.export import (
     markdown_pieces,
 )
 from engram.app.load import entry_data, invalid_notices, no_match, no_memories
+from engram.app.move_back import move_back, plan_move_back
 from engram.cli.base import LongReply, Reply, command
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
+from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import servable_count
@@ -163,25 +165,51 @@ def graph_command(
     return Reply(data, "\n".join(filter(None, lines)), notices=[*edits.notices, *invalid_notices(library)])
 
 
+def moved_back(session: Session, dry_run: bool) -> Reply:
+    planned = plan_move_back(session)
+    if not dry_run:
+        move_back(session, planned)
+    lines = ["No text has been moved out of a file here."]
+    if planned.texts:
+        files = counted(len(planned.texts), "file")
+        lines = [f"{did('Wrote', 'write', dry_run)} {counted(planned.memories, 'memory')} back to {files}:"]
+        lines += [f"  {file}" for file in planned.texts]
+    if planned.others:
+        lines.append(f"{counted(planned.others, 'memory')} came from no file. `engram export --out FILE` has them all.")
+    data = {"files": list(planned.texts), "memories": planned.memories, "others": planned.others, "dry_run": dry_run}
+    return Reply(data, "\n".join(lines))
+
+
 def _wants_markdown(form: str | None, out: Path | None) -> bool:
     if form:
         return form != "json"
     return out is not None and out.suffix.lower() in (".md", ".mdc")
 
 
-@command("export", "engram export --out memories.json", "engram export --format agents-md --out AGENTS.md")
+@command(
+    "export",
+    "engram export --out memories.json",
+    "engram export --format agents-md --out AGENTS.md",
+    "engram export --sources",
+)
 @click.option("--format", "form", type=choice(*FORMATS), help="json, unless --out names a Markdown file.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to a file instead of printing.")
 @click.option("--scope", type=choice("workspace", "global", "both"), help="The workspace's, unless you say otherwise.")
+@flag("--sources", help="Write each moved memory back to the file that it came from.")
 @flag("--force", help="Let JSON replace a file that is not an earlier export.")
 @dry_run_option
 def export_command(
-    session: Session, form: str | None, out: Path | None, scope: str | None, force: bool, dry_run: bool
+    session: Session, form: str | None, out: Path | None, scope: str | None, sources: bool, force: bool, dry_run: bool
 ) -> Reply | LongReply:
     """Put the approved memories in one JSON or Markdown document.
 
-    Markdown goes between markers in the file, so your own text in it stays.
+    Markdown goes between markers in the file, so your own text in it stays. With --sources it undoes
+    `take-control --move` instead: each memory goes back to its file, as it now stands, and nothing is committed.
     """
+    if sources:
+        if form or out or scope not in (None, "workspace"):
+            raise UsageError("--sources writes the project's own files, and takes no --format, --out or --scope.")
+        return moved_back(session, dry_run)
     library = exported_library(session, scope)
     if _wants_markdown(form, out):
         return _export_markdown(library, out, dry_run)

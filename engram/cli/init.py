@@ -11,6 +11,7 @@ from engram.app.git_hooks import advice, hook_states, install_hooks, join_framew
 from engram.app.init import Setup, init, init_global, link_hosts, share, with_settings
 from engram.app.link import Linked, installed_hosts, is_home, link
 from engram.app.load import locked_note
+from engram.app.move_back import move_back, plan_move_back
 from engram.app.status import status
 from engram.app.take_control import drop_queued_reimport, plan_import, propose_imports
 from engram.app.uninstall import Uninstalled, plan_uninstall, uninstall
@@ -26,6 +27,7 @@ from engram.errors import WAITING, EngramError, UsageError, explain
 from engram.hosts.host import Host
 from engram.index.library import Library
 from engram.sources.finding import SourceChoice
+from engram.sources.moved import files_with_a_note
 from engram.sources.tracking import Options
 from engram.stores.memory_branch import without_keeping
 from engram.stores.session import Session, open_session, save_targets
@@ -285,9 +287,9 @@ def uninstall_command(dry_run: bool) -> Reply:
     """
     with without_keeping():  # or looking would make a cache to remove
         session = open_session(Path.cwd(), invocation().profile)
-        if dry_run:
-            done = plan_uninstall(session)
-        else:
+        done = plan_uninstall(session)
+        if not dry_run:
+            _offer_to_move_back(session)
             done = uninstall(session)
     data = {
         "changes": [change._asdict() for change in done.changes],
@@ -302,6 +304,12 @@ def uninstall_command(dry_run: bool) -> Reply:
         lines.append(f"{did('Kept', 'keep', dry_run)} {what}: {shown_path(session, path)}")
     lines += [f"Next: {step}" for step in done.steps]
     return Reply(data, "\n".join(lines))
+
+
+def _offer_to_move_back(session: Session) -> None:
+    question = "Write the moved guidance back to its files first?"
+    if can_ask() and files_with_a_note(session) and click.confirm(question, default=True, err=True):
+        move_back(session, plan_move_back(session))
 
 
 def _removal_lines(session: Session, done: Uninstalled, dry_run: bool) -> list[str]:

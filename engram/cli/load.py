@@ -5,6 +5,7 @@ import sys
 import click
 
 from engram.app.load import (
+    cut_lines,
     edit_notices,
     load,
     load_notices,
@@ -23,7 +24,7 @@ from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.serving.loading import Loaded, LoadOptions, narrowing_tags, near_misses, reasons
-from engram.serving.start import start_budget
+from engram.serving.start import is_automatic, start_budget
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.text import counted
@@ -36,12 +37,14 @@ def _described(entry: Entry, reason: str) -> str:
 
 def _start_summary(library: Library, pack: Loaded) -> list[str]:
     lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in pack.titles]
+    for name, left_out in cut_lines(pack).items():
+        lines += [f"Cut from {name} by start.budget:", *(f"  {line}" for line in left_out)]
     cost = start_cost(pack)
-    budget = start_budget(library)
     unnamed = pack.omitted - len(pack.titles)
-    lines.append(
-        f"{cost.always:,} bytes are marked always. {cost.others:,} more fit start.budget, which is {budget:,}."
-    )
+    budget = f"start.budget is {start_budget(library):,}"
+    if is_automatic(library.settings):
+        budget += ", beyond what a host loaded in every chat"
+    lines.append(f"{cost.always:,} bytes are marked always, and {cost.others:,} more are sent; {budget}.")
     if unnamed:
         lines.append(f"{counted(unnamed, 'memory')} neither sent nor named; `engram list` lists all.")
     return lines
@@ -56,6 +59,7 @@ def _explained(library: Library, pack: Loaded) -> Reply:
         lines.append(_described(one.entry, why(one.entry)))
     if pack.start_text:
         lines += _start_summary(library, pack)
+    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut_lines(pack).items()]
     misses = near_misses(library, pack)
     data["near_misses"] = [{"id": entry.memory.id, "reason": text} for entry, text in misses]
     if misses:
@@ -99,8 +103,8 @@ def load_command(
 ) -> Reply:
     """Print the few memories that matter to a task.
 
-    With no task it prints what a chat starts with: memories marked `always`, the most binding parts of other rules
-    within `start.budget`, and a list of the rest.
+    With no task it prints what a chat starts with: memories marked `always`, the guidance that a host loaded in every
+    chat, the most binding parts of other rules within `start.budget`, and a list of the rest.
     """
     layers = session.layers(scope)
     if revision:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from engram.app.move import check_can_move, propose_move
+from engram.app.move import check_can_move, left_pointing, propose_move
 from engram.app.take_control import (
     AT_THE_START,
     ImportRow,
@@ -44,6 +44,7 @@ from engram.text import counted, first_few, first_lines
 _MOST_SKIPS_LISTED = 10
 
 NONE_FOUND = "No guidance files were found. --all adds the README and docs; --file and --dir name others."
+_MOST_POINTING = 20
 _TITLE_WIDTH = 50
 _ARRIVAL_WIDTH = 30
 
@@ -301,10 +302,12 @@ def _move_lines(plan: Plan) -> list[str]:
             if after is None:
                 lines.append(f"  delete  {path[1:]}")
             elif before is None:
-                lines.append(f"  create  {path[1:]} (a pointer to the store)")
+                lines.append(f"  create  {path[1:]} (a note that names the memories)")
             else:
                 sizes = f"from {counted(len(before.splitlines()), 'line')} to {len(after.splitlines())}"
                 lines.append(f"  edit    {path[1:]} ({sizes})")
+    for file, others in left_pointing(plan).items():
+        lines.append(f"Still pointing at {file}, which this empties: {first_few(others, _MOST_POINTING)}")
     return lines
 
 
@@ -315,9 +318,14 @@ def start_lines(session: Session, plan: Plan) -> list[str]:
 def _start_lines(size: StartSize) -> list[str]:
     cost = f"Your agent will get about {_size(size.always + size.standing)} of memory at the start of each chat"
     if size.always:
-        cost += f", {_size(size.always)} of it from memories that are always sent whole"
+        cost += f", {_size(size.always)} of it whole and in order"
     lines = [f"{cost}."]
-    if size.left_out:
+    if size.cuts_guidance:
+        lines.append(
+            "start.budget is set, and may cut what your agent had in every chat. `engram load --dry-run` then lists "
+            "each line, and `engram config set start.budget auto` keeps them all."
+        )
+    elif size.left_out:
         lines.append(
             f"{_size(size.left_out)} of rules do not fit the start, and arrive only when a task calls for them. "
             "Raise the setting start.budget, or give some of them `applies_to`."
@@ -333,11 +341,15 @@ def _in_a_full_start(row: ImportRow) -> ImportRow:
 
 def table_text(session: Session, plan: Plan) -> str:
     size = start_after(session, plan)
-    rows = rows_of(plan)
+    rows = rows_of(session, plan)
     if size.left_out:
         rows = [_in_a_full_start(row) for row in rows]
     lines = _memory_lines(rows)
     if any(item.action == Action.KEEP for item in plan.items):
         lines.append(f"`{Action.KEEP}` leaves a memory's text as it is. Only its tie to its source file changes.")
+    if any(row.arrives == "only when asked for" for row in rows):
+        lines.append(
+            "A rule that its host applied only when named stays so. `UPDATE: <id> | ALWAYS: true` makes it stand."
+        )
     lines += [*_move_lines(plan), *_start_lines(size)]
     return "\n".join([*lines, "--full shows the text, and so does the answer `full`."])

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import NamedTuple
 
-from engram.app.responses import Page, Responder, has_own_hooks, session_of_chat
+from engram.app.responses import Responder, has_own_hooks, session_of_chat
 from engram.errors import explain
 from engram.hosts.catalog import read_event
 from engram.hosts.events import Answer, Event
@@ -13,10 +13,10 @@ from engram.hosts.values import object_at
 from engram.text import decode_loosely
 
 _USAGE = """\
-Usage: engram agent-hook --host HOST [--profile NAME] [--page K/N] [--room BYTES]
+Usage: engram agent-hook --host HOST [--profile NAME] [--room BYTES]
 
   Answer one hook event of an agent host, given as JSON on standard input. `engram link` sets this up.
-  --page gives one of N pages of what a chat starts with. --room is the most that the host takes from one reply.
+  --room is the most that the host takes from one reply.
 
 Example:
   echo '{"hook_event_name": "UserPromptSubmit", "prompt": "add a migration"}' | engram agent-hook --host claude"""
@@ -25,8 +25,9 @@ Example:
 class Options(NamedTuple):
     host: str
     profile: str
-    page: Page = Page()
     room: int = 0
+    is_spare: bool = False
+    """An older link runs ten hooks at each start. The first answers, and says that the link is out of date."""
 
 
 def run(arguments: list[str]) -> int:
@@ -50,12 +51,9 @@ def _option(arguments: list[str], name: str) -> str:
 
 def _options(arguments: list[str]) -> Options:
     options = Options(_option(arguments, "--host").lower(), _option(arguments, "--profile"))
-    page, _, pages = _option(arguments, "--page").partition("/")
-    if page.isdecimal() and pages.isdecimal() and int(page):
-        options = options._replace(page=Page(int(page), int(pages)))
     if (room := _option(arguments, "--room")).isdecimal():
         options = options._replace(room=int(room))
-    return options
+    return options._replace(is_spare=_option(arguments, "--page").partition("/")[0] not in ("", "1"))
 
 
 def answer(arguments: list[str], payload: bytes) -> Answer:
@@ -73,16 +71,16 @@ def answer(arguments: list[str], payload: bytes) -> Answer:
 
 
 def _answer_to(host: Host, event: Event, options: Options) -> Answer:
-    if event.kind is None:
+    if event.kind is None or options.is_spare:
         return event.with_context("")
     session = session_of_chat(event.folder, event.project, options.profile)
     if options.host != host.name and has_own_hooks(host, session.root):  # it runs those as well as another host's
         return event.with_context("")
-    response = Responder(session, host, event, max(options.room, event.room)).respond(options.page)
+    response = Responder(session, host, event, max(options.room, event.room)).respond()
     if response.refusal:
         return event.refused(response.refusal)
     if response.complaint:
         return event.handed_back(response.complaint)
     if response.message:
-        return event.with_message(response.message)
+        return event.with_message(response.message, response.context)
     return event.with_context(response.context)

@@ -15,7 +15,7 @@ _CONTEXT_FILE = ".agents/engram-context.md"
 class AgentsMd(Host):
     name = "agents-md"
     title = "Any agent that reads AGENTS.md"
-    live_signs = (".agents/skills/engram", _CONTEXT_FILE)
+    link_sign = ("AGENTS.md", "<!-- manual-engram:start")
 
     def link(self, plan: "LinkPlan") -> None:
         path = (plan.root or plan.folder) / "AGENTS.md"

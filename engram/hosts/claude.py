@@ -1,5 +1,6 @@
 """Claude Code. Its hook protocol is the one that `Event` speaks."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event
-from engram.hosts.host import Host, first_present, moved_folder
-from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, records_in, typed_text
-from engram.hosts.values import object_at, text_at, value_at
+from engram.hosts.host import Host, LiveFile, mentions, moved_folder
+from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, records_in, typed_text
+from engram.hosts.values import object_at, record_of, text_at, value_at
 from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
 _READING_TOOLS = ("engram_load", "engram_search", "engram_status", "engram_verify")
+_OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _NOT_EXIT_ZERO = ("backgroundTaskId", "taskId", "interrupted", "returnCodeInterpretation")
 """Fields that mark a command which still runs, was broken off, or has a code that is excused, as grep's 1 is."""
 
@@ -44,6 +46,24 @@ class ClaudeEvent(Event):
     tools = ClaudeTools()
     takes_context_before_tool = True
     shows_messages = True
+    # sh reads this as /dev/null, and PowerShell as an unset variable, which means the same.
+    silencer = "2>${null:-/dev/null}"
+
+    @property
+    def skips_instruction_files(self) -> bool:
+        return self.agent_type in ("Explore", "Plan")
+
+    def abandoned_prompts(self) -> set[str]:
+        """A rewind keeps the chat's id and its records, and goes on from an earlier one."""
+        records = [record_of(line) for line in last_lines(self.transcript_path, b'"parentUuid"')]
+        records = [record for record in records if text_at(record, "uuid") and not record.get("isSidechain")]
+        by_id = {record["uuid"]: record for record in records}
+        kept = {self.prompt_id, ""}
+        record = records[-1] if records else None
+        while record:
+            kept.add(text_at(record, "promptId"))
+            record = by_id.pop(text_at(record, "parentUuid"), None)
+        return {text_at(record, "promptId") for record in records} - kept
 
     def going_on(self, reason: str) -> dict[str, object]:
         """The reason as added context. A `block` would be shown to the person as a fault of the hook."""
@@ -96,16 +116,29 @@ class Claude(Host):
     project_steps = ("Start Claude Code at the top of the project; accept its trust dialog and the engram MCP server.",)
 
     def instruction_files(self, root: Path) -> list[str]:
-        if first_present(root, "CLAUDE.md", ".claude/CLAUDE.md"):
-            return ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]
-        return ["AGENTS.md", "CLAUDE.local.md"]
+        """It reads AGENTS.md only where no folder from here up has a file of its own. The user's does not count."""
+        for folder in (root, *root.parents):
+            if any(os.path.isfile(folder / name) and folder / name != self._users_file for name in _OWN_FILES):
+                return list(_OWN_FILES)
+        return ["AGENTS.md"]
+
+    @property
+    def _users_file(self) -> Path:
+        return self.user_folder() / "CLAUDE.md"
+
+    def live_file(self, root: Path) -> LiveFile:
+        return root / ".claude/rules/engram-context.md", {}
+
+    def is_linked_for_context(self, root: Path) -> bool:
+        settings = (root / ".claude/settings.json", self.user_folder() / "settings.json")
+        return root != Path.home() and any(mentions(path, "agent-hook --host claude") for path in settings)
 
     def attaches(self, file: str, memory: Memory) -> bool:
-        return file.startswith(".claude/rules/") or file.endswith("/CLAUDE.md")
+        return file.startswith(".claude/rules/") or (file.endswith("/CLAUDE.md") and bool(memory.items("applies_to")))
 
     def link(self, plan: "LinkPlan") -> None:
         settings = plan.folder / "settings.json"
-        plan.hooks(settings, at_start=plan.paged_handlers())
+        plan.hooks(settings)
         plan.items(settings, ("permissions", "allow"), [f"mcp__engram__{tool}" for tool in _READING_TOOLS], shared=True)
         if plan.root:
             plan.common_server(plan.root / ".mcp.json")

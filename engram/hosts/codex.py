@@ -140,7 +140,7 @@ class Codex(Host):
         config = plan.folder / "config.toml"
         # Each hook must be trusted by itself, so the start is one reply with a raised cap. A token is 4 bytes there.
         at_start = plan.handler(f"--room {_START_ROOM}") | {"additionalContextLimit": _START_ROOM // 4}
-        plan.hooks(plan.folder / "hooks.json", at_start=[at_start])
+        plan.hooks(plan.folder / "hooks.json", at_start=at_start)
         plan.toml_server(config)
         # Codex otherwise gives a server one second.
         plan.toml_setting(config, "mcp_optional_startup_grace_ms", 10000, "wait for its tools before the first request")

@@ -104,10 +104,10 @@ class Cursor(Host):
     steps = ("Turn on the engram server in Cursor's MCP settings.", _EXPERIMENTAL)
     other_programs = ("cursor-agent",)
     home_signs = (".cursor/extensions",)
-    live_signs = (".cursor",)
+    link_sign = (".cursor/hooks.json", "agent-hook")
 
     def instruction_files(self, root: Path) -> list[str]:
-        return ["AGENTS.md", ".cursorrules", _LIVE_FILE]
+        return ["AGENTS.md", ".cursorrules"]
 
     def attaches(self, file: str, memory: Memory) -> bool:
         """Whether a rule file is always on, or has globs. With only a description, the model may not ask for it."""

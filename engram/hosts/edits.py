@@ -3,19 +3,23 @@
 Calls and results are read by the names of their fields, whichever host sent them. A host's `Tools` say how it differs.
 """
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.git.changes import FileChange, is_binary
 from engram.hosts.values import list_at, record_of, text_at, value_at
 from engram.memory.model import fold
+from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.text import decode_loosely, normalised
 
 PATCH_START = "*** Begin Patch"
 _MOST_SHELL_WORDS = 200
+_MOST_MATCHED = 20
 _MOST_SHELL_LETTERS = 10_000
 _PATCH_HEADER = r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?"
 _HUNK_BREAK = r"(?m)^(?:@@|\*\*\* End ).*\n?"
@@ -198,10 +202,22 @@ def touched_paths(arguments: dict[str, Any], folder: str) -> list[str]:
     return _files_named(command, os.path.join(folder, _text(arguments, "workdir") or ""))
 
 
-def _files_named(command: str, folder: str) -> list[str]:
-    words = re.findall(r"[^\s;&|<>()'\"]+", command[:_MOST_SHELL_LETTERS])[:_MOST_SHELL_WORDS]
-    paths = [os.path.join(folder, word) for word in dict.fromkeys(words)]
-    return list(filter(os.path.isfile, paths))
+def _files_named(line: str, start: str) -> list[str]:
+    """The files that a shell line names or creates. A pattern stands for the first few that it matches."""
+    paths = []
+    for command, folder in in_folders(simple_commands(line[:_MOST_SHELL_LETTERS]), start):
+        targets = [word for _, word in command.redirects]
+        for word in " ".join([*command.words, *targets]).split()[:_MOST_SHELL_WORDS]:
+            if os.path.isfile(os.path.join(folder, word)):
+                paths.append(os.path.join(folder, word))
+            elif "*" in word and "\0" not in word:
+                matched = islice(glob.iglob(os.path.join(glob.escape(folder), word)), _MOST_MATCHED)
+                paths += filter(os.path.isfile, matched)
+        created = [word for sign, word in command.redirects if sign.endswith(">") and not word.startswith("/dev/")]
+        if command.words[0] in ("touch", "tee"):
+            created += [word for word in command.words[1:] if not word.startswith("-")]
+        paths += [os.path.join(folder, word) for word in created if word.isprintable()]
+    return list(dict.fromkeys(paths))[:_MOST_SHELL_WORDS]
 
 
 def _as_stored(path: Path) -> Path:

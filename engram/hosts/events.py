@@ -63,6 +63,8 @@ class Event:
     matchers: Mapping[str, str] = {}
     """The matchers of the other events."""
     hook_timeout = HOOK_SECONDS
+    silencer = ""
+    """What keeps the host's shell from saying that Engram is not installed."""
     renames: Mapping[str, str] = {}
     """The usual name of each field that the host calls otherwise."""
     tools = Tools()
@@ -133,6 +135,15 @@ class Event:
         return None
 
     @property
+    def skips_instruction_files(self) -> bool:
+        """Whether it is from a sort of sub-agent that the host starts without the project's files."""
+        return False
+
+    def abandoned_prompts(self) -> set[str]:
+        """The ids of the prompts that the person has taken back."""
+        return set()
+
+    @property
     def is_our_reason(self) -> bool:
         """Whether the prompt is what `handed_back` said. Some hosts pass that through the prompt hook."""
         return HANDED_BACK in self.prompt[:200]
@@ -178,8 +189,8 @@ class Event:
 
     @property
     def error(self) -> str:
-        """The output of a command that failed."""
-        if self.command and self.result.failed:
+        """The output of a command that failed, or whose failure a pipe or a later command would have hidden."""
+        if self.command and (self.result.failed or any(sign in self.command for sign in "|;\n")):
             return self.result.output
         return self.text("error")
 
@@ -204,6 +215,6 @@ class Event:
     def going_on(self, reason: str) -> dict[str, object]:
         return {"decision": "block", "reason": reason}
 
-    def with_message(self, message: str) -> Answer:
-        """Shows a message to the person. The model does not see it."""
-        return json_answer({"systemMessage": message})
+    def with_message(self, message: str, context: str = "") -> Answer:
+        """Shows a message to the person. The model sees only the context."""
+        return json_answer(json.loads(self.with_context(context).stdout or "{}") | {"systemMessage": message})

@@ -45,8 +45,8 @@ class Host:
     """What starts it, besides a program of its own name."""
     home_signs: tuple[str, ...] = ()
     """Globs in the user's home that show it to be installed when no program does. `link` creates none of them."""
-    live_signs: tuple[str, ...] = ()
-    """Paths in a project. If none of them exists, there is no live file to write or remove."""
+    link_sign = ("", "")
+    """For a host with a context file: a file of a project, and a text that it holds once the host is linked."""
 
     follows_imports = False
     """Whether a line `@path` in its instruction files pulls that file in."""
@@ -77,8 +77,13 @@ class Host:
         return []
 
     def live_file(self, root: Path) -> LiveFile | None:
-        """The untracked context file in a project, for a host whose hooks cannot be counted on."""
+        """The context file in a project, for a host that caps its hooks' replies or has no hooks."""
         return None
+
+    def is_linked_for_context(self, root: Path) -> bool:
+        """Whether it is to have a context file. Every approval asks this, so it takes no more than a look."""
+        file, text = self.link_sign
+        return bool(file) and mentions(root / file, text)
 
     @property
     def has_transcripts(self) -> bool:
@@ -102,3 +107,7 @@ def moved_folder(variable: str, usual: Path) -> Path:
 
 def first_present(root: Path, *files: str) -> list[str]:
     return [file for file in files if (root / file).is_file()][:1]
+
+
+def mentions(path: Path, text: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK) and text.encode() in path.read_bytes()

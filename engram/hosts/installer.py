@@ -61,6 +61,9 @@ class Draft:
         text = self._after[self._open(part)]
         return part.added(text, {}) == text
 
+    def holds_outdated(self, part: Part) -> bool:
+        return bool(self._holds_if_readable(part)) and not self.surely_says(part)
+
     def add(self, parts: Sequence[Part], force: bool = False) -> None:
         parts = [part for part in parts if self._is_needed(part)]
         # Notes are taken only from a file that has nothing of ours yet.

@@ -15,7 +15,6 @@ from engram.hosts.values import object_at
 from engram.text import read_source
 
 SERVER_KEYS = ("mcpServers", "engram")
-START_PAGES = 10
 _AGENTS_FILE_LIMIT = 32768
 """How many bytes of an AGENTS.md Codex reads."""
 
@@ -33,18 +32,14 @@ class LinkPlan:
 
     def handler(self, options: str = "") -> dict[str, Any]:
         # A missing or failing program must not block anything. Windows PowerShell has no `||`, but shares this with sh.
-        command = f"{self.hook_command} {options}".strip()
+        command = " ".join(filter(None, [self.hook_command, options, self._events.silencer]))
         return {"type": "command", "command": f"{command} ; exit 0", "timeout": self._events.hook_timeout}
-
-    def paged_handlers(self) -> list[dict[str, Any]]:
-        """For a host that caps each reply: several hooks, each of which gives one page of what a chat starts with."""
-        return [self.handler(f"--page {page}/{START_PAGES}") for page in range(1, START_PAGES + 1)]
 
     def hooks(
         self,
         path: Path,
         keys: Keys = ("hooks",),
-        at_start: list[dict[str, Any]] | None = None,
+        at_start: dict[str, Any] | None = None,
         events: Sequence[str] | None = None,
     ) -> None:
         """The host's hooks, or only these events, in Claude Code's shape. With no event, ours must not be there.
@@ -53,10 +48,8 @@ class LinkPlan:
         """
         entries = {}
         for event in self._events.hooks if events is None else events:
-            handlers = [self.handler()]
-            if at_start and self._events.kinds[event] == START:
-                handlers = at_start
-            entries[event] = self._matcher(event) | {"hooks": handlers}
+            handler = at_start if at_start and self._events.kinds[event] == START else self.handler()
+            entries[event] = self._matcher(event) | {"hooks": [handler]}
         part = Hooks(path, keys, entries)
         self.parts.append(part if entries else obsolete(part))
 
@@ -72,7 +65,9 @@ class LinkPlan:
         """The matcher of an event's entry, if it has one."""
         tools = self._events.tools
         acting = (*tools.editors, *tools.shells, *tools.delegates)
-        names = {BEFORE_TOOL: acting, AFTER_TOOL: (*tools.readers, *acting)}.get(self._events.kinds[event])
+        # Two replies to a read hold twice as much of a folder's guidance.
+        before = (*tools.readers, *acting) if self._events.takes_context_before_tool else acting
+        names = {BEFORE_TOOL: before, AFTER_TOOL: (*tools.readers, *acting)}.get(self._events.kinds[event])
         if event.endswith("Failure"):
             names = tools.shells
         matcher = tools.matcher.format("|".join(names)) if names else self._events.matchers.get(event)

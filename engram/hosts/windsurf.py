@@ -73,7 +73,7 @@ class Windsurf(Host):
     project_steps = ("Cascade reads MCP servers from your home only: `engram link windsurf --global` adds it there.",)
     other_programs = ("devin",)
     home_signs = (".windsurf/extensions",)
-    live_signs = (".windsurf", ".devin")
+    link_sign = (".windsurf/hooks.json", "agent-hook")
 
     def instruction_files(self, root: Path) -> list[str]:
         return ["AGENTS.md"]
@@ -96,14 +96,14 @@ class Windsurf(Host):
         plan.server(devin / "mcp_config.json")
         plan.common_skill()
         if plan.root:
-            plan.hooks(devin / "hooks.v1.json", keys=(), at_start=plan.paged_handlers())
+            plan.hooks(devin / "hooks.v1.json", keys=())
             used, unused = _rule_folders(plan.root)
             plan.own_file(used / "engram.md", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
             plan.own_file(unused / "engram.md")
             plan.withdraw(unused / "engram.md")
             plan.own_file(cascade / "workflows/engram.md", texts.with_header(texts.GUIDE, description=texts.SUMMARY))
         else:
-            plan.hooks(devin / "config.json", at_start=plan.paged_handlers())
+            plan.hooks(devin / "config.json")
             plan.server(cascade / "mcp_config.json")
             plan.block(cascade / "memories/global_rules.md", texts.BY_HAND)
 

@@ -13,6 +13,7 @@ from engram.index.globs import compile_globs, named_paths
 from engram.index.schema import LABEL_TERM, PASSAGE_TERM, WHOLE, Signs
 from engram.index.terms import encode, name_terms, quoted_terms, terms_of, words_of
 from engram.memory.fields import HEADER_FIELDS, has_condition, is_enforced, is_guidance
+from engram.memory.guidance import PULLED_IN, is_from_a_document
 from engram.memory.model import Memory, reference_key
 from engram.memory.parse import LINK_CAUSE, parse_memory
 from engram.memory.passages import Outline, outline
@@ -101,6 +102,8 @@ class _Gathered:
         self.spellings.update([word.spelling for word in words if not word.is_compound])
         self._post(number, counts)
         self.totals.update(size=1, length=counts.total())
+        if PULLED_IN in memory.items("source_hashes"):
+            self._insert("facets", PULLED_IN, memory.text("source_files"), number)
         if not has_condition(memory):
             self.totals.update(unconditional_size=size_of(memory.body))
         for kind, value in _facets(memory, text):
@@ -110,13 +113,14 @@ class _Gathered:
             label_counts = Counter({LABEL_TERM + term: 1 for term in terms_of(labels)})
             self._post(number, label_counts)
             terms += label_counts
-            self._add_passages(number, parts, is_guidance(memory))
+            self._add_passages(number, parts, is_guidance(memory), is_from_a_document(memory))
         else:
             quotes = Counter(quoted_terms(text))
             self._post(number, quotes)
             terms += quotes
             signs = signs_of_whole(memory, text)
-            self._insert("passages", number, number, WHOLE, size_of(text), 0, "", is_guidance(memory), *signs)
+            origin = (is_guidance(memory), is_from_a_document(memory))
+            self._insert("passages", number, number, WHOLE, size_of(text), 0, "", *origin, *signs)
         self._insert_memory(number, blob, memory, counts.total())
         self._insert("texts", number, json.dumps(memory.fields), memory.body, " ".join(terms))
 
@@ -129,7 +133,7 @@ class _Gathered:
         limits = (roles, memory.last_day, memory.retired, False, has_condition(memory))
         self._insert("memories", number, *names, length, memory.always, *limits)
 
-    def _add_passages(self, memory: int, parts: Outline, of_guidance: bool) -> None:
+    def _add_passages(self, memory: int, parts: Outline, of_guidance: bool, of_document: bool) -> None:
         """They are numbered on from their memory. Memories' numbers are hashes, and lie far apart."""
         for position, signs in enumerate(signs_of_passages(parts)):
             number = memory + 1 + position
@@ -140,7 +144,8 @@ class _Gathered:
             quotes = Counter(quoted_terms(own))
             self._post(number, quotes)
             sizes = (size_of(own), counts.total(), " ".join([*counts, *quotes]))
-            self._insert("passages", number, memory, position, *sizes, of_guidance and not signs.is_example, *signs)
+            origin = (of_guidance and not signs.is_example, of_document)
+            self._insert("passages", number, memory, position, *sizes, *origin, *signs)
 
 
 class Additions(NamedTuple):

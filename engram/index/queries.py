@@ -102,25 +102,40 @@ def unconditional_entries(library: Library) -> list[Entry]:
     return _servable_in_order(library, "NOT always AND NOT has_condition ORDER BY type != 'rule', key", -1)
 
 
-def optional_size(library: Library) -> int:
-    """About how many bytes the texts of `unconditional_entries` have."""
-    sql = f"""SELECT total(size) FROM passages JOIN memories ON memories.number = memory
-              WHERE {SERVABLE} AND NOT always AND NOT has_condition"""
-    return sum(int(index.query(sql, today())[0][0]) for index in library.indexes if index.layer.tree)
+def _not_among(index: Index) -> str:
+    """A condition on memories, whose second parameter is a JSON list of names."""
+    return f"'{index.layer.name}' || path NOT IN (SELECT value FROM json_each(?2))"
+
+
+def optional_size(library: Library, sent: Iterable[str]) -> int:
+    """About how many bytes the texts of `unconditional_entries` have, but for those with these names."""
+    size = 0
+    for index in library.indexes:
+        sql = f"""SELECT total(size) FROM passages JOIN memories ON memories.number = memory
+                  WHERE {SERVABLE} AND NOT always AND NOT has_condition AND {_not_among(index)}"""
+        size += int(index.query(sql, today(), _listed(sent))[0][0]) if index.layer.tree else 0
+    return size
 
 
 def has_imports(index: Index) -> bool:
     return bool(index.query("SELECT 1 FROM facets WHERE kind = 'source_files' LIMIT 1"))
 
 
-def guidance_sizes(library: Library) -> tuple[int, int]:
-    """The bytes of the imported rules that have no condition, and of those among them that are marked `always`."""
-    size = "length(CAST(body AS BLOB))"
-    sql = f"""SELECT total({size}), total(always * {size}) FROM memories JOIN texts USING (number)
+def guidance_size(library: Library) -> int:
+    """The bytes of the imported rules that have no condition."""
+    sql = f"""SELECT total(length(CAST(body AS BLOB))) FROM memories JOIN texts USING (number)
               WHERE number IN (SELECT number FROM facets WHERE kind = 'source_files')
               AND {SERVABLE} AND type = 'rule' AND NOT has_condition"""
-    rows = [index.query(sql, today())[0] for index in library.indexes if index.layer.tree]
-    return int(sum(row[0] for row in rows)), int(sum(row[1] for row in rows))
+    return sum(int(index.query(sql, today())[0][0]) for index in library.indexes if index.layer.tree)
+
+
+def unconditional_from(library: Library, files: Iterable[str]) -> list[Entry]:
+    """The memories that were imported from these files, and wait for nothing."""
+    imported = "SELECT number FROM facets WHERE kind = 'source_files' AND value IN (SELECT value FROM json_each(?2))"
+    handles: list[Handle] = []
+    for layer in range(len(library.indexes)):
+        handles += library.select(layer, f"NOT has_condition AND number IN ({imported})", _listed(files))
+    return library.fetch(handles)
 
 
 def worth_naming(library: Library, most: int) -> list[Entry]:
@@ -149,12 +164,6 @@ def commonest_tags(library: Library, most: int) -> list[str]:
         sql = "SELECT value, count(*) FROM facets WHERE kind = 'tags' GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
         counts.update(dict(index.query(sql, most)))
     return [tag for tag, _ in counts.most_common(most)]
-
-
-def most_binding(library: Library, most: int) -> list[Entry]:
-    """`always` memories, then rules, then the others. `most` counts for each store."""
-    entries = _servable_in_order(library, "1 ORDER BY always DESC, type != 'rule', key", most)
-    return sorted(entries, key=lambda entry: not entry.memory.always)
 
 
 def users_by_prerequisite(library: Library) -> dict[str, list[Handle]]:
@@ -237,6 +246,7 @@ class Weighed(NamedTuple):
     blob: str
     is_guidance: bool
     """Whether it is the prose of an imported rule: text that was written to be always in view."""
+    is_from_a_document: bool
     position: int
     weight: float
 
@@ -247,8 +257,8 @@ def _weight(weights: Signs) -> str:
 
 def _select(index: Index, layer: int, weights: Signs, where: str, *parameters: object) -> dict[Handle, Weighed]:
     sql = (
-        f"SELECT passages.number, memory, '{index.layer.name}' || path, blob, is_guidance, position,"
-        f" {_weight(weights)} AS weight FROM passages JOIN memories ON memories.number = memory"
+        f"SELECT passages.number, memory, '{index.layer.name}' || path, blob, is_guidance, is_from_a_document,"
+        f" position, {_weight(weights)} AS weight FROM passages JOIN memories ON memories.number = memory"
         f" WHERE {SERVABLE} AND {where}"
     )
     found = {}
@@ -276,11 +286,12 @@ def weighed(
     return _only_servable(library, found)
 
 
-def weightiest_orders(library: Library, weights: Signs, most: int) -> list[Weighed]:
-    """The prose of rules that have no condition and are not marked `always`, most binding first."""
+def weightiest_orders(library: Library, weights: Signs, most: int, sent: Iterable[str]) -> list[Weighed]:
+    """The prose of rules that have no condition and are not marked `always`: most binding first, documents last."""
     where = "type = 'rule' AND NOT always AND NOT has_condition AND NOT is_example"
-    order = "ORDER BY weight DESC, passages.number LIMIT ?2"
+    order = "ORDER BY is_from_a_document, weight DESC, passages.number LIMIT ?3"
     found: dict[Handle, Weighed] = {}
     for layer, index in enumerate(library.indexes):
-        found |= _select(index, layer, weights, f"{where} {order}", most)
-    return sorted(_only_servable(library, found).values(), key=lambda passage: -passage.weight)
+        found |= _select(index, layer, weights, f"{where} AND {_not_among(index)} {order}", _listed(sent), most)
+    orders = _only_servable(library, found).values()
+    return sorted(orders, key=lambda passage: (passage.is_from_a_document, -passage.weight))

@@ -41,6 +41,7 @@ _TABLES = {
     "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob TEXT, id, key TEXT, stem TEXT, type, title,
                     length, always, roles, last_day, retired, ignored, has_condition)""",
     "passages": f"""(number INTEGER PRIMARY KEY, memory INTEGER, position, size, length, terms, is_guidance,
+                    is_from_a_document,
                     {", ".join(Signs._fields)})""",
     "texts": "(number INTEGER PRIMARY KEY, fields, body, terms)",
     "facets": "(kind TEXT, value TEXT, number INTEGER, PRIMARY KEY (kind, value, number)) WITHOUT ROWID",

@@ -1,5 +1,6 @@
 """The MCP server. Each call opens the session afresh, so it sees commits, branch switches and settings at once."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from engram import __version__
 from engram.app.load import load, load_notices, no_match, pack_text, reading_notices, search_data
 from engram.app.responses import is_same_repository
 from engram.app.warm import Warmth
-from engram.errors import explain
+from engram.errors import UsageError, explain
 from engram.git.address import with_hidden_password
 from engram.hosts.texts import SERVER_INSTRUCTIONS
 from engram.index.library import Library
@@ -48,6 +49,7 @@ def _client_roots(context: Context) -> ListRoots | ListRootsResult:
 
 
 Roots = Annotated[ListRootsResult, Resolve(_client_roots)]
+Folder = Annotated[str, Field(description="The project's whole path, if it is not where the chat began.")]
 
 
 @contextmanager
@@ -59,7 +61,11 @@ def _in_turn(warmth: Warmth) -> Iterator[None]:
         raise ToolError(with_hidden_password(explain(error))) from None
 
 
-def _session(warmth: Warmth, roots: ListRootsResult) -> Session:
+def _session(warmth: Warmth, roots: ListRootsResult, folder: str) -> Session:
+    if folder:
+        if not Path(folder).is_absolute() or not os.path.isdir(folder):
+            raise UsageError(f"{folder} is not the whole path of a folder. Give the project's, or leave it out.")
+        return open_session(Path(folder), warmth.profile)
     return session_for([str(root.uri) for root in roots.roots], warmth.folder, warmth.profile)
 
 
@@ -82,29 +88,32 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
         ids: Annotated[list[str] | None, Field(description="Load these memories instead.")] = None,
         full: Annotated[bool, Field(description="Include every field of each memory.")] = False,
         query: Annotated[str, Field(description="Another name for task.")] = "",
+        folder: Folder = "",
     ) -> str:
         """Load the approved memories that matter to a task. With no task: the rules that always hold."""
         with _in_turn(warmth):
-            library = Library(_session(warmth, roots))
+            library = Library(_session(warmth, roots, folder))
             pack = load(library, f"{task} {query}", LoadOptions(for_agents=not full), ids or ())
             return _with_notices(library.session, pack_text(pack), *load_notices(library))
 
     @tool
-    def engram_search(roots: Roots, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> str:
+    def engram_search(
+        roots: Roots, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10, folder: Folder = ""
+    ) -> str:
         """List the memories closest to a topic, best first. engram_load with ids gives their text."""
         with _in_turn(warmth):
-            library = Library(_session(warmth, roots))
+            library = Library(_session(warmth, roots, folder))
             results = search_data(library, query, limit)["results"]
             lines = [f"- {one['id']} ({one['scope']} {one['type']}): {one['summary']}" for one in results]
             return _with_notices(library.session, "\n".join(lines) or no_match(library), *reading_notices(library))
 
     @tool
-    def engram_verify(roots: Roots, scope: Scope = None) -> str:
+    def engram_verify(roots: Roots, scope: Scope = None, folder: Folder = "") -> str:
         """Check every memory file, and the work tree against the approved text."""
         from engram.quality.verify import verify_store
 
         with _in_turn(warmth):
-            session = _session(warmth, roots)
+            session = _session(warmth, roots, folder)
             problems: list[str] = []
             for store in session.stores_in(scope):
                 problems += map(str, verify_store(session, store))
@@ -113,12 +122,12 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
             return _with_notices(session, "\n".join([f"Problems found: {len(problems)}.", *problems[:100]]))
 
     @tool
-    def engram_status(roots: Roots) -> str:
+    def engram_status(roots: Roots, folder: Folder = "") -> str:
         """Show each memory store, and what waits for the user's approval."""
         from engram.app.status import status, status_text
 
         with _in_turn(warmth):
-            session = _session(warmth, roots)
+            session = _session(warmth, roots, folder)
             hooks = f"Hooks answered by this server: {warmth.hooks_answered}."
             state = status(session)
             text = status_text(state)
@@ -140,11 +149,11 @@ def _add_saving_tool(server: MCPServer, name: str, warmth: Warmth) -> None:
 
     # The SDK runs both resolvers again after the answer. Queueing twice queues once, and the SDK asks again if the
     # question has changed meanwhile.
-    def queued(roots: Roots, text: str, type: str | None, scope: str | None, role: str) -> Any:
+    def queued(roots: Roots, text: str, type: str | None, scope: str | None, role: str, folder: str) -> Any:
         from engram.mcp.proposals import queue
 
         with _in_turn(warmth):
-            return queue(_session(warmth, roots), name, text, type, scope, role)
+            return queue(_session(warmth, roots, folder), name, text, type, scope, role)
 
     def asked(proposed: Annotated[Any, Resolve(queued)], context: Context) -> Elicit[Approval] | Approval:
         if proposed.can_be_approved and proposed.session.settings.flag("mcp.ask") and _can_ask(context):
@@ -158,6 +167,7 @@ def _add_saving_tool(server: MCPServer, name: str, warmth: Warmth) -> None:
         type: Annotated[MemoryType, Field(description="For text that is not a TYPE: line.")] = None,
         scope: Scope = None,
         role: Annotated[str, Field(description="Serve it to these comma-separated roles only.")] = "",
+        folder: Folder = "",
     ) -> str:
         with _in_turn(warmth):
             if isinstance(answer, AcceptedElicitation) and answer.data.save:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from engram.memory.markdown import Block, blocks_of, split_sections
+from engram.memory.markdown import Block, announces, bare, blocks_of, split_sections
 from engram.memory.model import Memory
 from engram.memory.wording import content_of, stored_variants
 from engram.text import size_of
@@ -15,6 +15,8 @@ _SHORT_EXAMPLE = 160
 _SMALL_GROUP = 250
 _SHORT_STEPS = 500
 _LARGE_ITEM = 900
+_WHOLE_LIST = 6000
+"""A longer list would not fit one hook reply."""
 _LONG_LESSON = 1600
 _BARE_LABEL = 40
 _LARGEST_BLOCK = 2000
@@ -106,20 +108,49 @@ def _as_example(block: Block, leads: list[int]) -> list[Passage]:
     return [Passage([one.position], leads + _frame(block), is_example=True) for one in inner]
 
 
+def _opens_a_list(block: Block) -> bool:
+    """Whether it is a sentence that its list completes, as "All is forbidden, except:" is. A bold label is none."""
+    is_sentence = block.kind in ("label", "paragraph", "item") and announces(block.text)
+    is_label = bare(block.text).strip().startswith(("**", "__")) and len(block.text) < _BARE_LABEL
+    return is_sentence and not is_label and any(child.kind in ("item", "table") for child in block.children)
+
+
+def _announces_an_example(block: Block) -> bool:
+    return announces(block.text) and any(map(_is_long_example, block.children[:1]))
+
+
 def _passages(block: Block, leads: list[int], is_first: bool) -> list[Passage]:
     if _is_long_example(block):
         return _as_example(block, leads)
+    if _opens_a_list(block):
+        return _as_whole_list(block, leads, is_first)
     own = _without_examples(block)
-    if len(own) == 1 or _stays_together(block):
-        examples = _examples_under(block, leads)
-        if examples and len(own) == 1 and (block.kind == "heading" or _size(own) < _BARE_LABEL):
-            return examples
+    examples = _examples_under(block, leads)
+    says_nothing_alone = block.kind == "heading" or _size(own) < _BARE_LABEL or _announces_an_example(block)
+    if examples and len(own) == 1 and says_nothing_alone:
+        return examples
+    if len(own) == 1 or (_stays_together(block) and not any(map(_announces_an_example, own))):
         return [Passage([one.position for one in own], leads, is_first=is_first), *examples]
+    return _passages_under(block, leads)
+
+
+def _passages_under(block: Block, leads: list[int]) -> list[Passage]:
     found = []
     for child in block.children:
         if child.kind != "end":
             found += _passages(child, leads + _frame(block), is_first=child is block.children[0])
     return found
+
+
+def _as_whole_list(block: Block, leads: list[int], is_first: bool) -> list[Passage]:
+    """A list that is too long to be one passage counts as an example, of which a cut start takes no part."""
+    own = _without_examples(block)
+    examples = _examples_under(block, leads)
+    if any(map(_announces_an_example, own)):
+        own, examples = block.with_descendants(), []
+    if _size(own) <= _WHOLE_LIST:
+        return [Passage([one.position for one in own], leads, is_first=is_first), *examples]
+    return [passage._replace(is_example=True) for passage in _passages_under(block, leads)]
 
 
 @lru_cache(maxsize=256)

@@ -300,7 +300,7 @@ def render_body(memory: Memory, variant: str, for_agents: bool) -> str:
     heading = sections[position].heading.strip()
     if memory.type == "rule":
         content = word_rule(content, variants, variant)
-        if for_agents:
+        if for_agents and (variants or not memory.items("source_files")):
             heading = f"## Rule variants (1/3 based on current: {variant.capitalize()})"
     blocks = []
     if not position:  # the content stands in for the opening section, which also holds the title

@@ -111,7 +111,7 @@ def _diffs(session: Session, plan: Plan) -> str:
 
 def _summary(session: Session, plan: Plan) -> str:
     by_source: dict[str, list[ImportRow]] = {}
-    for row in rows_of(plan):
+    for row in rows_of(session, plan):
         by_source.setdefault(row.source, []).append(row)
     return render("summary", by_source=by_source, start=start_after(session, plan), hint_words=HINT_WORDS)
 

@@ -1,5 +1,6 @@
 """What is wrong with what memories say, each finding with the command that fixes it."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,8 +12,9 @@ from engram.approval.soundness import is_overlong, rule_lines
 from engram.git.moves import last_changes
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
-from engram.index.queries import keys_by_name, unretired_keys
+from engram.index.queries import entries_with_text, keys_by_name, unretired_keys
 from engram.memory.fields import is_enforced
+from engram.memory.guidance import is_read_by_a_host
 from engram.memory.markdown import split_sections
 from engram.memory.model import Memory, reference_key
 from engram.memory.wording import content_of, lapsed_variants
@@ -28,7 +30,9 @@ from engram.quality.fixes import (
 from engram.related.compare import compare
 from engram.related.pairs import Pair, related_pairs
 from engram.serving.graph import cycles
-from engram.serving.staleness import ChangedSource, StaleName, Staleness, stale_citations
+from engram.serving.source_marks import own_text
+from engram.serving.staleness import ChangedSource, StaleName, Staleness, source_text_or_nothing, stale_citations
+from engram.sources.moved import files_pointing_at, files_with_a_note, points_at
 from engram.stores.store import Store
 
 _READ_AT_ONCE = 10_000
@@ -60,7 +64,7 @@ def find_flaws(library: Library) -> list[Flaw]:
         flaws += _stale_flaws(library, entries)
         lapsed += _wording_flaws(library, entries)
         overlong += _overlong_flaws(library, entries)
-    flaws += lapsed
+    flaws += lapsed + list(_emptied_file_flaws(library))
     for index in library.indexes:
         if not index.layer.label:  # a rule of another branch is that branch's business
             flaws += _dependency_flaws(Library.around(library.session, index.store))
@@ -139,6 +143,24 @@ def _stale_flaw(library: Library, entry: Entry, reason: Staleness) -> Flaw:
         return _repairable(library, "stale", entry, message, Repair(renames={path: reason.renamed_to}))
     message = f"it cites {path}, which is gone; if the rest still holds, edit it instead"
     return Flaw("stale", entry, message, archive_command(library, entry, f"{path} is gone."))
+
+
+def _emptied_file_flaws(library: Library) -> Iterator[Flaw]:
+    """Memories, and files for agents, that send the reader to a file whose text has moved into the store."""
+    session = library.session
+    noted = files_with_a_note(session)
+    emptied = [file for file in noted if not own_text(source_text_or_nothing(f"{session.root}/{file}")).strip()]
+    if not session.project or not emptied:
+        return
+    for file, others in files_pointing_at(session.project, emptied).items():
+        for entry in entries_with_text(library.indexes[0], file):
+            if points_at(entry.memory.body, file):
+                message = f"it points at {file}, whose text has moved into the store; edit that line out"
+                yield Flaw("stale", entry, message, shlex.join(["engram", "show", entry.memory.id]))
+        for_agents = [other for other in others if other.startswith(".") or is_read_by_a_host(other)]
+        for entry in library.indexes[0].with_facet("source_files", file)[:1] if for_agents else ():
+            message = f"it was moved out of {file}, which these still point at: {', '.join(for_agents)}"
+            yield Flaw("stale", entry, message, shlex.join(["git", "grep", "-nF", file, "--", *for_agents]))
 
 
 def _dependency_flaws(library: Library) -> Iterator[Flaw]:

@@ -3,6 +3,7 @@
 tree-sitter's grammar would not do: it can join a pipeline with the next line, or take a heredoc's text for commands.
 """
 
+import os
 import re
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ _SEPARATOR = r"\n|;;&?|;&?|&&?|\|[|&]?"
 _PLAIN = r"""[^ \t\n;&|<>()'"`$\\]++"""
 _ARITHMETIC = r"\(\((?:[^()\n]++|\((?:[^()\n]++|\([^()\n]*+\))*+\))*+\)\)"
 _BEFORE_A_COMMAND = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "esac")
+_WINDOWS_PATH = r"(?<![^\s\"'])(?:[A-Za-z]:|\.\.?)(?:\\[\w.-]+)+"
 _SUBSTITUTED = "$(…)"
 _DEEPEST = 40
 
@@ -23,6 +25,10 @@ class Command:
         self.piped_from = piped_from
         self.fed: str | None = None
         """The text of its heredoc or here-string."""
+        self.redirects: list[tuple[str, str]] = []
+        """Each sign, such as `2>`, with the word after it."""
+        self.separator = ""
+        """What follows it, such as `&&` or `|`."""
 
     @property
     def input(self) -> str:
@@ -62,6 +68,8 @@ class _TooDeep(Exception):
 
 def simple_commands(line: str) -> list[Command]:
     commands: list[Command] = []
+    if "\\" in line:
+        line = re.sub(_WINDOWS_PATH, lambda path: path[0].replace("\\", "/"), line)
     try:
         _Reader(line.replace("\r\n", "\n"), commands, depth=0).read_commands()
     except _TooDeep:
@@ -100,8 +108,11 @@ class _Reader:
         piped_from = None
         while not self._is_done and not self._take(r"\)"):
             command = Command(piped_from)
+            count_before = len(self._commands)
             self._read_command(command)
             separator = self._take(_SEPARATOR)
+            if len(self._commands) > count_before:  # after a subshell, it follows the last command in that
+                self._commands[-1].separator = separator
             if separator in ("|", "|&"):
                 piped_from = command
             elif command.words:  # a pipeline goes on past a line break
@@ -145,7 +156,7 @@ class _Reader:
             self._take(_BLANKS)
             redirect = self._take(_REDIRECT)
             if redirect:
-                self._read_target(command, redirect.lstrip("0123456789"))
+                self._read_target(command, redirect)
                 continue
             start = self._at
             word = self._read_word()
@@ -157,6 +168,8 @@ class _Reader:
         self._take(_BLANKS)
         start = self._at
         word = self._read_word()
+        command.redirects.append((redirect, word))
+        redirect = redirect.lstrip("0123456789")
         is_quoted = any(mark in self._text[start : self._at] for mark in "'\"\\")
         if redirect == "<<<":
             command.fed = word
@@ -251,3 +264,20 @@ class _Reader:
             _Reader(inner, self._commands, self._depth).read_commands()
             return _SUBSTITUTED
         return self._take(r"\$")
+
+
+def in_folders(commands: list[Command], folder: str) -> list[tuple[Command, str]]:
+    """Each command with the folder that it works in, by the `cd` before it or its own `git -C`."""
+    placed = []
+    for command in commands:
+        program, *arguments = command.words
+        operands = [word for word in arguments if not word.startswith("-")]
+        if program in ("cd", "pushd") and operands:
+            folder = _joined(folder, operands[0])
+        is_elsewhere = program == "git" and arguments[:1] == ["-C"] and operands
+        placed.append((command, _joined(folder, operands[0]) if is_elsewhere else folder))
+    return placed
+
+
+def _joined(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))

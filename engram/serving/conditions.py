@@ -59,14 +59,14 @@ def entries_for_paths(library: Library, paths: Sequence[str]) -> list[Entry]:
     return library.fetch(handles_for_paths(library, paths))
 
 
-def _fixed_folder(glob: str) -> str:
+def fixed_folder(glob: str) -> str:
     """The folders that a pattern names before its first wildcard; empty when it can match anywhere."""
     fixed = re.split(r"[*?[{]", glob)[0].removeprefix("./").lstrip("/")
     return fixed[: fixed.rfind("/") + 1]
 
 
 def _is_plainly_outside(path: str, globs: list[str], root: Path) -> bool:
-    folders = [_fixed_folder(glob) for glob in globs if not glob.startswith("!")]
+    folders = [fixed_folder(glob) for glob in globs if not glob.startswith("!")]
     if os.path.isdir(root / path):
         return not any(folder.startswith(f"{path}/") or f"{path}/".startswith(folder) for folder in folders)
     if os.path.isfile(root / path):
@@ -107,3 +107,16 @@ def _brought_by(library: Library, field: str, matching: Matching, text: str) -> 
             matched = matching([pattern for pattern, _ in rows], text)
             handles += [Handle(layer, number) for pattern, number in rows if pattern in matched]
     return library.fetch(sorted(library.servable(handles)))
+
+
+def waits_for_its_folder(memory: Memory, places: Sequence[str], task: str) -> bool:
+    """Whether it is a folder's own guidance, and neither a path nor a word of the task points to that folder."""
+    folders = [fixed_folder(glob) for glob in file_scope(memory) if not glob.startswith("!")]
+    if not memory.items("source_files") or not folders or not all(folders):
+        return False
+    words = re.findall(r"[\w-]+", task.casefold())
+    for folder in folders:
+        is_named = folder.rstrip("/").rpartition("/")[2].casefold() in words
+        if is_named or any(f"{place}/".startswith(folder) for place in places):
+            return False
+    return True

@@ -8,11 +8,14 @@ from typing import NamedTuple
 from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import SHORTENED, Library
+from engram.memory.markdown import as_block
 from engram.memory.model import fold, reference_key
 from engram.memory.wording import render_memory
 from engram.serving.graph import Dependencies
+from engram.serving.matching import WordMatch
 from engram.serving.ranking import Match, Ranking, pointers, rank
-from engram.serving.selection import ChatHistory, Piece, Selection
+from engram.serving.retrieval import best_passages
+from engram.serving.selection import USUAL_ROOM, ChatHistory, Piece, Selection
 from engram.serving.short_form import ShortForm
 from engram.serving.staleness import Staleness
 from engram.stores.records import Chat
@@ -43,6 +46,8 @@ class Loaded(NamedTuple):
     ranking: Ranking | None = None
     start_text: str = ""
     """At the start of a chat: all of the above, as hooks give it."""
+    cut: Sequence[Piece] = ()
+    """At the start of a chat: the guidance that a person's budget leaves out."""
 
     @property
     def omitted(self) -> int:
@@ -68,7 +73,16 @@ class FullForm(ShortForm):
         self._for_agents = for_agents
 
     def whole(self, entry: Entry) -> str:
-        blocks = [render_memory(entry.memory, self._variant_for(entry), self._for_agents)]
+        return self._with_remarks(entry, render_memory(entry.memory, self._variant_for(entry), self._for_agents))
+
+    def part(self, entry: Entry, passages: Sequence[int]) -> str:
+        memory = entry.memory
+        body = f"# {memory.title}\n\n## Content\n\n{as_block(self._text_of_part(entry, passages), bullet=False)}\n"
+        text = render_memory(memory._replace(body=body), "balanced", self._for_agents)  # it is worded already
+        return self._with_remarks(entry, f"{text}\n\n> In part. `engram load --id {memory.id}` gives all of it.")
+
+    def _with_remarks(self, entry: Entry, text: str) -> str:
+        blocks = [text]
         if entry.branch:
             blocks.append(f"> From branch {entry.branch}.")
         if causes := self.staleness(entry):
@@ -76,21 +90,26 @@ class FullForm(ShortForm):
         return "\n\n".join(blocks)
 
 
-def _fill(library: Library, wanted: Sequence[Entry], limit: int | None, options: LoadOptions) -> Loaded:
+def _fill(
+    library: Library, wanted: Sequence[Entry], limit: int | None, options: LoadOptions, task: WordMatch | None = None
+) -> Loaded:
     """Takes memories with their prerequisites, for as long as the count and the budget last."""
     room = 4 * options.budget_tokens if options.budget_tokens is not None else sys.maxsize
+    is_as_a_hook = task and not options.unlimited and options.budget_tokens is None
     form = FullForm(library, options.for_agents)
     selection = Selection(form, ChatHistory(Chat.unrecorded(), ""), room)
     dependencies = Dependencies(library, wanted)
     form.look_up_staleness(list(dependencies.entries.values()))
+    passages = best_passages(library, task, wanted) if task and not options.unlimited else {}
     names = dict.fromkeys(entry.name for entry in wanted)
     over_budget = {}
     for name in names:
         group = [needed for needed in dependencies.with_prerequisites(name) if needed not in selection.pieces]
         if limit and selection.pieces and len(selection.pieces) + len(group) > limit:
             continue
+        within = USUAL_ROOM if is_as_a_hook and selection.pieces else None
         for needed in group[:limit]:  # the best match keeps its place, with its nearest prerequisites
-            if not selection.add(Piece(dependencies.entries[needed])):
+            if not selection.add(Piece(dependencies.entries[needed], passages.get(needed)), within):
                 over_budget[needed] = dependencies.entries[needed]
             if name in over_budget:
                 break
@@ -105,7 +124,7 @@ def pack_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
     ranking = rank(library, task, form.unlimited)
     limit = None if form.unlimited else library.settings.count("load.limit")
     considered = ranking.related[: limit and limit + _SPARE]
-    pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form)
+    pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form, ranking.words)
     related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
     shown = {library.handle(entry) for entry in (*(one.entry for one in pack.served), *pack.over_budget)}
     return pack._replace(

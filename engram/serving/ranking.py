@@ -5,17 +5,10 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from engram.index.library import Handle, Library
+from engram.serving import tuning
 from engram.serving.conditions import handles_for_paths, is_about_other_files, paths_in_task
 from engram.serving.matching import WordMatch, head_and_tail
 from engram.serving.meaning import Meaning
-from engram.serving.tuning import (
-    ENOUGH_BY_WORDS,
-    ENOUGH_WITH_MEANING,
-    MARGIN,
-    SHARE_BY_WORDS,
-    SHARE_WITH_MEANING,
-    WORD_WEIGHT,
-)
 
 _POOL = 32
 _SKILL_LIFT = 1.25
@@ -120,7 +113,9 @@ def _with_meaning(
     for handle, (name, _) in library.servable(cosines.keys() - known.keys()).items():
         known[handle] = Match(handle, name, 0, words.evidence(words.score(handle)))
     scored = [
-        match._replace(score=cosines.get(handle, 0) + WORD_WEIGHT * match.evidence, cosine=cosines.get(handle, 0))
+        match._replace(
+            score=cosines.get(handle, 0) + tuning.WORD_WEIGHT * match.evidence, cosine=cosines.get(handle, 0)
+        )
         for handle, match in known.items()
     ]
     return _best_first(scored), affinity
@@ -128,7 +123,7 @@ def _with_meaning(
 
 def _is_an_answer(words: WordMatch, best: Match, affinity: float) -> bool:
     is_asked_for = words.covered_by(best.handle) and (best.cosine or 0) >= _SOME_MEANING
-    return is_asked_for or best.score + _AFFINITY_WEIGHT * affinity >= ENOUGH_WITH_MEANING
+    return is_asked_for or best.score + _AFFINITY_WEIGHT * affinity >= tuning.ENOUGH_WITH_MEANING
 
 
 def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -> Ranking:
@@ -136,7 +131,7 @@ def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -
     anchored = [match for match in matches if match.evidence]
     related = []
     if anchored and _is_an_answer(words, anchored[0], affinity):
-        related = [match for match in anchored if match.score >= SHARE_WITH_MEANING * anchored[0].score]
+        related = [match for match in anchored if match.score >= tuning.SHARE_WITH_MEANING * anchored[0].score]
     loaded = {match.handle for match in related}
     is_near = bool(matches) and matches[0].score + _AFFINITY_WEIGHT * affinity >= _ENOUGH_TO_POINT
     weak = [match for match in matches if match.handle not in loaded]
@@ -157,14 +152,14 @@ def _rank_by_topic(library: Library, task: str, everything: bool) -> Ranking:
     pool = max(_POOL, 2 * library.settings.count("load.limit"))
     matches = _by_words(library, words, task, None if everything else pool)
     meaning = _meaning_for(library, words)
-    if meaning and not _words_decide(words, matches, MARGIN):
+    if meaning and not _words_decide(words, matches, tuning.MARGIN):
         together = _with_meaning(library, meaning, words, matches)
         if together:
             return _cut_with_meaning(words, *together)
-    if not matches or (matches[0].score < ENOUGH_BY_WORDS and not words.covered_by(matches[0].handle)):
+    if not matches or (matches[0].score < tuning.ENOUGH_BY_WORDS and not words.covered_by(matches[0].handle)):
         return Ranking(words, [], matches)
     matches = _lifted_by_graph(library, meaning, matches)
-    related = [match for match in matches if match.score >= SHARE_BY_WORDS]
+    related = [match for match in matches if match.score >= tuning.SHARE_BY_WORDS]
     return Ranking(words, related, matches[len(related) :], worth_pointing_to=meaning is not None)
 
 

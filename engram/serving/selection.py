@@ -1,15 +1,18 @@
 """A selection: the pieces of memory that fit one reply, without what the chat has already."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from engram.index.database import Entry
 from engram.index.schema import WHOLE
+from engram.memory.fields import has_forbidding_heading
 from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.passages import GAP, outline, unfenced
 from engram.memory.wording import content_of
 from engram.serving.short_form import ShortForm
+from engram.serving.tuning import LARGEST_PASTE
 from engram.stores.records import Chat
 from engram.text import size_of
 
@@ -20,6 +23,7 @@ USUAL_ROOM = 10_000
 """In UTF-8 bytes. Past it, Codex and Claude Code cut a hook's reply."""
 FRAME_SIZE = 900
 """Kept back from a reply for its heading, closing line, notice and proof."""
+_SHORT_OPENING = 50
 _HEADING = "Engram: approved memory. Follow it."
 _POINTERS_HEADING = "More, with `engram load --id <id>`:"
 
@@ -60,13 +64,17 @@ class ChatHistory:
         for position in piece.passages or [WHOLE]:
             self.chat.note(f"text {piece.entry.name} {position}", f"{piece.entry.blob} {self._variant}")
 
-    @property
-    def bytes_sent(self) -> int:
-        return self.chat.count("bytes")
+    def note_floor(self, size: int) -> None:
+        self.chat.set_count("bytes in the floor", size)
+
+    def share_sent(self, stored: int) -> float:
+        """How much the chat has had of this many stored bytes, leaving aside what every chat gets whole."""
+        floor = self.chat.count("bytes in the floor")
+        return max(0, self.chat.count("bytes") - floor) / max(1, min(LARGEST_PASTE, stored - floor))
 
     def note_bytes(self, size: int) -> None:
         if size:
-            self.chat.set_count("bytes", self.bytes_sent + size)
+            self.chat.set_count("bytes", self.chat.count("bytes") + size)
 
     def was_named(self, entry: Entry) -> bool:
         return self.chat.has(f"name {entry.name}", entry.blob)
@@ -116,6 +124,7 @@ class Selection:
         """Memories that were wanted, and that the chat has already."""
         self._texts: dict[str, str] = {}
         self._pointer_lines: list[str] = []
+        self._openings: dict[tuple[str, str], Entry] = {}
         self.size = 0
 
     def text_of(self, piece: Piece) -> str:
@@ -134,22 +143,62 @@ class Selection:
         return earlier._replace(passages=tuple(sorted({*earlier.passages, *piece.passages})))
 
     def add(self, piece: Piece, within: int | None = None) -> bool:
-        """False when the parcel would outgrow its room, or the smaller size `within`."""
+        """False when the selection would outgrow its room, or the smaller size `within`."""
         key = piece.entry.name
         new = self.known.new_part(self._joined_with_earlier(piece))
         if not new:
             self.reused.add(key)
             return True
-        text = self.text_of(new)
+        text = self._under_last_heading(new, self._without_repeated_opening(new, self.text_of(new)))
         size = self.size + size_of(text) + 2
         if key in self._texts:
             size -= size_of(self._texts[key]) + 2
         if size > min(self.room, within or self.room):
             return False
         self.pieces[key], self._texts[key], self.size = new, text, size
+        self._openings.setdefault(_opening_of(new.entry.memory, text), new.entry)
         return True
 
-    def add_what_fits(self, piece: Piece) -> Piece | None:
+    def _without_repeated_opening(self, piece: Piece, text: str) -> str:
+        """An import gives each part of a section the section's introduction. One reply needs it once."""
+        source, opening = _opening_of(piece.entry.memory, text)
+        first = self._openings.get((source, opening))
+        if not source or not first or first.name == piece.entry.name or len(opening) < _SHORT_OPENING:
+            return text
+        return text.replace(f"\n{opening}\n", f"\n(Opens as [{self.form.short_id(first.memory)}] does.)\n", 1)
+
+    def _under_last_heading(self, piece: Piece, text: str) -> str:
+        """Of a path of headings, what the memory before it shares is shown as a level, as it was in their file."""
+        memory = piece.entry.memory
+        last = next(reversed(self.pieces.values()), piece).entry.memory
+        is_sibling = memory.items("source_files") and last.items("source_files") == memory.items("source_files")
+        if not is_sibling or piece.entry.name in self.pieces or has_forbidding_heading(memory):
+            return text
+        *above, own = memory.title.split(" > ")
+        shared = len(os.path.commonprefix([above, last.title.split(" > ")]))
+        if not shared:
+            return text
+        return text.replace(f"] {memory.title}", f"] {'#' * (shared + 1)} {' > '.join([*above[shared:], own])}", 1)
+
+    def copy(self) -> "Selection":
+        twin = Selection(self.form, self.known, self.room)
+        twin.add_in_order(self.pieces.values())
+        return twin
+
+    def add_in_order(self, pieces: Iterable[Piece]) -> list[Piece]:
+        """Returns the rest, from the first that does not fit. One that no reply could hold is named in its place."""
+        waiting = list(pieces)
+        for number, piece in enumerate(waiting):
+            rest = self._add_what_fits(piece)
+            if rest and not (self._never_fits(rest) and self.point_to(rest.entry)):
+                return [rest, *waiting[number + 1 :]]
+        return []
+
+    def _never_fits(self, piece: Piece) -> bool:
+        smallest = piece._replace(passages=(piece.passages or (0,))[:1]) if outline(piece.entry.memory) else piece
+        return size_of(self.text_of(smallest)) + 2 > self.room
+
+    def _add_what_fits(self, piece: Piece) -> Piece | None:
         """Returns the rest. Only a memory too long for any reply is cut, and then between its passages."""
         if self.add(piece):
             return None
@@ -165,7 +214,7 @@ class Selection:
                 fitting = count
             else:
                 too_many = count
-        return piece._replace(passages=wanted[fitting:])
+        return piece._replace(passages=wanted[fitting:], is_sequel=piece.is_sequel or bool(fitting))
 
     def point_to(self, entry: Entry, within: int | None = None) -> bool:
         if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
@@ -200,21 +249,11 @@ class Selection:
             known.note_name(entry)
 
 
-def into_selections(pieces: Iterable[Piece], form: ShortForm, known: ChatHistory, room: int) -> list[Selection]:
-    """As many as it takes. A piece that can neither fit nor be cut is named in its place."""
-    selections = [Selection(form, known, room)]
-    for piece in pieces:
-        rest = selections[-1].add_what_fits(piece)
-        while rest:
-            selections.append(Selection(form, known, room))
-            rest = selections[-1].add_what_fits(rest)
-            if rest and not selections[-1].size:
-                selections[-1].point_to(rest.entry)
-                break
-    return selections
+def _opening_of(memory: Memory, text: str) -> tuple[str, str]:
+    """Its source, and the paragraph below the first line of its served text."""
+    return memory.text("source_files"), text.partition("\n")[2].partition("\n\n")[0]
 
 
-def under_heading(blocks: list[str]) -> str:
-    if not any(blocks):
-        return ""
-    return "\n\n".join(filter(None, [_HEADING, *blocks]))
+def under_heading(blocks: Iterable[str], gap: str = "\n\n") -> str:
+    text = gap.join(filter(None, blocks))
+    return text and f"{_HEADING}{gap}{text}"

@@ -1,29 +1,23 @@
-"""What a chat starts with: all that is marked `always`, the orders of other rules, and a catalogue of the rest."""
+"""What a chat starts with: the floor, the orders of other rules within a budget, and a catalogue of the rest."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from engram.index import queries
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.index.queries import guidance_sizes, weightiest_orders
+from engram.index.queries import Weighed, guidance_size, weighed, weightiest_orders
 from engram.index.schema import WHOLE
 from engram.memory.fields import has_condition, is_guidance
 from engram.memory.model import Memory
 from engram.memory.passages import outline
 from engram.memory.wording import content_of
+from engram.serving import tuning
+from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
-from engram.serving.selection import (
-    FRAME_SIZE,
-    USUAL_ROOM,
-    ChatHistory,
-    Piece,
-    Selection,
-    into_selections,
-    under_heading,
-)
+from engram.serving.selection import ChatHistory, Piece, Selection
 from engram.serving.short_form import ShortForm
-from engram.serving.tuning import LARGEST_PASTE, START_SHARE, WEIGHTS
 from engram.settings import AUTOMATIC, Settings
 from engram.text import size_of
 
@@ -31,73 +25,45 @@ _SMALLEST_ORDER = 30
 _KEPT_BACK = 400
 """From the budget, for headings, and for the line that says what is left out."""
 _CATALOGUE_SHARE = 0.08
+_READ_AT_ONCE = 64
 _MOST_MISFITS = 20
 _MOST_NAMED = 100
 _MOST_TOPICS = 12
 
-_LEAST_AUTOMATIC = 19_000
+LEAST_AUTOMATIC = 19_000
 
 
 class Start(NamedTuple):
-    always: list[Piece]
-    standing: list[Piece]
+    pieces: list[Piece]
     catalogue: list[Entry]
     unnamed: int
     """How many memories are neither sent nor in the catalogue."""
     closing: str
     """The line that says so."""
+    cut: list[Piece]
+    """What a host loaded in every chat, and a `start.budget` that a person has set leaves out."""
+    floor_size: int
+    """The bytes of what is sent whole, whatever the budget."""
 
-    @property
-    def pieces(self) -> list[Piece]:
-        return [*self.always, *self.standing]
+    def whole(self, form: ShortForm, known: ChatHistory) -> Selection:
+        """All of it in one selection, for a file or a terminal."""
+        selection = Selection(form, known, sys.maxsize)
+        selection.add_in_order(self.pieces)
+        for entry in self.catalogue:
+            selection.point_to(entry)
+        return selection
 
 
 class StartSize(NamedTuple):
     """In bytes."""
 
     always: int
+    """Of what is sent whole, whatever the budget."""
     standing: int
     left_out: int
     """The orders that do not fit, and so arrive only when a prompt or an action calls for them."""
-
-
-def _always_pieces(library: Library, known: ChatHistory) -> list[Piece]:
-    pieces = []
-    for entry in with_prerequisites(library, queries.always_entries(library)):
-        reason = "marked always" if entry.memory.always else "a memory marked always depends on it"
-        if new := known.new_part(Piece(entry, None, reason)):
-            pieces.append(new)
-    return pieces
-
-
-def _whole_store(library: Library, selection: Selection, sent: set[str]) -> bool:
-    """Whether all that has no condition fits. If so, the parcel holds it."""
-    if queries.optional_size(library) > 2 * selection.room:  # spares reading a store that cannot fit
-        return False
-    entries = with_prerequisites(library, queries.unconditional_entries(library))
-    selection.form.look_up_staleness(entries)
-    unsent = [entry for entry in entries if entry.name not in sent]
-    return all(selection.add(Piece(entry, None, "the whole store fits start.budget")) for entry in unsent)
-
-
-def _orders(library: Library, most: int) -> Iterator[tuple[Entry, int]]:
-    """Their memories are read a few at a time, as far as the budget lasts."""
-    orders = weightiest_orders(library, WEIGHTS, most)
-    for first in range(0, len(orders), 64):
-        some = orders[first : first + 64]
-        entries = library.fetch([order.memory for order in some])
-        yield from zip(entries, [order.position for order in some], strict=True)
-
-
-def _add_orders(library: Library, selection: Selection, sent: set[str], within: int) -> None:
-    misfits = 0
-    for entry, position in _orders(library, 4 * within // _SMALLEST_ORDER):
-        passages = None if position == WHOLE else (position,)
-        if entry.name in sent or selection.add(Piece(entry, passages, "a rule with no condition"), within):
-            continue
-        misfits += 1
-        if misfits == _MOST_MISFITS:
-            return
+    cuts_guidance: bool = False
+    """Whether some of those were in every chat before."""
 
 
 def _add_catalogue(library: Library, selection: Selection, sent: set[str]) -> None:
@@ -118,41 +84,6 @@ def _closing(library: Library, unnamed: int, has_parts: bool) -> str:
     return " ".join(sentences)
 
 
-def start_of(form: ShortForm, library: Library, known: ChatHistory, budget: int) -> Start:
-    """It depends on the store and the host, and not on what a chat has had."""
-    known = known.at_first()
-    always = _always_pieces(library, known)
-    form.look_up_staleness([piece.entry for piece in always])
-    sent = {piece.entry.name for piece in always}
-    room = max(1, budget - _KEPT_BACK)
-    selection = Selection(form, known, room)
-    if not _whole_store(library, selection, sent):
-        selection = Selection(form, known, room)
-        _add_orders(library, selection, sent, int(room * (1 - _CATALOGUE_SHARE)) or 1)
-    _add_catalogue(library, selection, sent)
-    standing = list(selection.pieces.values())
-    named = sent | selection.reused | set(selection.pieces) | {entry.name for entry in selection.pointers}
-    unnamed = max(0, queries.servable_count(library) - len(named))
-    closing = _closing(library, unnamed, has_parts=any(piece.passages for piece in standing))
-    return Start(always, standing, selection.pointers, unnamed, closing)
-
-
-def pages_of(start: Start, form: ShortForm, known: ChatHistory, reply_size: int = USUAL_ROOM) -> list[Selection]:
-    """The start as replies that each fit a host's cap."""
-    room = reply_size - FRAME_SIZE
-    pages = into_selections(start.pieces, form, known, room)
-    for entry in start.catalogue:
-        if not pages[-1].point_to(entry):
-            pages.append(Selection(form, known, room))
-            pages[-1].point_to(entry)
-    return pages
-
-
-def page_texts(start: Start, pages: list[Selection]) -> list[str]:
-    *earlier, last = [list(page.blocks()) for page in pages]
-    return [*map(under_heading, earlier), under_heading([*last, start.closing])]
-
-
 def _size_of_orders(memory: Memory) -> int:
     parts = outline(memory)
     if not parts:
@@ -161,40 +92,116 @@ def _size_of_orders(memory: Memory) -> int:
     return size_of(parts.text_of(orders))
 
 
-def start_size(memories: Sequence[Memory], settings: Settings) -> StartSize:
+def _pieces(library: Library, known: ChatHistory, floor: list[Entry]) -> list[Piece]:
+    pieces = []
+    names = {entry.name for entry in floor}
+    for entry in with_prerequisites(library, floor):
+        reason = "a memory in every chat depends on it"
+        if entry.name in names:
+            reason = "marked always" if entry.memory.always else "its host loaded it in every chat"
+        pieces.append(known.new_part(Piece(entry, None, reason)))
+    return list(filter(None, pieces))
+
+
+def _add_all(selection: Selection, entries: Sequence[Entry], reason: str) -> bool:
+    """Adds all the memories, if they fit."""
+    trial = selection.copy()
+    selection.form.look_up_staleness(entries)
+    if not all(trial.add(Piece(entry, None, reason)) for entry in entries):
+        return False
+    return all(selection.add(Piece(entry, None, reason)) for entry in entries)
+
+
+def _add_orders(library: Library, selection: Selection, orders: list[Weighed], within: int, reason: str) -> None:
+    """Their memories are read a few at a time, as far as the budget lasts."""
+    misfits = 0
+    for first in range(0, len(orders), _READ_AT_ONCE):
+        some = orders[first : first + _READ_AT_ONCE]
+        for entry, order in zip(library.fetch([order.memory for order in some]), some, strict=True):
+            passages = None if order.position == WHOLE else (order.position,)
+            misfits += not selection.add(Piece(entry, passages, reason), within)
+            if misfits == _MOST_MISFITS:
+                return
+
+
+def _add_within_budget(library: Library, selection: Selection, guidance: list[Entry], sent: set[str]) -> None:
+    """`guidance` is the part of the floor that a person's budget may cut. It goes before all else."""
+    within = int(selection.room * (1 - _CATALOGUE_SHARE)) or 1
+    if not _add_all(selection, guidance, "its host loaded it in every chat"):
+        passages = weighed(library, [], map(library.handle, guidance), tuning.WEIGHTS).values()
+        orders = sorted((one for one in passages if one.is_guidance), key=lambda one: -one.weight)
+        _add_orders(library, selection, orders, within, "its host loaded it in every chat, and start.budget cuts it")
+    sent = sent | {entry.name for entry in guidance}
+    if queries.optional_size(library, sent) <= 2 * selection.room:  # spares reading a store that cannot fit
+        entries = with_prerequisites(library, queries.unconditional_entries(library))
+        unsent = Floor(library).in_order(entry for entry in entries if entry.name not in sent)
+        if _add_all(selection, unsent, "the whole store fits start.budget"):
+            return
+    orders = weightiest_orders(library, tuning.WEIGHTS, 4 * within // _SMALLEST_ORDER, sent)
+    _add_orders(library, selection, orders, within, "a rule with no condition")
+
+
+def _left_out(guidance: list[Entry], selection: Selection) -> list[Piece]:
+    known = selection.known.at_first()
+    selection.note_as_sent(known)
+    return list(filter(None, (known.new_part(Piece(entry)) for entry in guidance)))
+
+
+def start_of(form: ShortForm, library: Library, known: ChatHistory, budget: int | None = None) -> Start:
+    """It depends on the store and the host, and not on what a chat has had. `budget` stands in for the setting."""
+    known = known.at_first()
+    floor = Floor(library).in_every_chat()
+    may_cut = budget is not None or not is_automatic(library.settings)
+    guidance = [entry for entry in floor if may_cut and not entry.memory.always]
+    uncut = _pieces(library, known, [entry for entry in floor if entry.memory.always or not may_cut])
+    form.look_up_staleness([piece.entry for piece in uncut])
+    sent = {entry.name for entry in floor if entry.memory.always or not may_cut} | {one.entry.name for one in uncut}
+    if budget is None:
+        budget = _budget(library.settings, guidance_size(library), [entry.memory for entry in floor])
+    selection = Selection(form, known, max(1, budget - _KEPT_BACK))
+    _add_within_budget(library, selection, guidance, sent)
+    _add_catalogue(library, selection, sent)
+    standing = [selection.pieces[entry.name] for entry in guidance if entry.name in selection.pieces]
+    standing += [piece for piece in selection.pieces.values() if piece not in standing]
+    named = sent | selection.reused | set(selection.pieces) | {entry.name for entry in selection.pointers}
+    unnamed = max(0, queries.servable_count(library) - len(named))
+    closing = _closing(library, unnamed, has_parts=any(piece.passages for piece in standing))
+    floor_size = sum(size_of(entry.memory.body) for entry in floor if entry.name in sent)
+    return Start([*uncut, *standing], selection.pointers, unnamed, closing, _left_out(guidance, selection), floor_size)
+
+
+def is_automatic(settings: Settings) -> bool:
+    return settings.values["start.budget"] == AUTOMATIC
+
+
+def _budget(settings: Settings, guidance: int, floor: Sequence[Memory]) -> int:
+    """The bytes for what is not sent whole anyway. Unless it is set, it grows with the rules that were imported."""
+    if not is_automatic(settings):  # guidance that was always on is never cut, but it uses the budget up
+        return settings.count("start.budget") - sum(
+            size_of(one.body) for one in floor if one.always and is_guidance(one)
+        )
+    in_floor = sum(size_of(memory.body) for memory in floor if is_guidance(memory))
+    wanted = int(tuning.START_SHARE * min(guidance, tuning.LARGEST_PASTE)) - in_floor
+    return max(LEAST_AUTOMATIC, wanted)
+
+
+def start_budget(library: Library) -> int:
+    floor = [entry.memory for entry in Floor(library).in_every_chat()]
+    return _budget(library.settings, guidance_size(library), floor)
+
+
+def start_size(library: Library, memories: Sequence[Memory]) -> StartSize:
     """An estimate for memories that are in no store yet."""
-    always = sum(size_of(content_of(memory)) for memory in memories if memory.always)
-    others = [memory for memory in memories if not memory.always and not has_condition(memory)]
-    room = budget_for(memories, settings)
+    floor = Floor(library)
+    unconditional = [memory for memory in memories if memory.always or not has_condition(memory)]
+    loaded = [memory for memory in unconditional if memory.always or floor.has(memory)]
+    whole = {memory.path for memory in loaded if memory.always or is_automatic(library.settings)}
+    always = sum(size_of(content_of(memory)) for memory in unconditional if memory.path in whole)
+    others = [memory for memory in unconditional if memory.path not in whole]
+    room = _budget(library.settings, sum(size_of(one.body) for one in unconditional if is_guidance(one)), loaded)
     everything = sum(size_of(content_of(memory)) for memory in others)
     if everything <= room:
         return StartSize(always, everything, 0)
     orders = sum(_size_of_orders(memory) for memory in others if memory.type == "rule")
     standing = min(orders, int(room * (1 - _CATALOGUE_SHARE)))
-    return StartSize(always, standing, orders - standing)
-
-
-def budget_range(settings: Settings) -> tuple[int, int]:
-    """The least and the most that `start.budget` can come to."""
-    if settings.values["start.budget"] == AUTOMATIC:
-        return _LEAST_AUTOMATIC, int(START_SHARE * LARGEST_PASTE)
-    return settings.count("start.budget"), settings.count("start.budget")
-
-
-def _budget(settings: Settings, guidance: int, marked_always: int) -> int:
-    """Imported guidance was in front of the agent all the time, so the start grows with it. Saved lessons were not."""
-    least, most = budget_range(settings)
-    wanted = int(START_SHARE * guidance) - marked_always
-    return max(least, min(wanted, most))
-
-
-def start_budget(library: Library) -> int:
-    return _budget(library.settings, *guidance_sizes(library))
-
-
-def budget_for(memories: Sequence[Memory], settings: Settings) -> int:
-    """For memories that are in no store yet."""
-    guidance = [memory for memory in memories if is_guidance(memory) and not has_condition(memory)]
-    size = sum(size_of(memory.body) for memory in guidance)
-    marked_always = sum(size_of(memory.body) for memory in guidance if memory.always)
-    return _budget(settings, size, marked_always)
+    return StartSize(always, standing, orders - standing, len(whole) < len(loaded))

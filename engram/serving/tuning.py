@@ -29,7 +29,7 @@ WEIGHTS = Signs(
     is_example=0,
 )
 """A passage's weight says how binding it looks. The start takes the weightiest."""
-START_SHARE = 0.5
+START_SHARE = 0.65
 """The share of imported guidance that a chat starts with. Up to there, weight foretells a need as well as words do."""
 LABEL_SHARE = 0.5
 """Later, a passage's score is its weight, its evidence, and this much of the evidence for its memory's labels."""
@@ -41,6 +41,12 @@ FULL_SHARE = 0.6
 EASING = 20.0
 """Until then it needs less, by this times the share that is left."""
 EXTRA_FOR_AN_ACTION = 0.5
+EXTRA_FOR_AN_EDIT = 1.0
 EXTRA_FOR_A_FOLLOW_UP = 1.0
+MOST_FOR_AN_EDIT = 3
+ENOUGH_FOR_AN_EDIT = 1.0
+"""The evidence that a memory needs from the text that an agent writes."""
+SHARE_FOR_AN_EDIT = 0.6
+BYTES_FOR_AN_EDIT = 3000
 LARGEST_PASTE = 100_000
 """Not fitted. No one would paste more bytes, so a larger store gives a chat no more than one of this size."""

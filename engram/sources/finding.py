@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,22 +14,20 @@ from engram.git.commits import changed_paths
 from engram.git.discovery import worktree_roots
 from engram.git.repo import run_git
 from engram.index.globs import matcher
-from engram.memory.naming import fingerprint
-from engram.secrets.masking import mask
-from engram.serving.source_marks import own_text
-from engram.sources.references import imported_names, linked_names
-from engram.sources.source import (
-    Kind,
-    Reach,
-    Source,
+from engram.memory.guidance import (
     is_host_rule_file,
     is_host_skill,
     is_instruction_file,
+    is_read_by_a_host,
     is_readme,
     is_text,
-    joined,
-    kind_of,
 )
+from engram.memory.naming import fingerprint
+from engram.secrets.masking import mask
+from engram.serving.floor import opencode_instructions
+from engram.serving.references import imported_names, linked_names
+from engram.serving.source_marks import own_text
+from engram.sources.source import Kind, Reach, Source, joined, kind_of
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import decode_loosely, exact_bytes, read_json, read_source, source_text
@@ -49,6 +48,8 @@ ENGRAMS_OWN = "Engram's own"
 UNTRACKED = "it is not committed; commit it, or name it with --file"
 _OWN_FILES = (f"/{WORKSPACE_PREFIX}", "/.*/**/engram{,.*}", ".git/")
 
+_LONGEST_FOLDER_NAME = 200
+AUTO_MEMORY = "claude-auto-memory/"
 _INDEX_LINE = re.compile(r"(?m)^[-*] \[[^\[\]]*\]\([^()/]+\.md\).*\n?")
 _TYPE = re.compile(r"(?m)^ *type: *[\"']?(\w+)")
 
@@ -173,16 +174,9 @@ class Project:
         return source._replace(text=text, has_uncommitted_edit=own_text(text).split() != own_text(source.text).split())
 
     def opencode_instructions(self) -> list[str]:
-        """Patterns of the files that OpenCode puts in front of its agent."""
         if "opencode.json" not in self._files or self.read("opencode.json").skipped:
             return []
-        try:
-            listed = read_json(self.root / "opencode.json").get("instructions")
-        except EngramError:
-            return []  # OpenCode reports its own settings' faults
-        if not isinstance(listed, list):
-            return []
-        return [item for item in listed if isinstance(item, str)]
+        return opencode_instructions(self.root)
 
 
 class SourceChoice(NamedTuple):
@@ -243,8 +237,7 @@ def _usual_files(project: Project, everything: bool) -> set[str]:
     for file in [*project.text_files(), *project.ignored_at_top()]:
         if is_host_skill(file) or is_others(file.lower()):
             continue
-        is_read_by_a_host = is_instruction_file(file) or is_host_rule_file(file) or is_listed(file)
-        if is_read_by_a_host or (is_wanted(file.lower()) and not is_unwanted(file.lower())):
+        if is_read_by_a_host(file) or is_listed(file) or (is_wanted(file.lower()) and not is_unwanted(file.lower())):
             usual.add(file)
     return usual
 
@@ -271,6 +264,7 @@ class _Search:
     def take(self, file: str, is_named: bool = False) -> Source:
         if file not in self._found:
             source = self._project.read(file, is_named)
+            source = source._replace(is_pulled_in=self._is_listed(file))
             if self._is_listed(file) and source.kind == "document":
                 source = source._replace(kind="rules")
             if self._is_listed(file) and source.reach.is_manual:  # OpenCode pays no heed to another host's fields
@@ -325,6 +319,7 @@ class _Search:
             after = before._replace(referrer=importer.file, inherited=reach)
         elif is_new:
             after = before._replace(referrer=importer.file, inherited=reach._replace(always=False))
+        after = after._replace(is_pulled_in=after.is_pulled_in or not reach.is_manual)
         self._found[file] = after
         return after != before and _is_guidance(after)
 
@@ -373,7 +368,7 @@ def _patterns(file: Path) -> list[str]:
 def auto_memory_sources(session: Session, store: Store, exclude: Sequence[str]) -> list[Source]:
     folder = _folder(session)
     # The folder's name holds the user's, which has no place in a team's store.
-    label = f"claude-auto-memory/{fingerprint(str(folder))}"
+    label = f"{AUTO_MEMORY}{fingerprint(str(folder))}"
     is_excluded = matcher(exclude)
     sources = []
     for path in sorted(folder.glob("*.md")):
@@ -389,7 +384,16 @@ def _folder(session: Session) -> Path:
     if session.project:
         top = worktree_roots(session.project)[0]
     home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    return home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(top.resolve())) / "memory"
+    # The project's shared settings may not move it, since a repository could then name any folder.
+    for settings in (session.root / ".claude/settings.local.json", home / "settings.json"):
+        with suppress(EngramError):
+            moved = read_json(settings).get("autoMemoryDirectory")
+            if moved and isinstance(moved, str):
+                return Path(moved).expanduser()
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or re.sub(r"[^A-Za-z0-9]", "-", str(top.resolve()))
+    if len(name) > _LONGEST_FOLDER_NAME:  # a hash follows the cut
+        return next((home / "projects").glob(f"{name[:_LONGEST_FOLDER_NAME]}-*/memory"), home / "projects/memory")
+    return home / "projects" / name / "memory"
 
 
 def _read(path: Path, name: str, store: Store) -> Source:

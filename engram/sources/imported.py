@@ -15,6 +15,7 @@ from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
 from engram.git.history import store_log
 from engram.index.library import Library
+from engram.memory.guidance import PULLED_IN
 from engram.memory.markdown import as_block, split_sections
 from engram.memory.model import ARCHIVE, Memory, fold, original_path, reference_key, split_archived
 from engram.memory.naming import fingerprint, headings_in
@@ -107,6 +108,9 @@ class Imported:
                     data = exact_bytes(split_archived(text)[1])
                     yield parse_memory(original_path(path), data)._replace(path=path)
 
+    def homes(self) -> dict[str, str]:
+        return {mark: memory.path for mark, memory in self._by_text.items() if not is_retired(memory)}
+
     def files(self) -> list[str]:
         """The sources that memories in force still follow."""
         return [file for file, memories in self.by_file.items() if not all(map(is_retired, memories))]
@@ -141,6 +145,8 @@ class Imported:
 
     def stamped(self, candidate: Candidate, source: Source, hashes: list[str]) -> Candidate:
         name = self._name_of(source)
+        if source.is_pulled_in:
+            hashes = [*hashes, PULLED_IN]
         if not name:
             name = Path(source.file).name
             hashes = [*hashes, self._place_of(source)]

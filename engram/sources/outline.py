@@ -8,10 +8,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from engram.approval.lines import guess_type
-from engram.memory.markdown import Line, announces, heading_title, read_lines, scan_fences
+from engram.memory.guidance import is_text
+from engram.memory.markdown import BULLET, Line, announces, heading_title, read_lines, scan_fences
+from engram.serving.references import lone_import
 from engram.serving.source_marks import engram_lines
-from engram.sources.references import lone_import
-from engram.sources.source import is_text
 
 FRONTMATTER = "frontmatter"
 ENGRAMS_OWN = "written by Engram"
@@ -115,10 +115,11 @@ def _generated_tag(lines: list[str], number: int) -> str:
 
 
 def _comment(lines: list[str], start: int, fenced: set[int]) -> range:
-    """Empty when the comment is part of the text: words follow it, or it labels the code below it."""
+    """The lines of a comment. Empty when it is part of the text: words follow it, or it labels what is below it."""
     span = _until(lines, start, "-->")
     has_words_after = bool(lines[span[-1]].rpartition("-->")[2].strip())
-    is_label = len(span) == 1 and start + 1 in fenced
+    below = "".join(lines[start + 1 : start + 2])
+    is_label = len(span) == 1 and (start + 1 in fenced or BULLET.match(below.lstrip()))
     if has_words_after or is_label:
         return range(0)
     return span

@@ -11,22 +11,14 @@ from engram.approval.lines import guess_type
 from engram.approval.requests import Candidate
 from engram.index.terms import terms_of
 from engram.memory.fields import ONLY_WHEN_ASKED
+from engram.memory.guidance import is_instruction_file, ruled_folder
 from engram.memory.markdown import BULLET, bare, bare_statements, split_statements
 from engram.memory.model import Fields
 from engram.memory.naming import id_from, title_from
 from engram.secrets.masking import mask_credentials
 from engram.serving.source_marks import Chunks, source_lines
 from engram.sources.outline import FRONTMATTER, Piece, SourceOutline, find_asides, pieces_of, plain
-from engram.sources.source import (
-    Front,
-    Source,
-    declared_status,
-    is_instruction_file,
-    is_out_of_force,
-    read_front,
-    ruled_folder,
-    written_status,
-)
+from engram.sources.source import Front, Source, declared_status, is_out_of_force, read_front, written_status
 
 _LONGEST_WHOLE = {"instructions": 12_000, "rules": 24_000, "skill": 40_000, "document": 4000, "note": 4000}
 """In characters. A skill's steps refer to each other, while a document is only looked up."""
@@ -129,7 +121,7 @@ class _SectionMaker:
             "always": "true" if self._reach.always else "",
             "applies_to": list(self._reach.globs),
         }
-        candidate = Candidate(self._type(text), text, " > ".join(titles), memory_id).with_values(reach)
+        candidate = Candidate(self._type(text, titles[-1]), text, " > ".join(titles), memory_id).with_values(reach)
         return Section(candidate, self._lines(piece), self._mark(piece), longer_id)
 
     def _description(self) -> str:
@@ -192,12 +184,14 @@ class _SectionMaker:
             own = piece.trail[-1].own + own
         return self._chunks.mark(own[0], own[-1])
 
-    def _type(self, text: str) -> str:
+    def _type(self, text: str, title: str) -> str:
         kind = self._source.kind
         if kind == "skill" or self._reach.is_manual:
             return "skill"
         if kind in ("instructions", "rules") or self._reach.always:
             return "rule"
+        if re.match(r"\W*\d{4}-\d\d-\d\d", title):  # an entry of a log says what was so on that day
+            return "knowledge"
         return guessed_type(text)
 
 

@@ -5,6 +5,14 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from engram.errors import InvalidMemory
+from engram.memory.guidance import (
+    is_host_rule_file,
+    is_host_skill,
+    is_instruction_file,
+    is_outside,
+    is_readme,
+    ruled_folder,
+)
 from engram.memory.header import split_header, split_list
 from engram.memory.model import Fields
 from engram.serving.source_marks import file_hash, own_text
@@ -12,16 +20,6 @@ from engram.serving.source_marks import file_hash, own_text
 Kind = Literal["instructions", "rules", "skill", "document", "note"]
 """`instructions` is a project's main file, such as AGENTS.md. `rules` is a file on one subject or for one folder."""
 
-_HOSTS = (
-    "agent|agents|amazonq|augment|claude|clinerules|codex|continue|cursor|devin|factory|gemini|github|junie|kilocode"
-    "|kiro|opencode|qwen|roo|trae|windsurf"
-)
-_HOST_FOLDER = re.compile(rf"(?i)(?:^|/)\.(?:{_HOSTS})/")
-_HOST_RULES = re.compile(rf"(?i)(?:^|/)\.(?:(?:{_HOSTS})/(?:rules|steering|instructions)|clinerules)/|^\.opencode/")
-_HOST_SKILLS = re.compile(rf"(?i)(?:^|/)\.(?:{_HOSTS})/(?:skills?|commands?|workflows|agents?|prompts)/")
-_CAPITAL_NAMES = ("AGENTS", "AGENTS.override", "AGENT", "CLAUDE", "GEMINI", "QWEN")
-_OTHER_NAMES = ("copilot-instructions.md", ".cursorrules", ".clinerules", ".windsurfrules", ".goosehints")
-_TEXT_ENDINGS = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
 
 _LOOSE_HEADER = re.compile(r"\n*---[ \t]*\n((?:[\w-]+:.*\n|[ \t-].*\n|\n){1,100}?)---[ \t]*(?:\n|\Z)")
 _LOOSE_FIELD = re.compile(r"(?m)^([\w-]+):(.*(?:\n[ \t]+\S.*|\n- .*)*)")
@@ -47,40 +45,6 @@ _ALWAYS_MODES = frozenset(("always_on", "always", "always_apply"))
 _NOT_BY_FILE = frozenset(("model_decision", "auto"))
 
 
-def is_text(file: str) -> bool:
-    name = file.rpartition("/")[2].lower()
-    return name.endswith(_TEXT_ENDINGS) or name in (*_OTHER_NAMES, "readme")
-
-
-def is_readme(file: str) -> bool:
-    return PurePosixPath(file).stem.lower() == "readme"
-
-
-def is_instruction_file(file: str) -> bool:
-    """Below the top, only capitals make one: docs/providers/gemini.md is a page about Gemini."""
-    path = PurePosixPath(file)
-    if path.name.lower() in _OTHER_NAMES or file.lower() == ".junie/guidelines.md":
-        return True
-    if path.suffix.lower() != ".md":
-        return False
-    if "/" not in file or _HOST_FOLDER.fullmatch(f"{path.parent}/"):
-        return path.stem.lower() in map(str.lower, _CAPITAL_NAMES)
-    return path.stem in _CAPITAL_NAMES
-
-
-def is_host_rule_file(file: str) -> bool:
-    return bool(_HOST_RULES.search(file)) and not is_host_skill(file)
-
-
-def is_host_skill(file: str) -> bool:
-    """A skill, command or sub-agent, which its host loads when it is called for."""
-    return bool(_HOST_SKILLS.search(file))
-
-
-def is_outside(file: str) -> bool:
-    return bool(re.match(r"[/~]|\w:", file))
-
-
 def kind_of(file: str) -> Kind:
     path = PurePosixPath(file.lower())
     folders = set(path.parts[:-1])
@@ -97,17 +61,6 @@ def kind_of(file: str) -> Kind:
     if folders & {"skills", "workflows"}:
         return "skill"
     return "document"
-
-
-def ruled_folder(file: str) -> str:
-    """The sub-folder whose files a guidance file is for; empty when that is the whole project."""
-    if is_outside(file) or is_host_skill(file):
-        return ""
-    if host_folder := _HOST_FOLDER.search(file):
-        return file[: host_folder.start()]
-    if is_instruction_file(file):
-        return file.rpartition("/")[0]
-    return ""
 
 
 class Front(NamedTuple):
@@ -179,9 +132,16 @@ class Reach(NamedTuple):
     """Its host gives it to the agent only when a person names it."""
 
 
+def _is_manual_in_cursor(front: Front, file: str) -> bool:
+    """Cursor has no word for it: a rule that is not always on, and has no globs or description, waits to be named."""
+    return ".cursor/rules/" in file and file.endswith(".mdc") and bool(front.fields) and not front.text("description")
+
+
 def reach_of(front: Front, file: str) -> Reach:
     """As in the hosts, a file that always applies pays no heed to its globs, and none reaches outside its folder."""
     reach = _declared_reach(front)
+    if reach == Reach() and _is_manual_in_cursor(front, file):
+        return Reach(is_manual=True)
     folder = ruled_folder(file)
     if reach.is_manual or not folder:
         return reach
@@ -200,10 +160,11 @@ def joined(first: Reach, second: Reach) -> Reach:
 
 
 def _declared_reach(front: Front) -> Reach:
-    """Only the word makes a rule manual. Cursor's empty fields do too, but are also how a new rule file starts."""
     modes = {front.text(name).lower() for name in _MODE_FIELDS}
     if modes & _ALWAYS_MODES or "true" in (front.text("alwaysapply").lower(), front.text("always").lower()):
         return Reach(always=True)
+    if front.text("root").lower() == "true":  # Rulesync's overview
+        return Reach()
     if "manual" in modes:
         return Reach(is_manual=True)
     if modes & _NOT_BY_FILE:
@@ -241,6 +202,8 @@ class Source(NamedTuple):
     """The file that imports it or links to it."""
     inherited: Reach | None = None
     """What it has from the files that import it or link to it."""
+    is_pulled_in: bool = False
+    """A host loads it because another file names it, as `@path` does. A link is not enough."""
     is_personal: bool = False
     """It was written for one person, who must see it before it is stored."""
     has_uncommitted_edit: bool = False

@@ -41,6 +41,15 @@ class Step(NamedTuple):
     is_stored: bool = False
     """Whether the store has its text whatever is approved now."""
 
+    @property
+    def path(self) -> str:
+        """Of the memory that the request gives the text to, if it does."""
+        if isinstance(self.request, Candidate):
+            return f"{FOLDERS[self.request.type]}/{self.request.id}.md"
+        if isinstance(self.request, Rewrite) and self.request.changes[-1].after is not None:
+            return self.request.changes[-1].path
+        return ""
+
 
 @dataclass
 class Changes:

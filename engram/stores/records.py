@@ -7,7 +7,7 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,8 @@ from engram.stores.store import Store
 
 _CHAT_KEPT_SECONDS = 30 * 24 * 3600
 _CHATS_TABLE = """
-    CREATE TABLE IF NOT EXISTS given (chat, reader, item, mark, time, PRIMARY KEY (chat, reader, item)) WITHOUT ROWID
+    CREATE TABLE IF NOT EXISTS sent (chat, reader, item, mark, time, prompt, PRIMARY KEY (chat, reader, item))
+    WITHOUT ROWID
 """
 
 _TURN_KEPT_SECONDS = 7 * 24 * 3600
@@ -54,14 +55,38 @@ class Chat:
                 folder / "chats.sqlite", _CHATS_TABLE, "BEGIN" if is_postponing() else "BEGIN IMMEDIATE"
             )
         self._name, self._reader = ascii(name), ascii(reader)
+        self.prompt = ""
+        """The id of the prompt that what is noted now follows from."""
         self._changed: dict[str, int] = {}
-        self._deletions: list[tuple[str, object]] = []
+        self._deletions: list[tuple[str, list[object]]] = []
         self._marks: dict[str, int] | None = None
 
     @classmethod
     def unrecorded(cls) -> "Chat":
         """One that lasts only as long as this object."""
         return cls(None, "", "")
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether what is noted now will be known at the next event."""
+        self._known()
+        if not self._file or self._file.failure:
+            return False
+        return os.access(self._file.path, os.W_OK) and os.access(self._file.path.parent, os.W_OK)
+
+    def of_reader(self, reader: str) -> "Chat":
+        """What another reader of this chat has been given so far. Nothing can be added to it."""
+        other = Chat.unrecorded()
+        other._marks = self._read(ascii(reader))
+        return other
+
+    def _read(self, reader: str) -> dict[str, int]:
+        if not self._file:
+            return {}
+        marks = dict(self._file.run("SELECT item, mark FROM sent WHERE chat = ? AND reader = ?", self._name, reader))
+        if is_postponing():
+            self._file.close(keep=True)
+        return marks
 
     def copy(self) -> "Chat":
         """An unrecorded chat that has been given the same."""
@@ -71,10 +96,7 @@ class Chat:
 
     def _known(self) -> dict[str, int]:
         if self._marks is None:
-            sql = "SELECT item, mark FROM given WHERE chat = ? AND reader = ?"
-            self._marks = dict(self._file.run(sql, self._name, self._reader)) if self._file else {}
-            if self._file and is_postponing():
-                self._file.close(keep=True)
+            self._marks = self._read(self._reader)
         return self._marks
 
     def has(self, item: str, text: str) -> bool:
@@ -94,11 +116,24 @@ class Chat:
         return [item.removeprefix(start) for item, count in self._known().items() if count and item.startswith(start)]
 
     def forget(self) -> None:
-        self._deletions.append(("DELETE FROM given WHERE chat = ?", self._name))
+        self._deletions.append(("DELETE FROM sent WHERE chat = ?", [self._name]))
         self._marks, self._changed = {}, {}
 
+    def forget_prompts(self, prompts: Collection[str]) -> None:
+        """Forgets what was given in turns that the person has taken back."""
+        if not self._file or not prompts:
+            return
+        where = "chat = ? AND reader = ? AND prompt IN (SELECT value FROM json_each(?))"
+        parameters: list[object] = [self._name, self._reader, json.dumps(list(map(ascii, prompts)))]
+        known = self._known()
+        for (item,) in self._file.run(f"SELECT item FROM sent WHERE {where}", *parameters):
+            known.pop(item, None)
+        if is_postponing():
+            self._file.close(keep=True)
+        self._deletions.append((f"DELETE FROM sent WHERE {where}", parameters))
+
     def forget_old_chats(self) -> None:
-        self._deletions.append(("DELETE FROM given WHERE time < ?", time.time() - _CHAT_KEPT_SECONDS))
+        self._deletions.append(("DELETE FROM sent WHERE time < ?", [time.time() - _CHAT_KEPT_SECONDS]))
 
     def forget_if_written(self, transcript: str, sign: bytes) -> bool:
         """For a host with no compaction event: looks for its summary in what the transcript has gained."""
@@ -123,10 +158,12 @@ class Chat:
     def _write(self, file: CacheFile) -> None:
         now = time.time()
         with file:
-            for sql, parameter in self._deletions:
-                file.run(sql, parameter)
-            rows = [(self._name, self._reader, item, mark, now) for item, mark in self._changed.items()]
-            file.run_each("REPLACE INTO given VALUES (?, ?, ?, ?, ?)", rows)
+            for sql, parameters in self._deletions:
+                file.run(sql, *parameters)
+            rows = [
+                (self._name, self._reader, item, mark, now, ascii(self.prompt)) for item, mark in self._changed.items()
+            ]
+            file.run_each("REPLACE INTO sent VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 class TurnStart(NamedTuple):

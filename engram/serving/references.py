@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote
 
 from engram.cache import KeyValueCache, file_mark
+from engram.memory.guidance import is_text
 from engram.memory.markdown import scan_fences
 from engram.serving.staleness import source_text_or_nothing, sources_cache
-from engram.sources.source import is_text
 from engram.stores.session import Session
 
 _CODE_SPAN = re.compile(r"`[^`\n]*+`")
