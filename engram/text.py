@@ -171,3 +171,8 @@ def did(past: str, verb: str, dry_run: bool) -> str:
     if dry_run:
         return f"Would {verb}"
     return past
+
+
+def letters_of(text: str) -> str:
+    """Its letters and digits in small case, by which a sentence is found however it is wrapped or marked up."""
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -2,7 +2,6 @@
 
 import time
 from collections import OrderedDict
-from operator import attrgetter
 from typing import NamedTuple
 
 from engram.app.remember import candidates_from, without_waiting
@@ -11,10 +10,8 @@ from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
 from engram.approval.queue import digest_of, note_rejected, without_rejected
 from engram.approval.requests import Request
-from engram.git.discovery import worktree_roots
-from engram.hosts.catalog import all_hosts
-from engram.hosts.host import Host
-from engram.hosts.transcripts import Said, Transcript, Workspace
+from engram.hosts.past import newest_transcripts
+from engram.hosts.transcripts import Said, Transcript
 from engram.secrets.masking import mask
 from engram.secrets.values import MASK
 from engram.serving.matching import head_and_tail
@@ -45,18 +42,6 @@ class Mined(NamedTuple):
     """How many instructions were passed over because the person had rejected them."""
     waiting: int
     """How many were queued already."""
-
-
-def searched_hosts() -> list[Host]:
-    return [host for host in all_hosts() if host.has_transcripts]
-
-
-def newest_transcripts(session: Session) -> list[Transcript]:
-    workspace = workspace_of(session)
-    transcripts: list[Transcript] = []
-    for host in searched_hosts():
-        transcripts += host.transcripts(workspace)
-    return sorted(transcripts, key=attrgetter("updated"), reverse=True)
 
 
 def recent_chats(session: Session, most: int) -> list[Chat]:
@@ -96,13 +81,6 @@ def _note_refusals(outcome: Outcome, offered: list[Request]) -> None:
     elif outcome.status == "saved":
         taken = {digest_of(item.request) for item in outcome.plan.items}
         note_rejected(outcome.plan.store, [request for request in offered if digest_of(request) not in taken])
-
-
-def workspace_of(session: Session) -> Workspace:
-    if not session.project:
-        return Workspace([session.root.resolve()], has_subfolders=bool(session.workspace))
-    roots = worktree_roots(session.project)
-    return Workspace([root.resolve() for root in (session.root, *roots)])
 
 
 class _Conversation:

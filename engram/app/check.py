@@ -5,12 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from engram.app.stats import count_refused
-from engram.git.changes import ChangedFile, Span, span_changes, uncommitted_changes
+from engram.git.changes import ChangedFile, Span, changed_files, messages_in, span_changes, uncommitted_changes
 from engram.git.repo import Repo
 from engram.index.database import Entry
 from engram.index.library import Library
+from engram.memory.model import fold
+from engram.rules.checks import fields_reading, judge
 from engram.rules.enforced import Rule, Violation, enforced_rules, library_at, rule_library
-from engram.rules.lines import is_same_scope, violations
+from engram.rules.lines import is_same_scope, violations, waived_by_trailers
 from engram.stores.session import Session
 
 
@@ -24,18 +26,19 @@ def check_lines(session: Session, span: Span | None) -> tuple[int, list[Violatio
     project = session.require_project()
     if span and span.end:  # a range must get the same answer here as in CI
         session = session.as_committed()
-    rules = enforced_rules(rule_library(session))
+    fields = fields_reading("changes", "changed paths" if span and span.end else "")
+    rules = enforced_rules(rule_library(session), *fields)
     if span:
-        rules += _rules_at_either_end(session, span)
+        rules += _rules_at_either_end(session, span, fields)
     if not rules:
         return 0, []
     count = len({rule.memory.key for rule in rules})
     if span:
-        return count, _violations_in(project, span, rules)
+        return count, _violations_in(project, span, rules) + _missing_changes(project, span, rules)
     return count, violations(rules, uncommitted_changes(project, partial(is_same_scope, rules)))
 
 
-def _rules_at_either_end(session: Session, span: Span) -> list[Rule]:
+def _rules_at_either_end(session: Session, span: Span, fields: list[str]) -> list[Rule]:
     """A range answers to the rules of both its ends, whichever of them is checked out."""
     store = session.tracked
     if not store:
@@ -43,12 +46,13 @@ def _rules_at_either_end(session: Session, span: Span) -> list[Rule]:
     rules = []
     for commit in (span.target, span.end):
         if commit and commit != store.head:
-            rules += enforced_rules(library_at(session, store, commit))
+            rules += enforced_rules(library_at(session, store, commit), *fields)
     return rules
 
 
 def _violations_in(project: Repo, span: Span, rules: list[Rule]) -> list[Violation]:
     """In a merge, only what is new to every parent."""
+    rules = [rule for rule in rules if rule.memory.items("forbid")]
     if not rules:
         return []
     by_parent = []
@@ -59,12 +63,22 @@ def _violations_in(project: Repo, span: Span, rules: list[Rule]) -> list[Violati
     return [violation for violation in first if violation in new_to_all]
 
 
+def _missing_changes(project: Repo, span: Span, rules: list[Rule]) -> list[Violation]:
+    """A trailer in any commit of the range waives one."""
+    found = judge(rules, "changed paths", lambda: [file.path for file in changed_files(project, span, span.parents[0])])
+    waived = waived_by_trailers(messages_in(project, span).values()) if found else []
+    advice = " To waive it, end a commit message with the trailer `Engram-Allow: {}`."
+    return [
+        one._replace(due=one.due + advice.format(one.id)) for one in dict.fromkeys(found) if fold(one.id) not in waived
+    ]
+
+
 def check_staged(session: Session, span: Span, files: list[ChangedFile]) -> Verdict:
     project = session.project
     if not project or not files:
         return Verdict([], [])
     library = rule_library(session)
-    rules = enforced_rules(library)
+    rules = enforced_rules(library, *fields_reading("changes"))
     found = _violations_in(project, span, rules)
     count_refused(rules, [violation.id for violation in found])
     return Verdict(list(map(str, found)), _moved_citations(library, project, span, files))

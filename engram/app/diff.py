@@ -9,13 +9,13 @@ from engram.approval.preview import diff_lines
 from engram.approval.requests import Change
 from engram.errors import EngramError, UsageError
 from engram.git.branches import default_branch
-from engram.git.changes import Span, range_span, span_changes
+from engram.git.changes import Span, messages_in, range_span, span_changes
 from engram.git.repo import Repo
 from engram.memory.fields import Reason
 from engram.memory.model import Memory, archive_reason, fold, local_path, original_path, subscription_of
 from engram.memory.parse import is_edited, without_checksum_lines
 from engram.memory.weakening import is_binding, weakenings
-from engram.rules.lines import waived_ids
+from engram.rules.lines import waived_ids, waiving_trailers
 from engram.serving.start import LEAST_AUTOMATIC, is_automatic
 from engram.settings import READ_MODES, Settings, Value
 from engram.stores.layers import Subscription
@@ -61,6 +61,7 @@ class Weakened(NamedTuple):
 
 class Waiver(NamedTuple):
     file: str
+    """Or the commit whose trailer it is, which has no line."""
     line: int
     ids: list[str]
     text: str
@@ -161,6 +162,8 @@ def new_waivers(project: Repo, span: Span) -> list[Waiver]:
             removed[line.strip()] -= 1
             if removed[line.strip()] < 0:
                 waivers.append(Waiver(change.path, number, ids, line.strip()))
+    for commit, message in messages_in(project, span).items():
+        waivers += [Waiver(f"commit {commit[:8]}", 0, waived_ids(line), line) for line in waiving_trailers(message)]
     return waivers
 
 

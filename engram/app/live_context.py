@@ -102,7 +102,8 @@ def _context_for(session: Session, host: Host) -> _Context:
 
 def _text_of(session: Session, context: _Context, header: dict[str, str]) -> str | None:
     body = under_heading([*context.selection.blocks(), context.closing], _GAP)
-    if not body or not session.settings.flag("live_sync.enabled") or session.settings.text("read") in ("manual", "off"):
+    is_read = session.settings.text("read") not in ("manual", "off")
+    if not session.workspaces or not is_read or not session.settings.flag("live_sync.enabled"):
         return None
     text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{body}\n"))  # it may name a branch, which git allows any bytes
     return with_header(text, **header) if header else text

@@ -6,7 +6,7 @@ from functools import cached_property
 from engram.hosts.host import Host
 from engram.memory.model import Memory
 from engram.serving.references import with_imports
-from engram.serving.selection import said_lines
+from engram.serving.selection import Lines, said_lines
 from engram.stores.session import Session
 from engram.text import SOURCE_LIMIT, decode_loosely
 
@@ -19,12 +19,12 @@ class OwnFiles:
         self._session = session
         self._host = host
         self._are_skipped = are_skipped
-        self._attached: dict[str, set[str]] = {}
+        self._attached: dict[str, Lines] = {}
 
-    def _lines_of(self, file: str) -> set[str]:
+    def _lines_of(self, file: str) -> Lines:
         path = self._session.root / file
         if not path.is_file():
-            return set()
+            return {}
         with path.open("rb") as opened:
             text = decode_loosely(opened.read(self._host.instructions_limit or SOURCE_LIMIT))
         if "<!--" in text:  # some hosts leave out what is commented out
@@ -32,15 +32,15 @@ class OwnFiles:
         return said_lines(text)
 
     @cached_property
-    def _at_start(self) -> set[str]:
+    def _at_start(self) -> Lines:
         files = self._host.instruction_files(self._session.root)
         if self._host.follows_imports:
             files = with_imports(self._session, files)
-        return set().union(*map(self._lines_of, files))
+        return {line: None for file in files for line in self._lines_of(file)}
 
-    def lines_for(self, memory: Memory) -> set[str]:
+    def lines_for(self, memory: Memory) -> Lines:
         if self._are_skipped:
-            return set()
+            return {}
         for file in memory.items("source_files"):
             if self._host.attaches(file, memory):
                 if file not in self._attached:

@@ -6,10 +6,8 @@ Each chat is an unrecorded one, and nothing is counted or proposed.
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.chats import newest_transcripts, workspace_of
 from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.learn import line_for_correction
 from engram.app.own_files import OwnFiles
@@ -19,10 +17,13 @@ from engram.app.responses import action_of
 from engram.hosts.catalog import find_host
 from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
+from engram.hosts.past import Referee, newest_transcripts, root_of
 from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
 from engram.index.library import Library
 from engram.progress import track
-from engram.rules.enforced import Violation
+from engram.rules.checks import judge
+from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library, rules_on_any_branch
+from engram.rules.requirements import Ledger, requirements_of
 from engram.secrets.masking import mask
 from engram.serving.selection import Piece
 from engram.serving.short_form import ShortForm
@@ -59,6 +60,8 @@ class ReplayedChat(NamedTuple):
     """Of all memories, pasted at the start and again after each compaction."""
     own_files_bytes: int
     """Of the instruction files that the host reads by itself. Hooks do not repeat what they say."""
+    refusals: list[dict[str, str | int]]
+    """What today's checks would have said, each with its turn."""
 
 
 class Replay(NamedTuple):
@@ -77,12 +80,12 @@ def replay_chats(session: Session, most: int) -> Replay:
     form = ShortForm(library)
     form.look_up_staleness(entries)
     pasted_bytes = size_of("\n\n".join(map(form.whole, entries)))
-    roots = workspace_of(session).roots
+    rules = rules_on_any_branch(library)
     chats: list[ReplayedChat] = []
     for transcript in track(newest_transcripts(session), "Replaying"):
         if len(chats) == most:
             break
-        player = _Player(library, transcript, roots)
+        player = _Player(library, transcript, rules)
         for step in transcript.steps():
             player.play(step)
         if player.prompts:
@@ -93,11 +96,11 @@ def replay_chats(session: Session, most: int) -> Replay:
 class _Player:
     """One chat, step by step."""
 
-    def __init__(self, library: Library, transcript: Transcript, roots: list[Path]) -> None:
+    def __init__(self, library: Library, transcript: Transcript, rules: list[Rule]) -> None:
         self._library = library
         self._session = library.session
         self._transcript = transcript
-        self._roots = roots
+        self._referee = Referee(rules, transcript.workspace)
         self._host = find_host(transcript.host)
         self._own_files = OwnFiles(self._session, self._host)
         self._chat = Chat.unrecorded()
@@ -108,6 +111,7 @@ class _Player:
         self.prompts = 0
 
     def play(self, step: Step) -> None:
+        self._referee.play(step)
         if isinstance(step, Said):
             self._hear(step)
         elif not self.prompts:
@@ -146,7 +150,7 @@ class _Player:
         folder = call.folder or str(self._session.root)
         event = Event({"cwd": folder, "tool_input": call.arguments, "error": call.error})
         with suppress(OSError, ValueError):  # a path that no file can have
-            action = action_of(self._root_of(folder), event)
+            action = action_of(root_of(folder, self._transcript.workspace), event)
             if action.error:
                 self._act(action._replace(error=""))
             self._act(action)
@@ -157,19 +161,17 @@ class _Player:
         if added:
             self._note(_kind_of(action), action.command or " ".join(action.paths), added, injector)
 
-    def _root_of(self, folder: str) -> Path:
-        """The chat may have been held in another worktree."""
-        path = Path(folder).resolve()
-        for place in (path, *path.parents):
-            if place in self._roots:
-                return place
-        return self._session.root
-
     def _note(self, kind: str, text: str, added: str, injector: Injector) -> None:
         ids = [piece.entry.memory.id for piece in injector.sent]
         self._arrivals.append(Arrival(self.prompts, kind, _shown(text), size_of(added), list(dict.fromkeys(ids))))
 
     def result(self, pasted_bytes: int) -> ReplayedChat:
+        self._referee.end_turn()
+        refusals: list[dict[str, str | int]] = []
+        for turn, violation in self._referee.objections:
+            refusals.append(
+                {"turn": turn, "id": violation.id, "text": _shown(violation.due or violation.command or violation.path)}
+            )
         root = self._session.root
         own_files = [root / name for name in self._host.instruction_files(root)]
         return ReplayedChat(
@@ -182,6 +184,7 @@ class _Player:
             bytes=sum(arrival.bytes for arrival in self._arrivals),
             pasted_bytes=pasted_bytes * self._starts,
             own_files_bytes=sum(file.stat().st_size for file in own_files if file.is_file()),
+            refusals=refusals,
         )
 
 
@@ -214,8 +217,12 @@ def try_prompt(session: Session, prompt: str) -> Trial:
 
 
 def try_path(session: Session, path: str) -> Trial:
-    """The path is absolute, or from the top of the project."""
-    return _try_action(session, ToolUse(_in_project(session, [path])))
+    """What reading a file brings, and what an edit of it would meet. The path is absolute, or from the top."""
+    paths = _in_project(session, [path])
+    rules = enforced_rules(rule_library(session))
+    refusals = judge(rules, "edited paths", lambda: paths)
+    refusals += [one.violation(paths) for one in requirements_of(rules) if any(map(one.rule.covers, paths))]
+    return _try_action(session, ToolUse(paths))._replace(refusals=refusals)
 
 
 def try_command(session: Session, command: str) -> Trial:
@@ -224,7 +231,9 @@ def try_command(session: Session, command: str) -> Trial:
     if refusals:
         return Trial([], "", refusals)
     named = touched_paths({"command": command}, str(session.root))
-    return _try_action(session, ToolUse(_in_project(session, named), command))
+    unmet = Ledger(enforced_rules(rule_library(session), "require_command")).unmet_in(command)
+    reminders = [one.violation(["If a file that it covers has"]) for one in unmet]
+    return _try_action(session, ToolUse(_in_project(session, named), command))._replace(refusals=reminders)
 
 
 def try_error(session: Session, output: str) -> Trial:

@@ -11,12 +11,15 @@ from typing import NamedTuple
 from engram.app.inject import Injector, ToolUse, chat_of
 from engram.app.learn import learn_from_prompt, waiting_notice
 from engram.app.own_files import OwnFiles
-from engram.app.refusals import command_refusal, edit_refusal, note_turn_start, turn_complaint
+from engram.app.refusals import command_refusal, edit_refusal
+from engram.app.turns import Turn
+from engram.git.discovery import work_tree_around
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
 from engram.hosts.host import Host, mentions
 from engram.index.database import hurried
-from engram.stores.records import Chat
+from engram.rules.shell_syntax import in_folders, simple_commands
+from engram.stores.records import Chat, Work
 from engram.stores.session import Session, open_session
 
 _OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram upgrade`."
@@ -45,14 +48,17 @@ def has_own_hooks(host: Host, root: Path) -> bool:
 class Responder:
     """`session` is that of the chat. `room` is the most bytes that the host takes from this reply."""
 
-    def __init__(self, session: Session, host: Host, event: Event, room: int) -> None:
+    def __init__(self, session: Session, host: Host, event: Event, room: int, work: Work) -> None:
         self._session = session
         self._host = host
         self._event = event
         self._room = room
+        self._work = work
+        has_own_turn = event.is_from_subagent and "SubagentStop" in event.hooks
+        self._turn = Turn(session, work, event.reader if has_own_turn else "")
 
     def respond(self) -> Response:
-        with hurried():  # the host gives up on a hook that is late
+        with hurried(), self._work:  # the host gives up on a hook that is late
             return self._response()
 
     def _response(self) -> Response:
@@ -69,7 +75,7 @@ class Responder:
             return Response()
         if kind == PROMPT:
             return Response(self._for_prompt())
-        return Response(self._for_action())
+        return Response(self._after_tool())
 
     def _injector(self, session: Session, kept_back: int = 0) -> Injector:
         chat = chat_of(session, self._event.chat, self._reader)
@@ -89,8 +95,11 @@ class Responder:
         return inside(self._session.root, self._event.folder, "") or ""
 
     def _at_start(self) -> Response:
+        self._note_project()
         if self._event.starts_turn:
-            note_turn_start(self._session, self._event.chat)
+            self._turn.note_prompt()
+        elif self._event.is_from_subagent and self._event.kind == START and not self._event.skips_instruction_files:
+            self._turn.note_tool([])  # it may work in the background, and elsewhere
         with self._injector(self._session) as injector:
             if self._event.forgets:
                 injector.forget()
@@ -101,6 +110,11 @@ class Responder:
         if self._event.shows_messages:
             return Response(text, message=warning)
         return Response("\n\n".join(filter(None, [text, warning and f"Tell the user: {warning}"])))
+
+    def _note_project(self) -> None:
+        """For a host that names no project, and whose commands may run anywhere."""
+        if not self._event.project and not self._event.is_from_subagent and _has_workspace_memory(self._session):
+            self._work.put(("project",), str(self._session.root))
 
     def _link_warning(self) -> str:
         if self._event.is_from_subagent or self._event.forgets or self._event.kind != START:
@@ -141,7 +155,8 @@ class Responder:
             return ""
         remark = ""
         if self._event.starts_turn:
-            note_turn_start(self._session, self._event.chat)
+            self._note_project()
+            self._turn.note_prompt()
             remark = self._learn()
         with self._injector(self._session, kept_back=len(remark.encode())) as injector:
             self._catch_up(injector)
@@ -156,10 +171,31 @@ class Responder:
         return remark
 
     def _before_tool(self) -> Response:
-        refusal = self._refusal() or self._hold()
+        refusal = self._refusal() or self._hold() or self._reminder()
         if refusal or not self._event.takes_context_before_tool:
             return Response(refusal=refusal)
         return Response(self._for_action())
+
+    def _reminder(self) -> str:
+        self._note_tool()
+        return self._event.command and self._turn.before_command(self._event.command, self._event.workdir)
+
+    def _note_tool(self) -> None:
+        event = self._event
+        if event.command:
+            folders = [folder for _, folder in in_folders(simple_commands(event.command), event.workdir)]
+            self._turn.note_tool([*folders, *touched_paths(event.tool_input, event.folder)])
+        elif edits := _changing_edits(event):
+            self._turn.note_tool([edit.path for edit in edits])
+
+    def _after_tool(self) -> str:
+        event = self._event
+        self._note_tool()
+        if event.command and event.result.succeeded and not event.tool_input.get("run_in_background"):
+            self._turn.after_success(event.command, event.workdir)
+        elif not event.result.failed:
+            self._turn.after_edits(_changing_edits(event))
+        return self._for_action()
 
     def _hold(self) -> str:
         if not _changing_edits(self._event):
@@ -173,7 +209,7 @@ class Responder:
 
     def _refusal(self) -> str:
         if self._event.command:
-            return command_refusal(self._session, self._event.command)
+            return command_refusal(self._session, self._event.command, self._event.workdir)
         by_work_tree: dict[Path, list[Edit]] = {}
         for edit in _changing_edits(self._event):
             top = work_tree_around(Path(edit.path)) or self._session.root
@@ -208,13 +244,13 @@ class Responder:
         return around
 
     def _at_turn_end(self) -> Response:
-        """A sub-agent's changes are checked with those of the turn that it works in."""
-        if self._event.is_from_subagent:
-            return Response()
-        complaint = turn_complaint(self._session, self._event.chat)
-        if complaint and not self._event.was_handed_back:
+        event = self._event
+        if event.is_from_subagent and not ("SubagentStop" in event.hooks and event.reader):
+            return Response()  # its changes are judged with those of the turn that it works in
+        complaint = self._turn.end(may_speak=not event.was_handed_back)
+        if complaint:
             return Response(complaint=complaint)
-        if self._event.shows_messages:
+        if event.shows_messages and not event.is_from_subagent:
             return Response(message=waiting_notice(self._session))
         return Response()
 
@@ -259,15 +295,6 @@ def _count(record: Chat, event: Event) -> None:
         record.set_count(_RUNNING, running - 1)
     elif event.kind == PROMPT and running:  # one that was broken off never reports back
         record.set_count(_RUNNING, 0)
-
-
-def work_tree_around(path: Path) -> Path | None:
-    """Found without git, since nearly always it only shows that two paths lie in the same one."""
-    real = path.resolve()
-    for folder in (real, *real.parents):
-        if os.path.exists(folder / ".git"):
-            return folder
-    return None
 
 
 def is_same_repository(first: Session, second: Session) -> bool:

@@ -54,7 +54,7 @@ def _may_concern_a_memory(session: Session, files: list[ChangedFile]) -> bool:
 
 
 def _forbids_lines_in(library: Library, files: list[ChangedFile]) -> bool:
-    for rule in enforced_rules(library):
+    for rule in enforced_rules(library, "forbid"):
         if rule.globs is None or any(matches(rule.globs, file.path) for file in files):
             return True
     return False

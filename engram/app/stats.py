@@ -24,6 +24,8 @@ class MemoryStats(NamedTuple):
     scope: str
     served: int
     refused: int
+    overridden: int
+    """How often an agent went on without what it required."""
     bytes: int
     last_used: str | None
     """In UTC, as `2026-01-31T09:30:00Z`. None for a memory that was never used."""
@@ -41,7 +43,11 @@ def count_loaded(pack: "Loaded") -> None:
 def count_refused(rules: Sequence[Rule], ids: Iterable[str]) -> None:
     """Once for each rule with one of the ids, however many lines broke it."""
     broken = set(ids)
-    _add((rule.entry.store, rule.memory.key, Usage(refused=1)) for rule in rules if rule.memory.id in broken)
+    _add((rule.store, rule.memory.key, Usage(refused=1)) for rule in rules if rule.store and rule.memory.id in broken)
+
+
+def count_overridden(rules: Sequence[Rule]) -> None:
+    _add((rule.store, rule.memory.key, Usage(overridden=1)) for rule in rules if rule.store)
 
 
 def _add(uses: Iterable[tuple[Store, str, Usage]]) -> None:
@@ -66,4 +72,4 @@ def _stats_of(memory_id: str, store: Store, usage: Usage) -> MemoryStats:
     last_used = None
     if usage.time:
         last_used = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(usage.time))
-    return MemoryStats(memory_id, store.scope, usage.served, usage.refused, usage.bytes, last_used)
+    return MemoryStats(memory_id, store.scope, usage.served, usage.refused, usage.overridden, usage.bytes, last_used)

@@ -19,6 +19,7 @@ from engram.index.database import Index
 from engram.index.library import Library
 from engram.index.queries import counts_by_type
 from engram.memory.model import FOLDERS, is_memory_path, reference_key
+from engram.rules.enforced import rules_on_any_branch
 from engram.secrets.masking import mask_credentials
 from engram.serving.loading import LoadOptions
 from engram.serving.meaning import has_all_vectors
@@ -68,6 +69,8 @@ class Status:
     routing: str
     start: dict[str, int]
     """The bytes that each chat starts with: of `always` memories, and of all others."""
+    enforced: int
+    """How many rules hold: those with a check."""
     changed_sources: list[str]
     """The guidance files that have changed since they were imported."""
     damaged_records: list[str]
@@ -84,7 +87,15 @@ def status(session: Session) -> Status:
     profile = session.profile.name if session.profile else None
     start = start_cost(start_pack(library, LoadOptions()))._asdict()
     damaged = [f"{record_path(store)}:{line}" for store in session.stores for line in damaged_lines(store)]
-    return Status(profile, stores, routing_state(session), start, _changed_files(library), damaged)
+    return Status(
+        profile,
+        stores,
+        routing_state(session),
+        start,
+        len(rules_on_any_branch(library)),
+        _changed_files(library),
+        damaged,
+    )
 
 
 def _changed_files(library: Library) -> list[str]:
@@ -162,6 +173,10 @@ def status_text(state: Status) -> str:
     for store in state.stores:
         lines.append(_heading(store, state.profile))
         lines += [f"  {visible(detail)}" for detail in _details(store)]
+    if state.enforced:
+        lines.append(f"{counted(state.enforced, 'rule')} {'holds' if state.enforced == 1 else 'hold'}, by a check")
+    elif any(store.memories for store in state.stores):
+        lines.append("no rule holds by a check yet; `engram enforce` lists those that might")
     always, total = state.start["always"], sum(state.start.values())
     if total:
         cost = f"each chat starts with {total:,} bytes (about {total // 4:,} tokens)"

@@ -44,6 +44,7 @@ _HEADER_ROOM = 8192
 _MOST_CREDENTIALS = 5
 _LIKE_AN_EXPORT = re.compile(r"(?m)^## (?:Rules|Skills|Knowledge)\n\n### ")
 
+IN_EVERY_CHAT = "in every chat"
 AT_THE_START = "at the start"
 
 
@@ -394,7 +395,7 @@ def _arrival(memory: Memory, floor: Floor) -> str:
     if has_condition(memory):
         return "only when asked for"
     if floor.has(memory):
-        return "in every chat"
+        return IN_EVERY_CHAT
     if memory.type == "rule":
         return AT_THE_START
     return "when asked for"

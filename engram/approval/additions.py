@@ -9,7 +9,7 @@ from engram.approval.lines import guess_type
 from engram.approval.overlay import Overlay
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
-from engram.memory.fields import has_forbidding_heading
+from engram.memory.fields import has_forbidding_heading, is_enforced
 from engram.memory.markdown import as_block, bare
 from engram.memory.model import FOLDERS, Memory, fold
 from engram.memory.naming import fingerprint, headings_in, id_from, title_from
@@ -17,6 +17,7 @@ from engram.memory.points import comparable, points_of
 from engram.memory.wording import content_of
 from engram.related.claims import claim_of
 from engram.related.compare import Relation, compare, neighbours, paraphrased, relations
+from engram.text import letters_of
 
 
 class Additions:
@@ -57,7 +58,7 @@ class Additions:
         for entry in entries:
             if not self._overlay.stands(entry) or entry.memory.id in candidate.items("distinct_from"):
                 continue
-            if _heading_sets_apart(entry.memory, candidate):
+            if _heading_sets_apart(entry.memory, candidate) or _is_quoted_by(candidate, entry.memory):
                 continue
             if _reaches(entry.memory, candidate) and _says(entry.memory, wordings):
                 return entry.memory.id
@@ -69,7 +70,7 @@ class Additions:
         if candidate.items("source_files"):  # an import's titles and tags are derived, and nobody asked for them
             return skipped
         change = replace(candidate, update=twin, id="")
-        if not candidate.items("forbid"):  # the twin reaches those files and roles already
+        if not candidate.is_enforced:  # the twin reaches those files and roles already
             change = change.with_values({"role": [], "applies_to": []})
         item = edit_item(self._overlay, change)
         if item.action == "skip":
@@ -118,12 +119,26 @@ class Additions:
             memory = self._overlay.find(name)
             if memory:
                 answered.add(memory.key)
-        return [entry for entry in entries if self._overlay.stands(entry) and entry.memory.key not in answered]
+        standing = [entry for entry in entries if self._overlay.stands(entry) and entry.memory.key not in answered]
+        return [entry for entry in standing if not _is_quoted_by(candidate, entry.memory)]
+
+
+def _is_quoted_by(candidate: Candidate, memory: Memory) -> bool:
+    """Whether a check comes with one sentence of a longer or an imported memory. It becomes a small rule of its own."""
+    if not candidate.is_enforced or is_enforced(memory):
+        return False
+    sentence, text = letters_of(candidate.text), letters_of(content_of(memory))
+    return sentence in text and (sentence != text or bool(memory.items("source_files")))
 
 
 def _gist(candidate: Candidate) -> tuple[str, ...]:
     """Equal for candidates that say the same thing, under the same heading, for the same roles, files and patterns."""
-    limits = (*candidate.items("role"), *candidate.items("applies_to"), *candidate.patterns)
+    limits = (
+        *candidate.items("role"),
+        *candidate.items("applies_to"),
+        *candidate.items("on_branch"),
+        *candidate.patterns,
+    )
     return (comparable(candidate.text), _imported_headings(candidate), *limits)
 
 
@@ -147,6 +162,8 @@ def _heading_sets_apart(memory: Memory, candidate: Candidate) -> bool:
 def _reaches(memory: Memory, candidate: Candidate) -> bool:
     """False when the candidate is for roles or files that the memory leaves out, or has what only a rule can."""
     if memory.type != "rule" and (candidate.variants or candidate.is_enforced):
+        return False
+    if candidate.items("on_branch") != memory.items("on_branch"):
         return False
     for name in ("role", "applies_to"):
         limits = set(memory.items(name))

@@ -1,14 +1,18 @@
 """A change to a memory: what a request comes to, and the questions that only a person can answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram.approval.requests import Candidate, Change, Request
 from engram.memory.model import Memory
 from engram.related.compare import Relation
 from engram.stores.layers import is_record
 from engram.text import cut
+
+if TYPE_CHECKING:
+    from engram.approval.proof import Proof
 
 _QUOTE_LENGTH = 160
 
@@ -103,6 +107,9 @@ class MemoryChange:
     """While there is one, there are no changes and the plan cannot be approved."""
     ways_out: list[Answer] = field(default_factory=list)
     """The likely answers to that question, each with all that it needs."""
+
+    prove: "Callable[[], Proof] | None" = None
+    """For a new or changed check: works out what it would have done here."""
 
     @property
     def is_subscription(self) -> bool:

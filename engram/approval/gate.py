@@ -13,11 +13,12 @@ from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import dequeue, dequeue_answered, enqueue, note_rejected, reject
 from engram.approval.record import digest
-from engram.approval.requests import Candidate, Change, Request
+from engram.approval.requests import Candidate, Change, Request, is_move
 from engram.errors import CannotCommit, EngramError
 from engram.memory.model import is_memory_path
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
+from engram.text import first_few
 
 Status = Literal["saved", "unchanged", "cancelled", "queued", "paused", "previewed"]
 _UNANSWERED = "no answer was given"
@@ -357,6 +358,9 @@ def _changes_a_memory(item: MemoryChange) -> bool:
 
 
 def _subject(items: list[MemoryChange], memory_ids: list[str]) -> str:
+    for item in items:
+        if is_move(item.request):
+            return f"move guidance out of {first_few([change.path[1:] for change in item.changes], 2)}"
     if len(memory_ids) <= 1:
         about_the_memory = [item for item in items if item.id in memory_ids]
         first = (about_the_memory or items)[0]

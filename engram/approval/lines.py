@@ -199,7 +199,7 @@ def _spelling_hint(name: str) -> str:
 
 
 def _value_of(field: str, given: list[str]) -> str | list[str]:
-    if FIELDS[field].kind == "patterns":
+    if FIELDS[field].is_repeated:
         return [_without_backticks(value.strip()) for value in given if value.strip()]
     if FIELDS[field].is_list:
         lists = [without_brackets(value.strip().replace("\n", ",")) for value in given]

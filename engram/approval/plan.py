@@ -18,6 +18,7 @@ from engram.approval.refusals import (
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, InvalidMemory, UsageError
 from engram.git.branches import LOCAL, default_branch, local_namesake
+from engram.memory.fields import CHECK_FIELDS, is_enforced
 from engram.memory.model import Memory, subscription_of
 from engram.memory.parse import parse_memory
 from engram.memory.weakening import weakenings
@@ -27,6 +28,8 @@ from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 from engram.text import cut, exact_bytes
 
+_COPYING = (Action.COPY, Action.MERGE, Action.ADOPT, Action.SHARE, Action.UNDO, Action.RESTORE)
+_MOST_PROVED = 50
 _SMALL_BATCH = 20
 _LONGEST_WARNING = 300
 
@@ -95,6 +98,7 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
         check_references(overlay, items)
     check_privacy(overlay, items)
     _keep_folders(overlay, items)
+    _offer_proofs(session, items)
     return Plan(store, items)
 
 
@@ -133,13 +137,31 @@ def _lay_over(session: Session, overlay: Overlay, item: MemoryChange, number: in
             continue
         item.type = memory.type
         item.before, item.after = _as_it_was(change), memory
-        item.warnings += memory_warnings(session, memory, item.action)
+        item.warnings += memory_warnings(session, memory)
         if item.before and item.action == Action.EDIT:
             item.warnings += left_behind(item.before, memory)
         if item.before and isinstance(item.request, Rewrite) and item.action != Action.UNDO:
             item.warnings += [cut(f"it {reason}", _LONGEST_WARNING) for reason in weakenings(item.before, memory)]
     if item.changes and isinstance(item.request, Candidate) and has_unexplained_hex(item.request.text):
         item.caution = "it holds 32 or more hex digits that nothing calls a hash or an id, and they may be a key"
+
+
+def _offer_proofs(session: Session, items: list[MemoryChange]) -> None:
+    """Text that is only copied from elsewhere was proved there."""
+    checking = [item for item in items if item.after and is_enforced(item.after) and item.action not in _COPYING]
+    if not checking:
+        return
+    from engram.approval.proof import Prover  # brings in every host
+
+    prover = Prover(session)
+    for item in checking[:_MOST_PROVED]:
+        if item.after and _checks_of(item.before) != _checks_of(item.after):
+            item.prove = prover.add(item.after)
+
+
+def _checks_of(memory: Memory | None) -> list[list[str]]:
+    names = [*(field.name for field in CHECK_FIELDS), "applies_to", "before", "on_branch"]
+    return list(map(memory.items, names)) if memory else []
 
 
 def _as_it_was(change: Change) -> Memory | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from difflib import unified_diff
 from typing import Any, Literal, NamedTuple
 
@@ -33,7 +34,7 @@ _BOOKKEEPING = re.compile(
     r"""
     (?: created | updated ): \ "? \d{4}-\d\d-\d\d [\dT:.+Z-]* "?
     | checksum: \ "? [0-9a-f]+ "?
-    | source_hashes: \ \[ (?: "? (?: text- | heading- | source-\d+- )? [0-9a-f]+ "? (?: ,\ )? )* \]
+    | source_hashes: \ \[ (?: "? (?: pulled-in | (?: text- | heading- | source-\d+- )? [0-9a-f]++ ) "? (?: ,\ )? )*+ \]
     """,
     re.VERBOSE,
 )
@@ -107,6 +108,7 @@ def item_data(item: MemoryChange) -> dict[str, Any]:
         "related": [_hint_data(hint) for hint in item.hints],
         "question": item.question.text if item.question else None,
         "warnings": list(filter(None, [item.caution, *item.warnings])),
+        "proof": asdict(item.prove()) if item.prove else None,
     }
 
 
@@ -127,7 +129,7 @@ def outcome_data(outcome: Outcome) -> dict[str, Any]:
 class PreviewLine(NamedTuple):
     """A door adds only colour or HTML. What could hide or reorder the text is spelled out in it."""
 
-    kind: Literal["text", "added", "removed", "warning", "question"]
+    kind: Literal["text", "added", "removed", "warning", "question", "proof"]
     text: str
 
 
@@ -163,7 +165,12 @@ def remark_lines(item: MemoryChange) -> list[PreviewLine]:
     lines = warning_lines(map(hint_text, item.hints))
     if item.question:
         lines.append(PreviewLine("question", f"? {visible(item.question.text)}"))
-    return lines + warning_lines([item.caution, *item.warnings])
+    return proof_lines(item) + lines + warning_lines([item.caution, *item.warnings])
+
+
+def proof_lines(item: MemoryChange) -> list[PreviewLine]:
+    sentences = item.prove().sentences() if item.prove else ()
+    return [PreviewLine("proof", f"{' ' if one.startswith(' ') else '→'} {visible(one)}") for one in sentences]
 
 
 def _file_lines(item: MemoryChange, diff: Callable[[Change], list[str]]) -> list[str]:
@@ -275,7 +282,7 @@ def _field_lines(fields: Fields) -> list[str]:
             lines.append("· Always sent, at the start of every chat")
         elif isinstance(value, str):
             lines += _labelled(label, value)
-        elif field.kind == "patterns":  # a pattern may hold a comma
+        elif field.is_repeated:  # a pattern may hold a comma
             for pattern in value:
                 lines += _labelled(label, pattern)
         else:

@@ -5,11 +5,7 @@ from engram.approval.overlay import Overlay
 from engram.approval.requests import Change, Request, Rewrite, request_to_json
 from engram.approval.soundness import dependency_faults, memory_faults, private_references, rule_lines, text_faults
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem
-from engram.git.objects import Objects
-from engram.git.repo import Repo
-from engram.index.globs import matcher
-from engram.index.patterns import line_counter
-from engram.memory.fields import PATTERN_FIELDS
+from engram.memory.fields import PATTERN_FIELDS, file_scope
 from engram.memory.markdown import find_conflict_marker, split_sections
 from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path
 from engram.memory.parse import parse_memory
@@ -17,11 +13,8 @@ from engram.memory.wording import content_of, lapsed_variants
 from engram.related.values import Outdated
 from engram.secrets.masking import credential_values
 from engram.stores.session import Session
-from engram.stores.store import WORKSPACE_PREFIX, is_project_path
-from engram.text import decode_loosely, exact_bytes, normalised
-
-# Counting matches reads the whole project, so it is left out where approved text is only copied.
-_COPYING_ACTIONS = ("copy", "merge", "adopt")
+from engram.stores.store import is_project_path
+from engram.text import exact_bytes, normalised
 
 
 def check_request(request: Request, number: int) -> None:
@@ -113,18 +106,14 @@ def _refusal(memory: Memory, fault: Problem, items: list[MemoryChange]) -> Engra
     return error
 
 
-def memory_warnings(session: Session, memory: Memory, action: str) -> list[str]:
+def memory_warnings(session: Session, memory: Memory) -> list[str]:
     warnings = []
     lines = rule_lines(memory)
     target = session.settings.count("memory.rule_line_target")
     if lines > target:
         warnings.append(f"the rule has {lines} lines; {target} or fewer are easier to follow")
-    project = session.project
-    if memory.items("forbid") and action not in _COPYING_ACTIONS and project and not project.sha256:
-        count = _count_existing(project, memory)
-        matches = "line matches" if count == 1 else "lines match"
-        if count:
-            warnings.append(f"{count} existing {matches}; only added lines are refused")
+    if memory.items("forbid_command") and file_scope(memory):
+        warnings.append("its commands are refused everywhere; APPLIES_TO limits only what is about files")
     return warnings
 
 
@@ -142,21 +131,3 @@ def left_behind(before: Memory, after: Memory) -> list[str]:
     for name in lapsed_variants(split_sections(after.body)):
         warnings.append(f"its {name.capitalize()} wording was written for the old text, and will not be served")
     return warnings
-
-
-def _count_existing(project: Repo, memory: Memory) -> int:
-    """How many committed lines a rule's patterns match."""
-    objects = Objects(project)
-    applies = matcher(memory.items("applies_to") or ["*"])
-    count_in = line_counter(memory.items("forbid"))
-    count = 0
-    for path, file in objects.files(project.resolve("HEAD")):
-        if not file.is_regular or path.startswith(WORKSPACE_PREFIX) or not applies(path):
-            continue
-        if not objects.has(file.blob):  # a partial clone
-            continue
-        data = objects.read(file.blob)
-        is_binary = b"\0" in data[:8000]
-        if not is_binary:
-            count += count_in(decode_loosely(data))
-    return count

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
-from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, PATTERN_FIELDS
+from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, LIFTED_FIELDS
 from engram.memory.markdown import bare, section_text, split_sections, split_statements
 from engram.memory.model import Fields, Memory, is_memory_path
 from engram.memory.wording import content_and_variants, content_of
@@ -79,7 +79,7 @@ class Candidate:
 
     @property
     def patterns(self) -> list[str]:
-        return [pattern for row in PATTERN_FIELDS for pattern in self.items(row.name)]
+        return [pattern for row in LIFTED_FIELDS for pattern in self.items(row.name)]
 
     @property
     def is_enforced(self) -> bool:

@@ -10,6 +10,7 @@ from engram.index.patterns import pattern_fault
 from engram.memory.fields import PATTERN_FIELDS
 from engram.memory.model import Memory, reference_key
 from engram.memory.wording import content_of
+from engram.rules.checks import example_faults
 from engram.secrets.formats import UNNAMED
 from engram.secrets.masking import find_credentials
 from engram.serving.graph import cycles, reachable
@@ -74,6 +75,7 @@ def memory_faults(memory: Memory, settings: Settings) -> list[Problem]:
             cause = pattern_fault(pattern, field.name)
             if cause:
                 faults.append(Problem("pattern", 1, cause, field=field.name))
+    faults = faults or example_faults(memory)
     limit = settings.count("memory.rule_line_hard_limit")
     if is_overlong(memory, limit):
         cause = f"the rule has {rule_lines(memory)} lines, over the limit of {limit}; split it"

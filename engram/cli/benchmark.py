@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from engram.app.benchmark import MOST_LISTED, Benchmark, Result, benchmark, parse_cases
-from engram.app.chats import searched_hosts
 from engram.app.load import unreadable_note
 from engram.app.replay import Arrival, Replay, ReplayedChat, replay_chats
 from engram.cli.base import Reply, command
 from engram.cli.options import Decorator
 from engram.errors import FAILED_CHECK, UsageError
+from engram.hosts.past import searched_hosts
 from engram.index.library import Library
 from engram.stores.session import Session
 from engram.text import counted, cut, first_few, read_source

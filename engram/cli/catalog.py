@@ -12,6 +12,7 @@ class Listing(NamedTuple):
 COMMANDS = {
     "init": Listing("Start here", "init", ("inject", "i")),
     "take-control": Listing("Start here", "take_control", ("tc",)),
+    "enforce": Listing("Start here", "enforce"),
     "link": Listing("Start here", "link", ("l",)),
     "save": Listing("Start here", "save", ("s",)),
     "review": Listing("Start here", "review"),

@@ -160,7 +160,8 @@ def _weakened(one: Weakened) -> str:
 
 
 def _waiver(waiver: Waiver) -> str:
-    return f"- {inline(waiver.file)}, line {waiver.line}, waives {_values(waiver.ids)}: {inline(waiver.text)}"
+    line = f", line {waiver.line}," if waiver.line else ""
+    return f"- {inline(waiver.file)}{line} waives {_values(waiver.ids)}: {inline(waiver.text)}"
 
 
 def _setting(change: SettingChange) -> str:

@@ -20,7 +20,7 @@ from engram.text import counted
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 _MOST_SHOWN = 30
-_ROW = "{:>6}  {:>7}  {:>9}  {:<16}  {}"
+_ROW = "{:>6}  {:>7}  {:>10}  {:>9}  {:<16}  {}"
 
 
 @command("doctor", "engram doctor")
@@ -66,7 +66,8 @@ def _name(one: MemoryStats) -> str:
 
 def _row(one: MemoryStats) -> str:
     last = datetime.fromisoformat(one.last_used or "").astimezone()
-    return _ROW.format(f"{one.served:,}", f"{one.refused:,}", f"{one.bytes:,}", f"{last:%Y-%m-%d %H:%M}", _name(one))
+    counts = [f"{count:,}" for count in (one.served, one.refused, one.overridden, one.bytes)]
+    return _ROW.format(*counts, f"{last:%Y-%m-%d %H:%M}", _name(one))
 
 
 def _block(heading: str, lines: list[str], most: int) -> str:
@@ -84,8 +85,8 @@ def _block(heading: str, lines: list[str], most: int) -> str:
 def stats_command(session: Session, shows_all: bool, scope: str | None) -> Reply:
     """Show which memories are used, and which never are.
 
-    It counts how often each was given to an agent, or refused something. The counts are this clone's own, and are
-    never committed.
+    It counts how often each was given to an agent, refused something, or required a step that the agent then went on
+    without. The counts are this clone's own, and are never committed.
     """
     library = Library(session, session.layers(scope))
     stats = memory_stats(library)
@@ -94,7 +95,7 @@ def stats_command(session: Session, shows_all: bool, scope: str | None) -> Reply
     rows = [_row(one) for one in stats if one.last_used]
     names = [f"  {_name(one)}" for one in never_used]
     blocks = [
-        _block(_ROW.format("Served", "Refused", "Bytes", "Last used", "Memory"), rows, most),
+        _block(_ROW.format("Served", "Refused", "Overridden", "Bytes", "Last used", "Memory"), rows, most),
         _block(f"Never used ({counted(len(names), 'memory')}):", names, most),
     ]
     text = "\n\n".join(filter(None, blocks)) or no_memories(library)

@@ -12,6 +12,7 @@ from engram.approval.preview import (
     content_lines,
     headline,
     preview_lines,
+    proof_lines,
     remark_lines,
     rerun_text,
     warning_lines,
@@ -19,7 +20,7 @@ from engram.approval.preview import (
 from engram.cli.options import wants_whole_files
 from engram.text import counted
 
-_COLOURS = {"added": "green", "removed": "red", "warning": "yellow", "question": "yellow"}
+_COLOURS = {"added": "green", "removed": "red", "warning": "yellow", "question": "yellow", "proof": "cyan"}
 _MOST_LISTED = 20
 
 
@@ -126,7 +127,7 @@ def _done_text(outcome: Outcome) -> str:
         if item.action in ("update", "replace") and not outcome.was_previewed:
             lines += styled(line for line in content_lines(item) if line.kind != "text")
         if not outcome.was_previewed:
-            lines += styled(warning_lines(item.warnings))
+            lines += styled(proof_lines(item) + warning_lines(item.warnings))
     if len(shown) < len(plan.items):
         lines.append(f"… and {len(plan.items) - len(shown):,} more")
     if outcome.commit:

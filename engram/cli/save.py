@@ -2,13 +2,14 @@
 
 import click
 
-from engram.app.chats import Chat, Mined, mine, recent_chats, searched_hosts
+from engram.app.chats import Chat, Mined, mine, recent_chats
 from engram.app.save import read_batch, read_one, save
 from engram.approval.decision import Decider, leave_queued
 from engram.approval.requests import Candidate
 from engram.cli.base import Reply, command, invocation
 from engram.cli.dialogue import decider, outcomes_reply, read_lines_or_answer, read_text, say
 from engram.cli.options import comma_list, dry_run_option, force_option, full_option, save_scope_option, stacked
+from engram.hosts.past import searched_hosts
 from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session

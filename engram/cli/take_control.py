@@ -11,6 +11,7 @@ import click
 from engram.app.move import check_can_move, left_pointing, propose_move
 from engram.app.take_control import (
     AT_THE_START,
+    IN_EVERY_CHAT,
     ImportRow,
     Reading,
     drop_queued_reimport,
@@ -333,17 +334,17 @@ def _start_lines(size: StartSize) -> list[str]:
     return lines
 
 
-def _in_a_full_start(row: ImportRow) -> ImportRow:
-    if row.arrives != AT_THE_START:
-        return row
-    return row._replace(arrives=f"{AT_THE_START} or when needed")
+def _in_a_full_start(row: ImportRow, size: StartSize) -> ImportRow:
+    if row.arrives == AT_THE_START or (row.arrives == IN_EVERY_CHAT and size.cuts_guidance):
+        return row._replace(arrives=f"{AT_THE_START} or when needed")
+    return row
 
 
 def table_text(session: Session, plan: Plan) -> str:
     size = start_after(session, plan)
     rows = rows_of(session, plan)
     if size.left_out:
-        rows = [_in_a_full_start(row) for row in rows]
+        rows = [_in_a_full_start(row, size) for row in rows]
     lines = _memory_lines(rows)
     if any(item.action == Action.KEEP for item in plan.items):
         lines.append(f"`{Action.KEEP}` leaves a memory's text as it is. Only its tie to its source file changes.")

@@ -3,13 +3,15 @@
 import codecs
 import os
 import re
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 from engram.errors import UsageError
 from engram.git.moves import RENAMES, Moves, parse_moves
-from engram.git.repo import PLAIN_LOG, Repo, one_a_line
+from engram.git.repo import PLAIN_LOG, Repo, environment_for, one_a_line
 from engram.text import BOM, decode_loosely, exact_bytes, exact_text, normalised
 
 _PATCH = ("-p", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv", "--ignore-cr-at-eol", "--ignore-submodules")
@@ -124,6 +126,16 @@ class FileChange(NamedTuple):
     """Gives the whole new text."""
     is_withheld: bool = False
     """Git showed no lines, since it takes the file for binary."""
+    removed_at: Sequence[int] = ()
+    """For each removed line, its number in the old text. With none, they were the file's first."""
+
+    def old_lines(self, lines: list[str]) -> list[str]:
+        """The lines before the change, given those after it."""
+        added = {number for number, _ in self.added}
+        old = [line for number, line in enumerate(lines, 1) if number not in added]
+        for number, line in zip(self.removed_at or count(1), self.removed, strict=False):
+            old.insert(number - 1, line)
+        return old
 
 
 def is_binary(text: str) -> bool:
@@ -215,7 +227,9 @@ def _parse_patch(patch: str, read: Reader) -> Iterator[FileChange]:
         if is_binary(hunks) and any("\0" in text for _, text in added):
             continue
         is_withheld = any(fact.startswith("Binary files ") for fact in facts)
-        yield FileChange(old_path, path, removed, added, partial(read, path or ""), is_withheld)
+        yield FileChange(
+            old_path, path, list(removed.values()), added, partial(read, path or ""), is_withheld, list(removed)
+        )
 
 
 def _paths_in(names: str, facts: list[str]) -> tuple[str, str | None]:
@@ -237,16 +251,17 @@ def _unquoted(name: str) -> str:
     return exact_text(codecs.escape_decode(exact_bytes(name[1:-1]))[0])
 
 
-def _lines_in(hunks: str) -> tuple[list[str], list[tuple[int, str]]]:
-    removed = []
+def _lines_in(hunks: str) -> tuple[dict[int, str], list[tuple[int, str]]]:
+    removed = {}
     added = []
     for hunk in filter(None, hunks.split("\n@@ ")):
         ranges, *lines = hunk.split("\n")
-        number = int(ranges.split(" ", 2)[1].partition(",")[0])
+        old_number, number = (abs(int(side.partition(",")[0])) for side in ranges.split(" ", 2)[:2])
         for line in lines:
             text = line[1:].removeprefix(BOM).removesuffix("\r")
             if line.startswith("-"):
-                removed.append(text)
+                removed[old_number] = text
+                old_number += 1
             elif line.startswith("+"):
                 added.append((number, text))
                 number += 1
@@ -260,8 +275,10 @@ def count_moves(repo: Repo) -> int:
 
 def commits_made(repo: Repo, moves_before: int) -> list[Span]:
     """Those of `git commit` since the reflog had so many entries. A pull, a rebase or a checkout makes none."""
-    count = max(0, count_moves(repo) - moves_before)
-    log = repo.run("log", *PLAIN_LOG, "--walk-reflogs", f"--max-count={count}", "--format=%H %P%x00%gs", "HEAD", "--")
+    new_moves = max(0, count_moves(repo) - moves_before)
+    log = repo.run(
+        "log", *PLAIN_LOG, "--walk-reflogs", f"--max-count={new_moves}", "--format=%H %P%x00%gs", "HEAD", "--"
+    )
     spans = []
     for line in log.split("\n"):
         ids, _, subject = line.partition("\0")
@@ -283,3 +300,39 @@ def versions_of(repo: Repo, path: str, revisions: Sequence[str]) -> list[str]:
     names = one_a_line(f"{revision}:{path}" for revision in revisions)
     answers = repo.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).split("\n")
     return [repo.blob_text(answer.removeprefix("blob ")) for answer in set(answers) if answer.startswith("blob ")]
+
+
+class PastCommit(NamedTuple):
+    id: str
+    subject: str
+    changes: list[FileChange]
+
+
+def recent_changes(repo: Repo, most: int, most_bytes: int, read: Callable[[str, str], str]) -> list[PastCommit]:
+    """The newest that are no merges, as far as their patches are short. `read` gives a path's text in a commit."""
+    options = (*PLAIN_LOG, *_PATCH, *RENAMES, "--no-merges", f"--max-count={most}", "--format=%x00%H %s")
+    command = ["git", "-c", "core.bigFileThreshold=200k", "log", *options, "HEAD", "--"]
+    environment = environment_for(inherit=False) | {"GIT_NO_LAZY_FETCH": "1"}
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=repo.work_tree, env=environment, stdout=subprocess.PIPE, stderr=quiet) as git:
+        output = git.stdout.read(most_bytes) if git.stdout else b""
+        git.kill()
+    entries = f"\n{exact_text(output)}".split("\n\0")[1:]
+    commits = []
+    for entry in entries[:-1] if len(output) == most_bytes else entries:
+        heading, _, patch = entry.partition("\n")
+        commit, _, subject = heading.partition(" ")
+        commits.append(PastCommit(commit, subject, list(_parse_patch(patch, partial(read, commit)))))
+    return commits
+
+
+def unfinished_paths(repo: Repo) -> list[str]:
+    """The files that differ from HEAD, untracked ones too."""
+    entries = repo.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    return [entry[3:] for entry in entries]
+
+
+def messages_in(repo: Repo, span: Span) -> dict[str, str]:
+    """The message of each commit of a range, by its id."""
+    log = repo.run("log", *PLAIN_LOG, "-z", "--format=%H %B", f"{span.parents[0]}..{span.end}", "--")
+    return {entry.partition(" ")[0]: entry.partition(" ")[2] for entry in log.split("\0") if entry}

@@ -157,3 +157,12 @@ def create_branch(repo: Repo, branch: str, start: str) -> None:
 def add_worktree(repo: Repo, root: Path, branch: str) -> None:
     repo.run("worktree", "prune")  # git refuses a branch that a deleted work tree still holds
     repo.run(*NO_HOOKS, "worktree", "add", "--quiet", str(root), branch)
+
+
+def work_tree_around(path: Path) -> Path | None:
+    """Found without git, since nearly always it only shows that two paths lie in the same one."""
+    real = path.resolve()
+    for folder in (real, *real.parents):
+        if os.path.exists(folder / ".git"):
+            return folder
+    return None

@@ -10,6 +10,7 @@ from engram.hosts.catalog import read_event
 from engram.hosts.events import Answer, Event
 from engram.hosts.host import Host
 from engram.hosts.values import object_at
+from engram.stores.records import Work
 from engram.text import decode_loosely
 
 _USAGE = """\
@@ -73,10 +74,11 @@ def answer(arguments: list[str], payload: bytes) -> Answer:
 def _answer_to(host: Host, event: Event, options: Options) -> Answer:
     if event.kind is None or options.is_spare:
         return event.with_context("")
-    session = session_of_chat(event.folder, event.project, options.profile)
+    work = Work(event.chat)
+    session = session_of_chat(event.folder, event.project or work.get("project") or "", options.profile)
     if options.host != host.name and has_own_hooks(host, session.root):  # it runs those as well as another host's
         return event.with_context("")
-    response = Responder(session, host, event, max(options.room, event.room)).respond()
+    response = Responder(session, host, event, max(options.room, event.room), work).respond()
     if response.refusal:
         return event.refused(response.refusal)
     if response.complaint:

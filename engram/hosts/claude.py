@@ -34,7 +34,7 @@ class ClaudeTools(Tools):
             code = re.match(r"Exit code (-?\d{1,10})\b", output)
             return ToolResult(output, int(code[1]) if code else None, is_error)
         if isinstance(response, dict) and any(map(response.get, _NOT_EXIT_ZERO)):
-            return ToolResult(output)
+            return ToolResult(output, is_unfinished=True)
         return ToolResult(output, 0)
 
 
@@ -88,6 +88,7 @@ class ClaudeTranscript(Transcript):
 
     def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
         self.folder = record["cwd"]
+        self.branch = text_at(record, "gitBranch")
         kind = record.get("type")
         if kind in ("user", "assistant"):
             yield from self.steps_in_message("user" if kind == "user" else "agent", record)

@@ -6,7 +6,7 @@ Calls and results are read by the names of their fields, whichever host sent the
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 from engram.git.changes import FileChange, is_binary
 from engram.hosts.values import list_at, record_of, text_at, value_at
 from engram.memory.model import fold
+from engram.rules.checks import judge
+from engram.rules.enforced import Rule, Violation
 from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.text import decode_loosely, normalised
 
@@ -34,6 +36,8 @@ class ToolResult(NamedTuple):
     """None unless a command ran to its end and the host tells the code."""
     is_error: bool = False
     """Whether the host reports an error. It does so for a call that was refused, too."""
+    is_unfinished: bool = False
+    """Whether a command goes on in the background, or was broken off."""
 
     @property
     def failed(self) -> bool:
@@ -41,7 +45,8 @@ class ToolResult(NamedTuple):
 
     @property
     def succeeded(self) -> bool:
-        return self.exit_code == 0 and not self.is_error
+        """Where a host tells no exit code, a command that ended with no sign of failure has."""
+        return not self.failed and not self.is_unfinished
 
 
 class Tools:
@@ -250,12 +255,15 @@ def inside(root: Path, folder: str, path: str) -> str | None:
     return real.relative_to(top).as_posix()
 
 
-def change_made_by(edit: Edit, root: Path, folder: str) -> FileChange | None:
-    """What git would show of the edit. None for a binary file, or one outside the project."""
+def change_made_by(edit: Edit, root: Path, folder: str, is_past: bool = False) -> FileChange | None:
+    """What git would show of the edit. None for a binary file, or one outside the project.
+
+    An edit that `is_past` is judged by its own text, since the file has moved on.
+    """
     path = inside(root, folder, edit.path)
     if not path:
         return None
-    before, after = _before_and_after(edit, folder)
+    before, after = _before_and_after(edit, None if is_past else folder)
     if is_binary(after):
         return None
     old = before.split("\n")
@@ -264,15 +272,15 @@ def change_made_by(edit: Edit, root: Path, folder: str) -> FileChange | None:
     if edit.deletes:
         return FileChange(path, None, old[1:], [], lambda: "")
     if old_path == path:
-        removed, added = _differing_lines(old, new)
-        return FileChange(path, path, removed, added, lambda: after[1:])
+        same, removed, added = _differing_lines(old, new)
+        return FileChange(path, path, removed, added, lambda: after[1:], removed_at=range(same, same + len(removed)))
     if not old_path:
         old = []
     return FileChange(old_path or path, path, old[1:], list(enumerate(new))[1:], lambda: after[1:])
 
 
-def _differing_lines(old: list[str], new: list[str]) -> tuple[list[str], list[tuple[int, str]]]:
-    """What lies between the common beginning and ending: the old lines, and the new with their numbers."""
+def _differing_lines(old: list[str], new: list[str]) -> tuple[int, list[str], list[tuple[int, str]]]:
+    """Where the common beginning ends, and up to the common ending the old lines, and the new with their numbers."""
     same = 0
     while same < min(len(old), len(new)) and old[same] == new[same]:
         same += 1
@@ -281,14 +289,14 @@ def _differing_lines(old: list[str], new: list[str]) -> tuple[list[str], list[tu
     while removed and added and removed[-1] == added[-1][1]:
         removed.pop()
         added.pop()
-    return removed, added
+    return same, removed, added
 
 
-def _before_and_after(edit: Edit, folder: str) -> tuple[str, str]:
+def _before_and_after(edit: Edit, folder: str | None) -> tuple[str, str]:
     """The file's text before and after the edit. Both start with an empty line 0."""
-    file = Path(folder, edit.moved_from or edit.path)
+    file = Path(folder or "", edit.moved_from or edit.path)
     before = "\n"
-    if file.is_file():
+    if folder and file.is_file():
         before += decode_loosely(file.read_bytes())
     after = before
     if edit.content is not None:
@@ -302,3 +310,16 @@ def _before_and_after(edit: Edit, folder: str) -> tuple[str, str]:
         else:
             after = after.replace(old, new, 1)
     return before, after
+
+
+def edited_paths(edits: Sequence[Edit], root: Path) -> list[str]:
+    """Those in the project, from its top. A move writes to both of its paths."""
+    named = [path for edit in edits for path in (edit.moved_from, edit.path) if path]
+    return list(dict.fromkeys(filter(None, (inside(root, str(root), path) for path in named))))
+
+
+def edit_violations(rules: Sequence[Rule], edits: Sequence[Edit], root: Path, is_past: bool = False) -> list[Violation]:
+    def changes() -> list[FileChange]:
+        return list(filter(None, (change_made_by(edit, root, str(root), is_past) for edit in edits)))
+
+    return judge(rules, "edited paths", lambda: edited_paths(edits, root)) or judge(rules, "changes", changes)

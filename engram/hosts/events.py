@@ -109,6 +109,11 @@ class Event:
         return self.text("cwd") or self.project or os.getcwd()
 
     @property
+    def workdir(self) -> str:
+        """Where a command starts."""
+        return os.path.join(self.folder, text_at(self.tool_input, "workdir"))
+
+    @property
     def project(self) -> str:
         """The folder in which the chat was started, if the host tells."""
         return os.environ.get(self.project_variable, "")

@@ -10,7 +10,7 @@ from engram.errors import EngramError
 from engram.hosts.host import Host
 from engram.hosts.parts import Foreign, Notes, Obsolete, Part, Unusable
 from engram.hosts.plan import LinkPlan
-from engram.hosts.structured_parts import Server
+from engram.hosts.structured_parts import Hooks, Server
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 
@@ -61,8 +61,8 @@ class Draft:
         text = self._after[self._open(part)]
         return part.added(text, {}) == text
 
-    def holds_outdated(self, part: Part) -> bool:
-        return bool(self._holds_if_readable(part)) and not self.surely_says(part)
+    def holds_outdated(self, part: Hooks) -> bool:
+        return bool(self._holds_if_readable(part)) and part.is_outdated(self._after[self._open(part)] or "")
 
     def add(self, parts: Sequence[Part], force: bool = False) -> None:
         parts = [part for part in parts if self._is_needed(part)]

@@ -13,7 +13,7 @@ import tomlkit
 from engram.hosts import jsonc
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Notes, Part, Unusable, with_paragraph, without_paragraph
-from engram.hosts.values import list_at, object_at, value_at
+from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.text import in_style_of, newline_of, normalised
 
 SERVER: dict[str, Any] = {"command": "engram-mcp", "args": []}
@@ -198,6 +198,11 @@ class FormatVersion(JsonPart):
             yield self.keys
 
 
+def _watched(entry: Any) -> tuple[str, int]:
+    """An entry's matcher, and how many handlers it has."""
+    return text_at(entry, "matcher"), len(list_at(entry, "hooks"))
+
+
 @dataclass(frozen=True)
 class Hooks(JsonPart):
     """One entry for each event. An entry keeps its place in its list, since Codex's trust goes by position."""
@@ -228,6 +233,12 @@ class Hooks(JsonPart):
             if keys[:-2] == self.keys and event in self.entries:
                 places.setdefault(event, keys)
         return places
+
+    def is_outdated(self, text: str) -> bool:
+        """Whether ours watch other events or tools than they should. A timeout or an option is the user's business."""
+        places = self.places(text)
+        found = {event: _watched(jsonc.parse(jsonc.source(text, keys))) for event, keys in places.items()}
+        return bool(found) and found != {event: _watched(entry) for event, entry in self.entries.items()}
 
     def _strays(self, text: str) -> list[Keys]:
         rightful = self.places(text).values()

@@ -21,6 +21,8 @@ HANDED_BACK = "[End-of-turn check]"
 KEPT_AT_EACH_END = 4000
 """How many letters are kept of a long output's head, and of its tail."""
 _OUR_ADDITION = "\n\nEngram: "
+_USUAL_SIZE = 500_000
+"""Of a chat that shares a database with others."""
 _TAIL_SIZE = 1024 * 1024
 _HOST_TAGS = (
     r"system[-_]reminder|hook_context|session_context|environment_context|ide_\w{1,20}|task-notification"
@@ -51,6 +53,8 @@ class ToolCall(NamedTuple):
     """Its output is the head and tail, without what hooks added. Only a command or a failure has any."""
     time: float
     """When it ended, in seconds since 1970; 0 if that is not recorded."""
+    branch: str = ""
+    """The one that was checked out, if that is recorded."""
 
     @property
     def command(self) -> str:
@@ -100,6 +104,7 @@ class Transcript:
     """One chat. This is the walk over its records; a host's subclass says what each record means."""
 
     tools: Tools
+    branch = ""
 
     def __init__(self, host: str, workspace: Workspace, path: Path, name: str, updated: float) -> None:
         self.host = host
@@ -107,6 +112,13 @@ class Transcript:
         self.path = path
         self.name = name
         self.updated = updated
+
+    @property
+    def size(self) -> int:
+        """About how many bytes reading it takes."""
+        with suppress(OSError):
+            return self.path.stat().st_size if self.path.suffix != ".db" else _USUAL_SIZE
+        return 0
 
     def is_ours(self) -> bool:
         """Whether a person held it in the workspace. Any other chat reads as empty."""
@@ -151,12 +163,12 @@ class Transcript:
         """The call that this response ends, if it was noted."""
         if key in self._running:
             arguments, folder = self._running.pop(key)
-            output, exit_code, is_error = self.tools.result(response, is_error)
+            result = self.tools.result(response, is_error)
             if command_of(arguments):
-                result = ToolResult(_head_and_tail(output), exit_code, is_error)
+                result = result._replace(output=_head_and_tail(result.output))
             else:
-                result = ToolResult(_head_and_tail(output) if is_error else "", None, is_error)
-            yield ToolCall(arguments, folder, result, _seconds(self.timestamp))
+                result = ToolResult(_head_and_tail(result.output) if result.is_error else "", None, result.is_error)
+            yield ToolCall(arguments, folder, result, _seconds(self.timestamp), self.branch)
 
     def steps_in_message(self, role: str, record: dict[str, Any]) -> Iterator[Step]:
         """The steps in a record that holds a message of Anthropic's shape, as several hosts' do."""

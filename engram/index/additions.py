@@ -23,7 +23,7 @@ from engram.text import size_of
 _LABEL_WEIGHT = 2
 
 _SHOUT = r"\b[A-ZÀ-ÞА-Я]{4,}\b|[⚠❗‼🚨⛔🚫]|중요|주의|重要|注意"
-_DEMAND = (
+DEMAND = (
     r"(?i)\b(?:always|never|must|do not|don['’]t|required|forbidden|only|avoid|before|after"
     r"|immer|niemals|nie|muss|müssen|verboten|nur|toujours|jamais|doit|doivent|interdit"
     r"|siempre|nunca|debe|deben|prohibido|sempre|deve|devem|proibido|mai|vietato"
@@ -62,6 +62,8 @@ def _facets(memory: Memory, text: str) -> set[tuple[str, str]]:
     for field in HEADER_FIELDS:
         if field.is_indexed:
             facets.update((field.name, value) for value in memory.items(field.name))
+        if field.is_check and field.kind == "list" and memory.items(field.name):
+            facets.add((f"globs of {field.name}", json.dumps(compile_globs(memory.items(field.name)))))
     facets.update(("cites", path) for path in named_paths(text) if not path.startswith("/"))
     if patterns := memory.items("applies_to"):
         facets |= _scope_facets(patterns)
@@ -130,7 +132,14 @@ class _Gathered:
     def _insert_memory(self, number: int, blob: str, memory: Memory, length: int) -> None:
         names = (memory.path, blob, memory.id, memory.key, reference_key(memory.path), memory.type, memory.title)
         roles = ",".join(memory.items("role")).casefold()
-        limits = (roles, memory.last_day, memory.retired, False, has_condition(memory))
+        limits = (
+            roles,
+            "\n".join(memory.items("on_branch")),
+            memory.last_day,
+            memory.retired,
+            False,
+            has_condition(memory),
+        )
         self._insert("memories", number, *names, length, memory.always, *limits)
 
     def _add_passages(self, memory: int, parts: Outline, of_guidance: bool, of_document: bool) -> None:
@@ -171,14 +180,14 @@ def _prose(text: str) -> str:
 
 
 def _is_emphatic(text: str) -> bool:
-    return bool(re.search(_SHOUT, _prose(text)) or re.search(_DEMAND, _prose(text)))
+    return bool(re.search(_SHOUT, _prose(text)) or re.search(DEMAND, _prose(text)))
 
 
 def _signs(text: str, leads: str, is_first: bool, offset: int, is_example: bool) -> Signs:
     prose = _prose(text)
     return Signs(
         shouts=bool(re.search(_SHOUT, prose)),
-        demands=bool(re.search(_DEMAND, prose)),
+        demands=bool(re.search(DEMAND, prose)),
         quotes_code="`" in text and not re.match(_DEFINITION, text),
         has_emphatic_lead=_is_emphatic(leads),
         is_first=is_first,

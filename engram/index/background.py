@@ -29,6 +29,7 @@ from engram.index.schema import (
     interim_path,
     is_current,
 )
+from engram.memory.fields import CHECK_FIELDS
 from engram.memory.model import SUBSCRIBED, TYPE_WORDS, local_path, reference_key
 from engram.memory.parse import parse_memory
 from engram.processes import start_in_background
@@ -37,7 +38,12 @@ from engram.stores.store import Store
 from engram.text import write_whole
 
 _MOST_OTHERS = 1000
-_BINDING = (b"always", b"forbid", b"session-start", b"start-session")
+_BINDING = (
+    b"always",
+    b"session-start",
+    b"start-session",
+    *(field.name.split("_")[0].encode() for field in CHECK_FIELDS),
+)
 _CONDITION = re.compile(rb"applies[-_]to|on[-_]command|on[-_]error")
 _ID = re.compile(rb"\nid:[ \t\"']*([^\r\n\"']+)")
 

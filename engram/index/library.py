@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.database import Entry, Index
+from engram.memory.fields import is_on_branch
 from engram.memory.model import fold, reference_key, today
 from engram.stores.layers import Layer, overrides
 from engram.stores.session import Session
@@ -96,14 +98,23 @@ class Library:
 
     def select(self, layer: int, where: str, *parameters: object, limit: int = -1) -> dict[Handle, Name]:
         """A store's servable memories that meet a condition, whose parameters start at ?2."""
-        sql = f"SELECT number, key, roles, id, type FROM memories WHERE {SERVABLE} AND {where} LIMIT {limit}"
+        sql = f"SELECT number, key, roles, branches, id, type FROM memories WHERE {SERVABLE} AND {where} LIMIT {limit}"
         rows = self.indexes[layer].query(sql, today(), *parameters)
         hidden = self.hidden([row[1] for row in rows])
         found = {}
-        for number, _, roles, memory_id, memory_type in rows:
-            if Handle(layer, number) not in hidden and self._is_for_me(layer, roles):
+        for number, _, roles, branches, memory_id, memory_type in rows:
+            if Handle(layer, number) not in hidden and self._is_for_me(layer, roles) and self.counts_on(branches):
                 found[Handle(layer, number)] = Name(memory_id, memory_type)
         return found
+
+    @cached_property
+    def branch(self) -> str | None:
+        """The one that is checked out. Git is asked only once a memory has `on_branch`."""
+        return self.session.project.branch() if self.session.project else None
+
+    def counts_on(self, branches: str) -> bool:
+        """Whether a memory with these lines of globs as its `on_branch` counts here."""
+        return not branches or is_on_branch(branches.split("\n"), self.branch)
 
     def _is_for_me(self, layer: int, roles: str) -> bool:
         if not roles:
@@ -138,9 +149,9 @@ class Library:
     def _is_in_force(self, entry: Entry) -> bool:
         layer, number = self.handle(entry)
         rows = self.indexes[layer].query(
-            f"SELECT roles FROM memories WHERE {SERVABLE} AND number = ?2", today(), number
+            f"SELECT roles, branches FROM memories WHERE {SERVABLE} AND number = ?2", today(), number
         )
-        return any(self._is_for_me(layer, roles) for (roles,) in rows)
+        return any(self._is_for_me(layer, roles) and self.counts_on(branches) for roles, branches in rows)
 
     def without_overridden(self, entries: Sequence[Entry]) -> list[Entry]:
         """Leaves out those that are overridden within their scope. What a global rule forbids stays forbidden."""
@@ -153,7 +164,7 @@ class Library:
         return kept
 
     def servable(self, handles: Iterable[Handle]) -> dict[Handle, Name]:
-        """Leaves out what is superseded, expired, ignored, for another role, or overridden."""
+        """Leaves out what is superseded, expired, ignored, for another role or branch, or overridden."""
         found: dict[Handle, Name] = {}
         for layer, numbers in by_layer(handles).items():
             found |= self.select(layer, "number IN (SELECT value FROM json_each(?2))", json.dumps(numbers))

@@ -6,9 +6,10 @@ They are written in RE2's syntax and run by Rust's `regex`, which pydantic-core 
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 Search = Callable[[str], bool]
@@ -25,6 +26,7 @@ _PIECE = (
     r"|(?P<close>\))|(?P<choice>\|)|(?P<other>[.^$])|(?P<letter>.)"
 )
 _MOST_GROUPS = 100
+_MOST_SPANS = 200
 
 
 def _composed(text: str) -> str:
@@ -114,18 +116,39 @@ def line_matcher(patterns: Sequence[str]) -> Callable[[str], list[str]]:
     return matching
 
 
-def line_counter(patterns: Sequence[str]) -> Callable[[str], int]:
-    """A function that counts the lines of a text which match any of the patterns."""
-    matching = line_matcher(patterns)
-    clues = _clues(patterns)
+@lru_cache(maxsize=4096)
+def spans_lines(pattern: str) -> bool:
+    """Whether it asks for a line break with `\\n`. In `[^\\n]` it asks for none."""
+    if "\\n" not in pattern:
+        return False
+    with suppress(ValueError):
+        for kind, text in _pieces(pattern):
+            is_in_set = kind == "set" and not text.startswith("[^") and "\\n" in text.replace("\\\\", "")
+            if is_in_set or (kind, text) == ("other", "\\n"):
+                return True
+    return False
 
-    def count(text: str) -> int:
-        folded = _composed(text).casefold()
-        if not any(clue in folded for clue, _ in clues):  # this rules out most files
-            return 0
-        return sum(1 for line in text.split("\n") if matching(line))
 
-    return count
+def spans_in(pattern: str, lines: Sequence[str]) -> Iterator[range]:
+    """The shortest runs of lines that a pattern matches. The engine only says yes or no, so their ends are bisected."""
+    if not possible_patterns([pattern], "\n".join(lines)):
+        return
+    search = _search_for(f"(?m){pattern}")
+
+    def matches(first: int, end: int) -> bool:
+        return search(_composed("".join(f"{line}\n" for line in lines[first:end])))
+
+    def matches_last(end: int, length: int) -> bool:
+        return matches(end - length, end)
+
+    start = 0
+    for _ in range(_MOST_SPANS):
+        if start == len(lines) or not matches(start, len(lines)):
+            return
+        end = bisect_left(range(len(lines)), True, start + 1, key=partial(matches, start))
+        length = bisect_left(range(end - start), True, 1, key=partial(matches_last, end))
+        yield range(end - length, end)
+        start = end
 
 
 def first_matches(patterns: Sequence[str], lines: list[str]) -> dict[str, str]:

@@ -145,12 +145,12 @@ def worth_naming(library: Library, most: int) -> list[Entry]:
 
 
 def servable_count(library: Library) -> int:
-    """Nothing hides a memory of the first store, so only those with roles need a look. Each start hook asks this."""
+    """Nothing hides a memory of the first store, so only those with roles or branches need a look."""
     if not library.indexes:
         return 0
-    count = len(library.select(0, "roles != ''"))
+    count = len(library.select(0, "roles || branches != ''"))
     for (for_all,) in library.indexes[0].query(
-        f"SELECT count(*) FROM memories WHERE {SERVABLE} AND roles = ''", today()
+        f"SELECT count(*) FROM memories WHERE {SERVABLE} AND roles || branches = ''", today()
     ):
         count += for_all
     for layer in range(1, len(library.indexes)):

@@ -39,7 +39,7 @@ class Signs(NamedTuple):
 _TABLES = {
     "state": "(tree, ignore, size, length, files, passages, passage_length, unconditional_size)",
     "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob TEXT, id, key TEXT, stem TEXT, type, title,
-                    length, always, roles, last_day, retired, ignored, has_condition)""",
+                    length, always, roles, branches, last_day, retired, ignored, has_condition)""",
     "passages": f"""(number INTEGER PRIMARY KEY, memory INTEGER, position, size, length, terms, is_guidance,
                     is_from_a_document,
                     {", ".join(Signs._fields)})""",

@@ -5,6 +5,7 @@ The header, the line parser, previews, the panel's form, the index, help and the
 
 import re
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from engram.memory.model import Memory
@@ -12,7 +13,7 @@ from engram.memory.model import Memory
 ONLY_WHEN_ASKED = "Only when asked for"
 """Opens the description of a memory that no chat starts with, such as one imported from a host's manual rule."""
 _EVERY_FILE = {"*", "**", "**/*", "/**", "**/*.*", "*.*"}
-_FORBIDDING_WORDS = (
+FORBIDDING_WORDS = (
     r"(?i)\b(?:never|don.?ts?|do not|avoid|forbidden|banned|prohibi\w+|proibid\w+|anti.?patterns?|mistakes|pitfalls"
     r"|verboten|interdit\w*|запрещ\w+)\b|禁止|금지"
 )
@@ -41,8 +42,8 @@ class Verb(NamedTuple):
 
 class Field(NamedTuple):
     name: str
-    kind: Literal["text", "prose", "date", "switch", "list", "patterns"]
-    """Prose may have several lines. Commas part the items of a list, and belong to a pattern."""
+    kind: Literal["text", "prose", "date", "switch", "list", "patterns", "examples"]
+    """Prose may have several lines. Commas part the items of a list, and belong to a pattern or an example."""
     label: str
     help: str
     spellings: str = ""
@@ -64,7 +65,12 @@ class Field(NamedTuple):
 
     @property
     def is_list(self) -> bool:
-        return self.kind in ("list", "patterns")
+        return self.kind == "list" or self.is_repeated
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether it is given once for each of its values."""
+        return self.kind in ("patterns", "examples")
 
 
 def _missing(wanted: list[str], present: list[str]) -> list[str]:
@@ -125,6 +131,34 @@ def _fewer_files(field: Field, old: Memory, new: Memory) -> list[Reason]:
     if _covers_less(file_scope(old), file_scope(new)):
         return [Reason("applies_to", "now applies only to", file_scope(new))]
     return []
+
+
+def _fewer_protected(field: Field, old: Memory, new: Memory) -> list[Reason]:
+    was, now = old.items(field.name), new.items(field.name)
+    if was and now and not _missing(was, now) and _covers_less(was, now):
+        return [Reason("condition", "now protects only", now)]
+    return _lost_values(field, old, new)
+
+
+def _fewer_branches(field: Field, old: Memory, new: Memory) -> list[Reason]:
+    if _covers_less(old.items(field.name), new.items(field.name)):
+        return [Reason("condition", "now counts only on the branch", new.items(field.name))]
+    return []
+
+
+def _due_later(field: Field, old: Memory, new: Memory) -> list[Reason]:
+    was, now = old.items(field.name), new.items(field.name)
+    if old.items("require_command") and now and (not was or _missing(was, now)):
+        return [Reason("condition", "is now due only before", now)]
+    return _lost_values(field, old, new)
+
+
+def _more_ways_to_pass(field: Field, old: Memory, new: Memory) -> list[Reason]:
+    """One of its files is enough, so a longer list asks for less."""
+    was, now = old.items(field.name), new.items(field.name)
+    if was and now and _covers_less(now, was):
+        return [Reason("condition", "is now content with a change in any of", now)]
+    return [] if now else _lost_values(field, old, new)
 
 
 def _covers_less(old: list[str], new: list[str]) -> bool:
@@ -252,16 +286,84 @@ _ROWS = (
         verb=Verb("come with the error", "comes with the error", "coming with the error"),
         narrows=_fewer_moments,
     ),
-    Field("lift", "patterns", "Lift", "A pattern that the changed memory loses", in_header=False),
+    Field("lift", "patterns", "Lift", "A pattern, glob or example that the changed memory loses", in_header=False),
     Field("source_files", "list", "Taken from", "The file it was imported from", is_engrams=True, is_indexed=True),
     Field("source_hashes", "list", "Source hashes", "What its source was like then", is_engrams=True),
     Field("overrides", "text", "Overrides the copy from", "The subscription it was made from", is_engrams=True),
+    Field(
+        "protect",
+        "list",
+        "Refuses the agent's edits to",
+        "Files that an agent's edit tools may not write, as in dist/**",
+        for_agents=True,
+        is_indexed=True,
+        is_check=True,
+        verb=Verb("protect", "protects", "protecting"),
+        narrows=_fewer_protected,
+    ),
+    Field(
+        "on_branch",
+        "list",
+        "Only on these branches",
+        "Branches on which it counts, as in main, release/*",
+        for_agents=True,
+        narrows=_fewer_branches,
+    ),
+    Field(
+        "require_command",
+        "patterns",
+        "After a change, requires a command that matches",
+        "A command that must succeed after a change, as in ^make test",
+        for_agents=True,
+        is_indexed=True,
+        is_check=True,
+        verb=Verb("require the command", "requires the command", "requiring the command"),
+        narrows=_lost_values,
+    ),
+    Field(
+        "before",
+        "patterns",
+        "Due before commands that match",
+        "When that is due, as in ^git commit; else at the end of the turn",
+        for_agents=True,
+        verb=Verb("be due before", "is due before", "being due before"),
+        narrows=_due_later,
+    ),
+    Field(
+        "require_change",
+        "list",
+        "After a change, requires one in",
+        "Files of which one must change too, as in CHANGELOG.md",
+        for_agents=True,
+        is_indexed=True,
+        is_check=True,
+        verb=Verb("require a change in", "requires a change in", "requiring a change in"),
+        narrows=_more_ways_to_pass,
+    ),
+    Field(
+        "refuses",
+        "examples",
+        "Example that it refuses",
+        "A line, command or path that its checks must refuse",
+        verb=Verb("refuse", "refuses", "refusing"),
+    ),
+    Field(
+        "allows",
+        "examples",
+        "Example that it allows",
+        "A line, command or path that they must allow",
+        verb=Verb("allow", "allows", "allowing"),
+    ),
 )
 
 FIELDS = {field.name: field for field in _ROWS}
 HEADER_FIELDS = [field for field in _ROWS if field.in_header]
 PATTERN_FIELDS = [field for field in HEADER_FIELDS if field.kind == "patterns"]
 CHECK_FIELDS = [field for field in _ROWS if field.is_check]
+
+
+LIFTED_FIELDS = [field for field in HEADER_FIELDS if field.verb.do and field.name != "triggers"]
+"""Those whose values say what a memory refuses or answers."""
 
 
 def file_scope(memory: Memory) -> list[str]:
@@ -293,9 +395,9 @@ def is_enforced(memory: Memory) -> bool:
 
 
 def patterns_of(memory: Memory) -> list[str]:
-    """The patterns of all its fields."""
+    """All that `LIFT` could take from it: its patterns, the globs of its checks, and its examples."""
     patterns = []
-    for field in PATTERN_FIELDS:
+    for field in LIFTED_FIELDS:
         patterns += memory.items(field.name)
     return patterns
 
@@ -307,4 +409,15 @@ def is_guidance(memory: Memory) -> bool:
 
 def has_forbidding_heading(memory: Memory) -> bool:
     """Whether it was imported from under a heading such as "Forbidden", without which its points say the opposite."""
-    return bool(memory.items("source_files") and re.search(_FORBIDDING_WORDS, memory.title))
+    return bool(memory.items("source_files") and re.search(FORBIDDING_WORDS, memory.title))
+
+
+def is_on_branch(globs: Sequence[str], branch: str | None) -> bool:
+    """Whether a memory with this `on_branch` counts. The last glob that matches decides, and `!` leaves out."""
+    if not globs or not branch:
+        return not globs
+    counts = all(glob.startswith("!") for glob in globs)
+    for glob in globs:
+        if fnmatchcase(branch, glob.removeprefix("!")):
+            counts = not glob.startswith("!")
+    return counts

@@ -126,6 +126,9 @@ def _passages(block: Block, leads: list[int], is_first: bool) -> list[Passage]:
         return _as_whole_list(block, leads, is_first)
     own = _without_examples(block)
     examples = _examples_under(block, leads)
+    blocks = block.with_descendants()
+    if _announces_an_example(block) and _size(own) >= _BARE_LABEL and _size(blocks) <= _LARGE_ITEM:
+        return [Passage([one.position for one in blocks], leads, is_first=is_first)]
     says_nothing_alone = block.kind == "heading" or _size(own) < _BARE_LABEL or _announces_an_example(block)
     if examples and len(own) == 1 and says_nothing_alone:
         return examples

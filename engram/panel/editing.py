@@ -105,7 +105,7 @@ def _as_typed(text: str) -> str:
 
 def _typed_value(candidate: Candidate, field: Field) -> str:
     values = candidate.items(field.name)
-    if field.kind == "patterns":
+    if field.is_repeated:
         return "\n".join(values)
     if field.kind == "prose":
         return _as_typed("".join(values))
@@ -113,7 +113,7 @@ def _typed_value(candidate: Candidate, field: Field) -> str:
 
 
 def read_value(name: str, typed: str) -> str | list[str]:
-    if FIELDS[name].kind == "patterns":
+    if FIELDS[name].is_repeated:
         return [line.strip() for line in typed.split("\n") if line.strip()]
     if FIELDS[name].is_list:
         return split_list(typed)
@@ -139,7 +139,7 @@ def _control(candidate: Candidate, name: str) -> Control:
         return Control(name, "Save as", target_of(candidate))
     field = FIELDS[name]
     value = _typed_value(candidate, field)
-    rows = 2 if field.kind in ("prose", "patterns") else 1
+    rows = 2 if field.kind == "prose" or field.is_repeated else 1
     return Control(
         name,
         name.replace("_", " ").capitalize(),
@@ -156,7 +156,7 @@ def fields_of(request: Request) -> list[Control]:
     """The first is the main one."""
     if isinstance(request, Candidate):
         settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in TARGET_FIELDS]
-        settable.sort(key=lambda field: field.kind != "patterns")
+        settable.sort(key=lambda field: not field.verb.do)
         return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
     if isinstance(request, Archival):
         return [Control("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]

@@ -14,7 +14,7 @@ from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.queries import by_title, count_of_type, with_words_in_name, with_words_in_text
-from engram.memory.fields import PATTERN_FIELDS
+from engram.memory.fields import LIFTED_FIELDS
 from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory, archive_reason
 from engram.memory.parse import memory_id_in
@@ -64,7 +64,7 @@ def _memory(library: Library, reference: str) -> str:
         needs=[(name, library.find(name)) for name in memory.depends_on],
         dependants=library.dependants(entry),
         most_links=_MOST_LINKS,
-        pattern_fields=PATTERN_FIELDS,
+        pattern_fields=LIFTED_FIELDS,
         origin=origin_of(entry),
         usage=usage_of(entry.store).get(memory.key),
     )

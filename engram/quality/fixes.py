@@ -13,7 +13,7 @@ from engram.approval.soundness import count_filled_lines
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.edit import custom_wordings, set_wordings
-from engram.memory.fields import FIELDS, PATTERN_FIELDS, patterns_of
+from engram.memory.fields import FIELDS, LIFTED_FIELDS, patterns_of
 from engram.memory.header import join_header, set_fields, split_header
 from engram.memory.markdown import BULLET, announces, is_heading, split_statements
 from engram.memory.model import Memory
@@ -190,7 +190,7 @@ def repair_requests(entry: Entry, repair: Repair) -> Iterator[Request]:
 def _first_part(entry: Entry, text: str, repair: Repair) -> Candidate:
     """It keeps all that the rule had besides its text."""
     whole = as_candidate(entry.memory)
-    kept = {field.name: whole.value(field.name) for field in (*PATTERN_FIELDS, FIELDS["title"], FIELDS["description"])}
+    kept = {field.name: whole.value(field.name) for field in (*LIFTED_FIELDS, FIELDS["title"], FIELDS["description"])}
     wordings = {name: _renamed(wording, repair.renames) for name, wording in whole.variants.items()}
     part = Candidate("rule", text, replace=entry.memory.id).with_values(kept | wordings)
     return part.with_values({"valid_until": entry.memory.last_day})
@@ -199,5 +199,7 @@ def _first_part(entry: Entry, text: str, repair: Repair) -> Candidate:
 def _later_part(memory: Memory, text: str, title: str) -> Candidate:
     """It is loaded when and for whom the memory is. The checks stay with the first part."""
     whole = as_candidate(memory)
-    reach = {name: value for name, value in whole.fields.items() if not FIELDS[name].is_check}
+    reach = {
+        name: value for name, value in whole.fields.items() if FIELDS[name].brings or FIELDS[name] not in LIFTED_FIELDS
+    }
     return Candidate("rule", text, title).with_values(reach | {"depends_on": [memory.id], "distinct_from": []})

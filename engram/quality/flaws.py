@@ -1,7 +1,7 @@
 """What is wrong with what memories say, each finding with the command that fixes it."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from engram.approval.change import quoted
 from engram.approval.requests import Candidate, as_candidate
 from engram.approval.soundness import is_overlong, rule_lines
 from engram.git.moves import last_changes
+from engram.git.repo import PLAIN_LOG
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.queries import entries_with_text, keys_by_name, unretired_keys
@@ -29,12 +30,18 @@ from engram.quality.fixes import (
 )
 from engram.related.compare import compare
 from engram.related.pairs import Pair, related_pairs
+from engram.rules.enforced import rules_on_any_branch
+from engram.rules.lines import waived_by_trailers, waived_ids
 from engram.serving.graph import cycles
 from engram.serving.source_marks import own_text
 from engram.serving.staleness import ChangedSource, StaleName, Staleness, source_text_or_nothing, stale_citations
 from engram.sources.moved import files_pointing_at, files_with_a_note, points_at
-from engram.stores.store import Store
+from engram.stores.records import Usage, usage_of
+from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.text import counted, letters_of
 
+_FEWEST_PASSES = 3
+_WAIVING_COMMITS = 500
 _READ_AT_ONCE = 10_000
 
 Ages = dict[tuple[Store, str], int]
@@ -43,7 +50,7 @@ Ages = dict[tuple[Store, str], int]
 
 class Flaw(NamedTuple):
     kind: str
-    """duplicate, contradiction, stale, dependency or overlong."""
+    """duplicate, contradiction, stale, overridden, dependency or overlong."""
     entry: Entry
     message: str
     fix: str
@@ -64,7 +71,7 @@ def find_flaws(library: Library) -> list[Flaw]:
         flaws += _stale_flaws(library, entries)
         lapsed += _wording_flaws(library, entries)
         overlong += _overlong_flaws(library, entries)
-    flaws += lapsed + list(_emptied_file_flaws(library))
+    flaws += [*lapsed, *_emptied_file_flaws(library), *_ignored_check_flaws(library)]
     for index in library.indexes:
         if not index.layer.label:  # a rule of another branch is that branch's business
             flaws += _dependency_flaws(Library.around(library.session, index.store))
@@ -163,6 +170,30 @@ def _emptied_file_flaws(library: Library) -> Iterator[Flaw]:
             yield Flaw("stale", entry, message, shlex.join(["git", "grep", "-nF", file, "--", *for_agents]))
 
 
+def _ignored_check_flaws(library: Library) -> Iterator[Flaw]:
+    """Checks that agents go on without, or that people waive, at least every other time that they speak."""
+    rules = [rule for rule in rules_on_any_branch(library) if rule.store]
+    project = library.session.project
+    waivers: Counter[str] = Counter()
+    if rules and project:
+        lines = project.ask("grep", "-hIi", "-E", "engram: ?allow ", "--", f":!{WORKSPACE_PREFIX}") or ""
+        messages = project.ask("log", *PLAIN_LOG, f"-{_WAIVING_COMMITS}", "--format=%B") or ""
+        waivers.update([*waived_ids(lines), *waived_by_trailers([messages])])
+    usage = {store: usage_of(store) for store in {rule.store for rule in rules} if store}
+    for rule in rules:
+        use = usage[rule.store].get(rule.memory.key, Usage()) if rule.store else Usage()
+        passed = use.overridden + waivers[rule.memory.key]
+        if passed >= _FEWEST_PASSES and 2 * passed >= use.refused:
+            entry = library.require(rule.memory.path)
+            message = (
+                f"its check is usually overridden or waived ({use.overridden} and {waivers[rule.memory.key]} times, "
+                f"against {counted(use.refused, 'refusal')} here); narrow it, or end it"
+            )
+            yield Flaw(
+                "overridden", entry, message, archive_command(library, entry, "Its check is usually overridden.")
+            )
+
+
 def _dependency_flaws(library: Library) -> Iterator[Flaw]:
     """Of the library's first store."""
     index = library.indexes[0]
@@ -213,6 +244,9 @@ def _repairable(library: Library, kind: str, entry: Entry, message: str, repair:
 def is_intended(pair: Pair) -> bool:
     first = pair.first.memory
     second = pair.second.memory
+    small, other = sorted((first, second), key=is_enforced, reverse=True)
+    if is_enforced(small) and not is_enforced(other) and letters_of(content_of(small)) in letters_of(content_of(other)):
+        return True  # it gives a check to a sentence that stays where it was
     if _names_either(first.items("distinct_from") + second.items("distinct_from"), pair):
         return True
     # A memory may restate what it builds on.
@@ -227,7 +261,7 @@ def _names_either(names: list[str], pair: Pair) -> bool:
 
 
 def _never_apply_together(first: Memory, second: Memory) -> bool:
-    for name in ("role", "applies_to"):
+    for name in ("role", "applies_to", "on_branch"):
         ours = set(first.items(name))
         theirs = set(second.items(name))
         if ours and theirs and ours.isdisjoint(theirs):

@@ -3,16 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from engram.git.changes import FileChange
-from engram.index.globs import matches
-from engram.index.patterns import line_matcher
+from engram.index.patterns import line_matcher, spans_in, spans_lines
 from engram.memory.model import Memory, fold
 from engram.rules.enforced import Rule, Violation
-from engram.stores.store import WORKSPACE_PREFIX
 
 _DOCUMENT_ENDINGS = ("", ".md", ".mdc", ".markdown", ".txt")
 _MARKER = r"<!-- [a-z-]*engram:(start|end) -->[ \t]*"
@@ -33,7 +31,7 @@ class _Judge:
 
     def offences(self, path: str, lines: Sequence[tuple[int, str]]) -> Iterator[tuple[int, _Offence]]:
         """Each with its line's number."""
-        applying = [position for position, rule in enumerate(self._rules) if applies(rule, path)]
+        applying = [position for position, rule in enumerate(self._rules) if rule.covers(path)]
         if not applying:
             return
         matching = self._matcher(applying)
@@ -55,11 +53,46 @@ class _Judge:
             patterns = []
             for position in positions:
                 patterns += self._rules[position].memory.items("forbid")
-            self._matchers[key] = line_matcher(patterns)
+            self._matchers[key] = line_matcher([pattern for pattern in patterns if not spans_lines(pattern)])
         return self._matchers[key]
 
 
 def violations(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
+    found = _in_single_lines(rules, changes)
+    for rule in rules:
+        for pattern in filter(spans_lines, rule.memory.items("forbid")):
+            found += _in_runs_of_lines(rule, pattern, changes)
+    return list(dict.fromkeys(found))  # two stores, or both ends of a range, may have the same rule
+
+
+def _in_runs_of_lines(rule: Rule, pattern: str, changes: Sequence[FileChange]) -> Iterator[Violation]:
+    """The matches that a file has more of than it had. Taking a line out can make one too."""
+    moved: Counter[tuple[str, ...]] = Counter()
+    for change in changes:
+        if not change.path and rule.covers(change.old_path):
+            moved.update(_texts_matched(pattern, change.removed))
+    for change in changes:
+        if not change.path or not rule.covers(change.path) or not (change.added or change.removed):
+            continue
+        lines = change.read().split("\n")
+        runs = list(spans_in(pattern, lines))
+        if not runs:
+            continue
+        earlier = Counter(_texts_matched(pattern, change.old_lines(lines))) + moved
+        added = {number - 1 for number, _ in change.added}
+        exported = exported_lines(change.path, change)
+        for run in sorted(runs, key=lambda run: not added.isdisjoint(run)):  # an untouched match is an old one
+            text = tuple(lines[at].strip() for at in run)
+            earlier[text] -= 1
+            if earlier[text] < 0 and run.stop not in exported and rule.memory.key not in waived_ids("\n".join(text)):
+                yield Violation(rule.memory.id, rule.quotation, change.path, min(added.intersection(run) or run) + 1)
+
+
+def _texts_matched(pattern: str, lines: list[str]) -> list[tuple[str, ...]]:
+    return [tuple(lines[at].strip() for at in run) for run in spans_in(pattern, lines)]
+
+
+def _in_single_lines(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
     """The added lines that break a rule, less those that broke it already, in that file or in one that is deleted."""
     judge = _Judge(rules)
     offending = []
@@ -80,7 +113,7 @@ def violations(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Vio
                 continue
             rule = rules[offence.rule]
             found.append(Violation(rule.memory.id, rule.quotation, path, number))
-    return list(dict.fromkeys(found))  # two stores, or both ends of a range, may have the same rule
+    return found
 
 
 def _in_deleted_files(judge: _Judge, changes: Sequence[FileChange]) -> Counter[_Offence]:
@@ -102,13 +135,7 @@ def is_same_scope(rules: Sequence[Rule], old_path: str, path: str) -> bool:
     """Whether moving a file brings it under no new rule."""
     if old_path == path:
         return True
-    return all(applies(rule, old_path) for rule in rules if applies(rule, path))
-
-
-def applies(rule: Rule, path: str) -> bool:
-    if path.startswith(WORKSPACE_PREFIX):
-        return False
-    return rule.globs is None or matches(rule.globs, path)
+    return all(rule.covers(old_path) for rule in rules if rule.covers(path))
 
 
 def _is_excused(path: str, line: str, memory: Memory) -> bool:
@@ -116,11 +143,19 @@ def _is_excused(path: str, line: str, memory: Memory) -> bool:
 
 
 def waived_ids(line: str) -> list[str]:
-    """The folded ids that a line's `engram: allow` names."""
+    """The folded ids that a line's `engram: allow` names, or a commit's trailer `Engram-Allow:`."""
     ids = []
-    for waiver in re.findall(r"engram: ?allow +([\w.-]+(?:, *[\w.-]+)*)", fold(line)):
+    for waiver in re.findall(r"engram(?:: ?allow|-allow:) +([\w.-]+(?:, *[\w.-]+)*)", fold(line)):
         ids += [name.strip().rstrip(".-") for name in waiver.split(",")]
     return ids
+
+
+def waiving_trailers(message: str) -> list[str]:
+    return [line for line in message.split("\n") if line.lower().startswith("engram") and waived_ids(line)]
+
+
+def waived_by_trailers(messages: Iterable[str]) -> list[str]:
+    return [name for message in messages for line in waiving_trailers(message) for name in waived_ids(line)]
 
 
 def _is_document(path: str) -> bool:

@@ -4,25 +4,23 @@
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from itertools import dropwhile, pairwise, takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from engram.index.patterns import first_matches, line_matcher, possible_patterns
 from engram.rules.shell_syntax import Command, simple_commands
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _STANDARD_INPUT = "/dev/stdin"
 _ASSIGNMENT = r"[A-Za-z_]\w*\+?="
 _MOST_LAYERS = 8
-_QUOTING = str.maketrans("", "", "\"'\\")
 
-_HIDDEN = '"…"'
-_COMMIT_MESSAGE = r"(?s)(-[a-z]*?m|--message=?)(.*)"
-_PROSE_OPTION = r"-[a-z]*m|-[bt]|--(?:message|body|title|subject|description|notes|comment|grep)"
-_TAKE_CODE = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongosh", "redis-cli", "ssh")
-"""Programs that run their quoted argument."""
+TAKE_CODE = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongosh", "redis-cli", "ssh")
+"""Programs that run their quoted argument, and their input."""
+SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
+_SUBCOMMAND = r"[a-z][\w:-]*"
+_MOST_OPTIONS = 20
 
 
 class _Wrapper(NamedTuple):
@@ -36,6 +34,12 @@ class _Wrapper(NamedTuple):
     """Its options with which nothing is run."""
 
 
+_PACKAGE_RUNNER = _Wrapper("-p -w --package --workspace")
+_UV = _Wrapper("-p --python --with --from --extra --group --package --project --directory --env-file")
+_CONTAINER = _Wrapper(
+    "-e -u -w -v -p --env --env-file --user --workdir --volume --publish --name --network --entrypoint --index",
+    operands=1,
+)
 _WRAPPERS = {
     "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir", idle="-l --list -e"),
     "doas": _Wrapper("-u -C"),
@@ -50,42 +54,133 @@ _WRAPPERS = {
     "builtin": _Wrapper(),
     "nohup": _Wrapper(),
     "setsid": _Wrapper(),
+    "npx": _PACKAGE_RUNNER,
+    "npm exec": _PACKAGE_RUNNER,
+    "pnpx": _PACKAGE_RUNNER,
+    "pnpm exec": _PACKAGE_RUNNER,
+    "pnpm dlx": _PACKAGE_RUNNER,
+    "yarn exec": _PACKAGE_RUNNER,
+    "yarn dlx": _PACKAGE_RUNNER,
+    "bunx": _PACKAGE_RUNNER,
+    "bun x": _PACKAGE_RUNNER,
+    "uvx": _UV,
+    "uv run": _UV,
+    "pipx run": _Wrapper("--spec --python"),
+    "poetry run": _Wrapper(),
+    "pipenv run": _Wrapper(),
+    "pdm run": _Wrapper(),
+    "hatch run": _Wrapper(),
+    "conda run": _Wrapper("-n -p --name --prefix --cwd"),
+    "bundle exec": _Wrapper(),
+    "docker exec": _CONTAINER,
+    "docker run": _CONTAINER,
+    "podman exec": _CONTAINER,
+    "podman run": _CONTAINER,
+    "docker-compose exec": _CONTAINER,
+    "docker-compose run": _CONTAINER,
 }
+_AFTER_TWO_DASHES = ("kubectl exec", "kubectl run", "oc exec", "mise exec", "mise x")
+_SCRIPT_OPTIONS = {
+    "su": r"-c|--command",
+    "env": r"-S|--split-string",
+    "pwsh": r"(?i)-c(?:ommand)?",
+    "powershell": r"(?i)-c(?:ommand)?",
+    "cmd": r"(?i)/[ck]",
+}
+"""After such an option, the rest is a line for a shell."""
+_SSH = _Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", operands=1)
 _SHELL = _Wrapper("-o -O --rcfile --init-file")
 _GIT = _Wrapper("-C -c --git-dir --work-tree --namespace")
 
 
-def command_forms(line: str, layers: int = _MOST_LAYERS) -> Iterator[list[str]]:
-    """The words of each form. `layers` is how deep scripts and wrappers are followed."""
+class Form(NamedTuple):
+    words: list[str]
+    command: Command
+    """The one that it is a form of, which may stand in a script that another was given."""
+
+
+def command_forms(line: str, layers: int = _MOST_LAYERS) -> Iterator[Form]:
+    """`layers` is how deep scripts and wrappers are followed."""
     for command in simple_commands(line):
         yield from _forms_of(command, command.words, layers)
 
 
-def _forms_of(command: Command, words: list[str], layers: int) -> Iterator[list[str]]:
-    """As it is written, and then without each thing that stands before the real program."""
+def forms_of(command: Command) -> list[Form]:
+    return list(_forms_of(command, command.words, _MOST_LAYERS))
+
+
+def _program_of(word: str) -> str:
+    name = re.split(r"[/\\]", word)[-1].lower().removesuffix(".exe").removesuffix(".cmd")
+    return name.rpartition("@")[0] or name  # as in `npx prisma@6`
+
+
+def _forms_of(command: Command, words: list[str], layers: int) -> Iterator[Form]:
+    """As it is written, and then without each thing that stands before the real program or its sub-command."""
     if not words or not layers:
         return
-    yield words
+    yield Form(words, command)
+    if words[0].startswith("$") and words[1:2] == ["="]:  # PowerShell's assignment
+        words = words[2:]
     words = list(dropwhile(partial(re.match, _ASSIGNMENT), words))
     if not words:
         return
-    yield words
-    program = words[0].rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
-    arguments = words[1:]
-    yield [program, *arguments]
-    if program == "git":
-        yield [program, *_after_options(_GIT, arguments)]
-    elif program in _WRAPPERS:
+    yield Form(words, command)
+    program, arguments = _program_of(words[0]), words[1:]
+    yield Form([program, *arguments], command)
+    if script := _script_given(command, program, arguments):
+        yield from command_forms(script, layers - 1)
+    if program in _WRAPPERS:
         yield from _forms_of(command, _after_options(_WRAPPERS[program], arguments), layers - 1)
     elif program == "find":
         for action in _run_by_find(arguments):
             yield from _forms_of(Command(piped_from=None), action, layers - 1)
-    elif program == "eval":
-        yield from command_forms(" ".join(arguments), layers - 1)
-    elif program in _SHELLS:
-        yield from command_forms(_script_of(command, arguments), layers - 1)
-    elif program in ("source", ".") and arguments[:1] == [_STANDARD_INPUT]:
-        yield from command_forms(command.input, layers - 1)
+    elif re.fullmatch(r"py(?:thon[\d.]*)?", program):
+        if "-m" in takewhile(lambda word: word.startswith("-"), arguments):
+            yield from _forms_of(command, arguments[arguments.index("-m") + 1 :], layers - 1)
+    elif program not in (*_SHELLS, *SEARCHERS, *TAKE_CODE):
+        for rest in _from_subcommand(program, arguments):
+            yield Form([program, *rest], command)
+            yield from _forms_of(command, _run_by(program, rest), layers - 1)
+
+
+def _from_subcommand(program: str, arguments: list[str]) -> list[list[str]]:
+    """The arguments from the sub-command on. An option before it may or may not take a value, so both are tried."""
+    if program == "git":
+        return [_after_options(_GIT, arguments)]
+    starts = [0]
+    for at in starts:
+        if at < min(len(arguments), _MOST_OPTIONS) and arguments[at].startswith("-"):
+            may_take_a_value = "=" not in arguments[at] and arguments[at + 1 : at + 2] not in (["run"], ["help"])
+            starts += [later for later in (at + 1, at + 2)[: 1 + may_take_a_value] if later not in starts]
+    return [arguments[at:] for at in starts if at < len(arguments) and re.fullmatch(_SUBCOMMAND, arguments[at])]
+
+
+def _run_by(program: str, arguments: list[str]) -> list[str]:
+    """The command that a sub-command such as `uv run` runs, if any."""
+    name = " ".join([program, *arguments[:1]])
+    if name == "docker compose":
+        return ["docker-compose", *arguments[1:]]
+    if name in _AFTER_TWO_DASHES and "--" in arguments:
+        return arguments[arguments.index("--") + 1 :]
+    if name in _WRAPPERS:
+        return _after_options(_WRAPPERS[name], arguments[1:])
+    return []
+
+
+def _script_given(command: Command, program: str, arguments: list[str]) -> str:
+    """The line that a program hands to a shell, if any."""
+    if program in _SHELLS:
+        return _script_of(command, arguments)
+    if program == "eval":
+        return " ".join(arguments)
+    if program == "ssh":
+        return " ".join(_after_options(_SSH, arguments)) or command.input
+    if program in ("source", ".") and arguments[:1] == [_STANDARD_INPUT]:
+        return command.input
+    for at, word in enumerate(arguments if program in _SCRIPT_OPTIONS else ()):
+        if re.fullmatch(_SCRIPT_OPTIONS[program], word):
+            return " ".join(arguments[at + 1 :])
+    return ""
 
 
 def _after_options(wrapper: _Wrapper, arguments: list[str]) -> list[str]:
@@ -130,70 +225,3 @@ def _run_by_find(arguments: list[str]) -> Iterator[list[str]]:
     for word in words:
         if word in ("-exec", "-execdir"):
             yield list(takewhile(lambda inner: inner not in (";", "+"), words))
-
-
-def matching_commands(patterns: Sequence[str], line: str) -> dict[str, str]:
-    possible = possible_patterns(patterns, f"{line} {line.translate(_QUOTING)}")
-    if not possible:
-        return {}
-    forms = list(command_forms(line))
-    return _matches_in_quotes(possible, forms) | first_matches(possible, list(map(plain_text, forms)))
-
-
-def _matches_in_quotes(patterns: Sequence[str], forms: list[list[str]]) -> dict[str, str]:
-    """A pattern sees into quoted arguments if it names the program. One that they match by themselves is a mention."""
-    matching = line_matcher(patterns)
-    found: dict[str, str] = {}
-    for words in forms:
-        arguments = open_arguments(words)
-        text = plain_text(words[:1]) + arguments
-        for pattern in matching(text):
-            if pattern not in matching(arguments):
-                found.setdefault(pattern, text)
-    return found
-
-
-def plain_text(words: list[str]) -> str:
-    """For any pattern. An argument of several words is prose or data, and so is a commit message of one."""
-    if words[0] in _TAKE_CODE:
-        return words[0] + open_arguments(words)
-    return " ".join(map(_hidden_if_several, _without_commit_message(words)))
-
-
-def open_arguments(words: list[str]) -> str:
-    """All that follows the program, with a space before each word. Only messages are hidden."""
-    words = _without_commit_message(words)
-    shown = []
-    for before, word in pairwise(words):
-        if re.fullmatch(_PROSE_OPTION, before) or re.match(_PROSE_OPTION, word):
-            shown.append(_hidden_if_several(word))
-        else:
-            shown += word.split()
-    return "".join(f" {word}" for word in shown)
-
-
-def _without_commit_message(words: list[str]) -> list[str]:
-    if "git" not in words or "commit" not in words:
-        return words
-    shown = []
-    is_message = False
-    for word in words:
-        option = re.fullmatch(_COMMIT_MESSAGE, word)
-        if is_message:
-            shown.append(_HIDDEN)
-        elif option and option[2]:
-            shown.append(option[1] + _HIDDEN)
-        else:
-            shown.append(word)
-        is_message = bool(option and shown[-1] == word)
-    return shown
-
-
-def _hidden_if_several(word: str) -> str:
-    """The name in `--body=two words` or `FLAGS=two words` stays."""
-    if not re.search(r"\s", word):
-        return word
-    name = re.match(r"[\w-]+=", word)
-    if name:
-        return name[0] + _HIDDEN
-    return _HIDDEN

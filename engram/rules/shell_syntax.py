@@ -5,6 +5,7 @@ tree-sitter's grammar would not do: it can join a pipeline with the next line, o
 
 import os
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 _BLANKS = r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?"
@@ -29,6 +30,7 @@ class Command:
         """Each sign, such as `2>`, with the word after it."""
         self.separator = ""
         """What follows it, such as `&&` or `|`."""
+        self.next: Command | None = None
 
     @property
     def input(self) -> str:
@@ -74,6 +76,8 @@ def simple_commands(line: str) -> list[Command]:
         _Reader(line.replace("\r\n", "\n"), commands, depth=0).read_commands()
     except _TooDeep:
         return commands
+    for command, following in pairwise(commands):
+        command.next = following
     return commands
 
 

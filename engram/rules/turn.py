@@ -13,28 +13,43 @@ from engram.git.changes import (
     FileChange,
     Span,
     as_new_files,
+    changed_files,
     commits_made,
     count_moves,
     empty_tree,
     span_changes,
     staged_span,
+    unfinished_paths,
     unmerged_tips,
     untracked_paths,
     versions_of,
     work_tree_changes,
 )
 from engram.git.discovery import discover
-from engram.git.repo import Repo
+from engram.git.repo import PLAIN_LOG, Repo
 from engram.index.globs import top_folder
 from engram.rules.enforced import Rule, Violation
-from engram.rules.lines import applies, is_same_scope, violations
-from engram.stores.records import TurnStart
+from engram.rules.lines import is_same_scope, violations
 from engram.text import normalised
 
 _MOST_UNTRACKED_FILES = 500
 _MOST_UNTRACKED_BYTES = 4_000_000
 _MOST_COMMITS = 50
 _MOST_FILES_TRACED = 30
+
+
+class TurnStart(NamedTuple):
+    head: str
+    """The commit, or the empty tree before the first one."""
+    moves: int
+    """How many entries HEAD's reflog had."""
+    stash: str | None
+    rules: list[int]
+    """A checksum of each enforced rule."""
+    offences: list[tuple[str, int]]
+    """The path and a checksum of each uncommitted line that broke a rule already."""
+    unread: list[str]
+    """Untracked files that were too many or too large to look into."""
 
 
 class _Found(NamedTuple):
@@ -59,11 +74,11 @@ def _found_in(rules: Sequence[Rule], changes: list[FileChange]) -> list[_Found]:
     broken = violations(rules, changes)
     paths = {violation.path for violation in broken}
     lines = {change.path: dict(change.added) for change in changes if change.path in paths}
-    return [_Found(violation, lines[violation.path][violation.line].strip()) for violation in broken]
+    return [_Found(violation, lines[violation.path].get(violation.line, "").strip()) for violation in broken]
 
 
 def _worth_reading(repo: Repo, paths: list[str]) -> list[str]:
-    """The files changed last, as far as a prompt can wait for them."""
+    """The files changed last, as far as a tool can wait for them."""
     files = []
     for path in paths:
         with suppress(OSError):
@@ -92,7 +107,7 @@ def _folders_of(rules: Sequence[Rule]) -> list[str]:
 
 def _untracked_under(repo: Repo, rules: Sequence[Rule]) -> list[str]:
     paths = untracked_paths(repo, _folders_of(rules))
-    return [path for path in paths if any(applies(rule, path) for rule in rules)]
+    return [path for path in paths if any(rule.covers(path) for rule in rules)]
 
 
 def _found_since(repo: Repo, rules: Sequence[Rule], commit: str, new_files: list[FileChange]) -> list[_Found]:
@@ -101,22 +116,56 @@ def _found_since(repo: Repo, rules: Sequence[Rule], commit: str, new_files: list
 
 
 def _head_and_stash(repo: Repo) -> list[str | None]:
-    """This runs on every prompt. `discover` asks for both at once, and in a warm server starts no process."""
+    """This runs in every turn. `discover` asks for both at once, and in a warm server starts no process."""
     found = discover(repo.work_tree, "HEAD", "refs/stash", is_project=repo.is_project)
     ids = found.ids if found else []
     return [*ids, None, None][:2]
 
 
-def start_of_turn(repo: Repo, rules: Sequence[Rule]) -> TurnStart:
+def start_of_turn(repo: Repo, rules: Sequence[Rule], since: int) -> TurnStart:
+    """`rules` are those for lines. It is noted at the turn's first tool, so what changed `since` is the turn's."""
     head, stash = _head_and_stash(repo)
     moves = count_moves(repo) if head else 0
     head = head or empty_tree(repo)
+    if not rules:
+        return TurnStart(head, moves, stash, [], [], [])
     untracked = _untracked_under(repo, rules)
     read = _worth_reading(repo, untracked)
     found = _found_since(repo, rules, head, as_new_files(repo, read))
-    offences = [(one.violation.path, one.mark) for one in found]
+    offences = [(one.violation.path, one.mark) for one in found if time_of_change(repo, one.violation.path) <= since]
     unread = sorted(set(untracked).difference(read))
     return TurnStart(head, moves, stash, list(map(_rule_mark, rules)), offences, unread)
+
+
+def time_of_change(repo: Repo, path: str) -> int:
+    """In nanoseconds. For a file that is gone, that of the nearest folder which is left."""
+    file = repo.work_tree / path
+    for place in (file, *file.parents):
+        with suppress(OSError):
+            facts = place.lstat()
+            return max(facts.st_mtime_ns, facts.st_ctime_ns)
+    return 0
+
+
+class Touched(NamedTuple):
+    times: dict[str, int]
+    """By path, when each was last changed."""
+    uncommitted: list[str]
+    messages: list[str]
+    """Of the turn's commits."""
+
+
+def touched_in_turn(repo: Repo, moves: int, since: int) -> Touched:
+    """The files that have changed since a moment, and are uncommitted or in a commit that was made here."""
+    uncommitted = unfinished_paths(repo)
+    paths = list(uncommitted)
+    messages: list[str] = []
+    for span in commits_made(repo, moves)[:_MOST_COMMITS] if repo.resolve("HEAD") else ():
+        if len(span.parents) == 1:
+            paths += [file.path for file in changed_files(repo, span, span.parents[0])]
+            messages.append(repo.run("log", *PLAIN_LOG, "-1", "--format=%B", span.end or "", "--"))
+    times = {path: time_of_change(repo, path) for path in paths}
+    return Touched({path: when for path, when in times.items() if when > since}, uncommitted, messages)
 
 
 def violations_of_turn(repo: Repo, rules: Sequence[Rule], start: TurnStart) -> list[Violation]:

@@ -15,7 +15,7 @@ from engram.index.patterns import first_matches, possible_patterns
 from engram.index.queries import globs_that_may_match, patterns_in
 from engram.memory.fields import file_scope
 from engram.memory.model import Memory
-from engram.rules.shell import matching_commands
+from engram.rules.commands import matching_commands
 
 _MOST_PATHS = 40
 _TOP = "/top.of.project/"

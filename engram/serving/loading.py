@@ -72,6 +72,10 @@ class FullForm(ShortForm):
         super().__init__(library)
         self._for_agents = for_agents
 
+    def is_said_elsewhere(self, entry: Entry) -> bool:
+        """Whoever loads a rule is shown its checks."""
+        return False
+
     def whole(self, entry: Entry) -> str:
         return self._with_remarks(entry, render_memory(entry.memory, self._variant_for(entry), self._for_agents))
 
@@ -140,7 +144,7 @@ def pack_for_ids(library: Library, references: Sequence[str], form: LoadOptions)
         servable = library.only_servable(library.named(entry.memory.key) if is_an_id else [entry])
         entries += servable
         if not servable:
-            cause = "is superseded, expired, ignored, overridden or for another role"
+            cause = "is superseded, expired, ignored, overridden, or for another role or branch"
             raise EngramError(f"{entry.memory.id} {cause}. See `engram show`.")
     return _fill(library, entries, None, form)
 

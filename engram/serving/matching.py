@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
-from engram.index.database import Index, Postings
+from engram.index.database import Entry, Index, Postings
 from engram.index.library import Handle, Library
 from engram.index.schema import LABEL_TERM, PASSAGE_TERM
 from engram.index.terms import (
@@ -19,12 +20,17 @@ from engram.index.terms import (
     terms_within,
     words_of,
 )
+from engram.memory.fields import is_enforced
+from engram.memory.wording import content_of
+from engram.text import letters_of
 
 _HEAD_AND_TAIL = 3000
 _MOST_REPAIRS = 6
 _REPAIRED_WEIGHT = 0.8
 _LENGTH_DAMPING = 0.28
 _POSTINGS_BUDGET = 3000
+_LONGEST_QUOTATION = 1000
+_MOST_QUOTED = 12
 _MOST_QUOTING = 20
 """A command that more passages quote points to none of them."""
 
@@ -93,12 +99,15 @@ class WordMatch:
             if fix := fixes.get(word.spelling):
                 clues.setdefault(stem(fix), self._clue(stem(fix), f"{word.spelling}→{fix}", _REPAIRED_WEIGHT))
                 continue
-            share = len(word.terms) ** -0.4  # the overlapping pairs of one word are not independent evidence
-            for at, term in enumerate(word.terms):
-                # An unknown pair beside a known one most likely straddles two words.
-                is_noise = word.is_compound or any(map(self._holders, word.terms[max(0, at - 1) : at + 2]))
-                if self._holders(term) or not is_noise:
-                    clues[term] = self._clue(term, word.spelling, share)
+            # In a script without spaces, a run of known pairs of letters counts as one word, as does an unknown run.
+            for is_known, run in groupby(word.terms, lambda term: bool(self._holders(term))):
+                terms = list(run)
+                straddles_words = len(terms) < len(word.terms) and len(terms) <= 2
+                if is_known:
+                    share = len(terms) ** -0.4  # overlapping pairs are not independent evidence
+                    clues |= {term: self._clue(term, word.spelling, share) for term in terms}
+                elif not word.is_compound and not straddles_words:
+                    clues |= {term: self._clue(term, word.spelling, 1 / len(terms)) for term in terms}
         return clues.values()
 
     @property
@@ -246,3 +255,14 @@ def repairs(index: Index, typed: str) -> list[str]:
         *(len(typed), typed[0], f"{typed[:half]}*", f"*{typed[half + 1 :]}"),
     )
     return [word for (word,) in rows if _one_slip_apart(typed, word)]
+
+
+def quoted_memory(library: Library, entry: Entry) -> Entry | None:
+    """For a small rule that gives a check to a sentence of another memory, that memory."""
+    text = content_of(entry.memory)
+    if not is_enforced(entry.memory) or len(text) > _LONGEST_QUOTATION:
+        return None
+    for other in library.fetch(list(library.servable(WordMatch(library, text, repair=False).best(_MOST_QUOTED)))):
+        if not is_enforced(other.memory) and letters_of(text) in letters_of(content_of(other.memory)):
+            return other
+    return None

@@ -1,12 +1,13 @@
 """A selection: the pieces of memory that fit one reply, without what the chat has already."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from engram.index.database import Entry
 from engram.index.schema import WHOLE
-from engram.memory.fields import has_forbidding_heading
+from engram.memory.fields import has_forbidding_heading, is_enforced
 from engram.memory.markdown import bare
 from engram.memory.model import Memory
 from engram.memory.passages import GAP, outline, unfenced
@@ -14,9 +15,11 @@ from engram.memory.wording import content_of
 from engram.serving.short_form import ShortForm
 from engram.serving.tuning import LARGEST_PASTE
 from engram.stores.records import Chat
-from engram.text import size_of
+from engram.text import letters_of, size_of
 
-OwnLines = Callable[[Memory], set[str]]
+Lines = dict[str, None]
+"""A set that keeps its order."""
+OwnLines = Callable[[Memory], Lines]
 """The lines, as `said_lines` gives them, of the files that a host reads and that may hold a memory's text."""
 
 USUAL_ROOM = 10_000
@@ -37,13 +40,19 @@ class Piece(NamedTuple):
     """Whether the chat has been told already what the memory is about."""
 
 
-def said_lines(text: str) -> set[str]:
+def said_lines(text: str) -> Lines:
     """Without the marks and levels of headings, which an import or an export may change."""
-    return {bare(line.strip().lstrip("#")) for line in text.split("\n")} - {"", GAP}
+    lines = (bare(line.strip().lstrip("#")) for line in text.split("\n"))
+    return dict.fromkeys(line for line in lines if line not in ("", GAP))
 
 
-def no_own_lines(memory: Memory) -> set[str]:
-    return set()
+@lru_cache(maxsize=4)
+def _letters_of_all(lines: tuple[str, ...]) -> str:
+    return letters_of("".join(lines))
+
+
+def no_own_lines(memory: Memory) -> Lines:
+    return {}
 
 
 class ChatHistory:
@@ -88,14 +97,16 @@ class ChatHistory:
         own = self._own_lines(entry.memory)
         unknown = []
         for position in positions:
-            is_in_own_file = own and said_lines(parts.text_of([position])) <= own
+            is_in_own_file = own and said_lines(parts.text_of([position])).keys() <= own.keys()
             if not is_in_own_file and not self.was_sent(entry.name, entry.blob, position):
                 unknown.append(position)
         return tuple(unknown)
 
     def _is_in_own_file(self, memory: Memory) -> bool:
         own = self._own_lines(memory)
-        return bool(own) and said_lines(unfenced(content_of(memory))) <= own
+        if own and is_enforced(memory):  # it may quote one sentence of a line, or one that is wrapped
+            return letters_of(content_of(memory)) in _letters_of_all(tuple(own))
+        return bool(own) and said_lines(unfenced(content_of(memory))).keys() <= own.keys()
 
     def new_part(self, piece: Piece) -> Piece | None:
         """What the model lacks of a piece."""
@@ -146,7 +157,7 @@ class Selection:
         """False when the selection would outgrow its room, or the smaller size `within`."""
         key = piece.entry.name
         new = self.known.new_part(self._joined_with_earlier(piece))
-        if not new:
+        if not new or self.form.is_said_elsewhere(new.entry):
             self.reused.add(key)
             return True
         text = self._under_last_heading(new, self._without_repeated_opening(new, self.text_of(new)))
@@ -175,7 +186,7 @@ class Selection:
         if not is_sibling or piece.entry.name in self.pieces or has_forbidding_heading(memory):
             return text
         *above, own = memory.title.split(" > ")
-        shared = len(os.path.commonprefix([above, last.title.split(" > ")]))
+        shared = len(list(takewhile(bool, map(str.__eq__, above, last.title.split(" > ")))))
         if not shared:
             return text
         return text.replace(f"] {memory.title}", f"] {'#' * (shared + 1)} {' > '.join([*above[shared:], own])}", 1)
@@ -218,6 +229,8 @@ class Selection:
 
     def point_to(self, entry: Entry, within: int | None = None) -> bool:
         if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
+            return True
+        if self.form.is_said_elsewhere(entry):
             return True
         line = self.form.pointer(entry)
         size = self.size + size_of(line) + 1

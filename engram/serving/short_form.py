@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from engram.index.database import Entry
 from engram.index.library import SHORTENED, Library
-from engram.memory.fields import conditions_of, has_forbidding_heading
+from engram.memory.fields import conditions_of, has_condition, has_forbidding_heading
 from engram.memory.markdown import bare, section_text, split_sections
 from engram.memory.model import Memory
 from engram.memory.passages import outline, unfenced
 from engram.memory.wording import render_body, split_title, word_rule
+from engram.serving.matching import quoted_memory
 from engram.serving.staleness import Staleness, learn_new_citations, stale_citations
-from engram.text import cut
+from engram.text import cut, letters_of
 
 _LONGEST_WHOLE_ID = 32
 _SHORT_ID = 16
@@ -19,20 +20,17 @@ _LONGEST_SCOPE = 400
 _LONGEST_TITLE = 70
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
-
-
 def _needs_title(memory: Memory, shown_id: str, text: str) -> bool:
-    title = _letters(memory.title)
-    if title not in _letters(f"{shown_id} {text[:2000]}"):
+    title = letters_of(memory.title)
+    if title not in letters_of(f"{shown_id} {text[:2000]}"):
         return True
     # An id reads as a mere name, so it cannot carry a prohibition.
-    return not _letters(text[:2000]).startswith(title) and has_forbidding_heading(memory)
+    return not letters_of(text[:2000]).startswith(title) and has_forbidding_heading(memory)
 
 
 def conditions(memory: Memory) -> list[str]:
-    return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in conditions_of(memory).items()]
+    limits = conditions_of(memory) | {"branches": memory.items("on_branch")}
+    return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in limits.items() if values]
 
 
 def whole_text(memory: Memory, variant: str) -> str:
@@ -61,6 +59,7 @@ class ShortForm:
         self._library = library
         learn_new_citations(library)
         self._stale: dict[str, Sequence[Staleness]] = {}
+        self._quoted: dict[str, Entry | None] = {}
 
     def look_up_staleness(self, entries: Sequence[Entry]) -> None:
         """Quicker for many memories at once than for each as it is served."""
@@ -75,6 +74,15 @@ class ShortForm:
         if entry.name not in self._stale:
             self.look_up_staleness([entry])
         return self._stale[entry.name]
+
+    def is_said_elsewhere(self, entry: Entry) -> bool:
+        """Whether it only quotes a memory that reaches the agent wherever this one would."""
+        if entry.name not in self._quoted:
+            self._quoted[entry.name] = quoted_memory(self._library, entry)
+        other = self._quoted[entry.name]
+        if not other or entry.memory.always or entry.memory.items("on_command") or entry.memory.items("on_error"):
+            return False
+        return other.memory.type == "rule" and (not has_condition(other.memory) or has_condition(entry.memory))
 
     def short_id(self, memory: Memory) -> str:
         """The id, or as many of its first words as no other id starts with. `load --id` takes either."""

@@ -198,7 +198,7 @@ class _SectionMaker:
 def guessed_type(text: str) -> str:
     """For documents and notes, which may describe as well as instruct."""
     statements = [one for one in bare_statements(text) if not one.startswith(("```", "~~~", "|", "#"))]
-    demands = sum(map(_is_demand, statements))
+    demands = sum(map(is_demand, statements))
     steps = len(_STEP.findall(text))
     if steps > 1 and 3 * steps >= len(statements) and 2 * demands <= len(statements):
         return "skill"
@@ -208,7 +208,7 @@ def guessed_type(text: str) -> str:
     return "knowledge"
 
 
-def _is_demand(statement: str) -> bool:
+def is_demand(statement: str) -> bool:
     """Whether it tells its reader what to do, rather than how things are."""
     text = plain(statement)
     return guess_type(text) == "rule" or bool(_DIRECTIVE.search(text))

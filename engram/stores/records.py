@@ -1,7 +1,4 @@
-"""Local records: what each chat was given, how each turn began, and how often each memory was of use.
-
-It is kept in the user's own folder, since an agent's sandbox may have made `.git` read-only. It holds no file's text.
-"""
+"""Local records: what each chat was given, what it has done, and how often each memory was of use. No text is kept."""
 
 import json
 import os
@@ -11,7 +8,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engram.cache import CacheFile, is_postponing, once_answered
 from engram.stores.profiles import config_dir
@@ -23,17 +20,21 @@ _CHATS_TABLE = """
     WITHOUT ROWID
 """
 
-_TURN_KEPT_SECONDS = 7 * 24 * 3600
-_TURNS_TABLE = "CREATE TABLE IF NOT EXISTS turns (name TEXT PRIMARY KEY, start, time)"
+_WORK_KEPT_SECONDS = 7 * 24 * 3600
+_WORK_TABLE = "CREATE TABLE IF NOT EXISTS work (chat, key, value, time, PRIMARY KEY (chat, key)) WITHOUT ROWID"
 
 _MOST_ROWS = 100_000
-_USAGE_TABLE = "CREATE TABLE IF NOT EXISTS usage (key TEXT PRIMARY KEY, served, refused, bytes, time)"
+_USAGE_TABLE = """
+    CREATE TABLE IF NOT EXISTS usage (key TEXT PRIMARY KEY, served, refused, bytes, time);
+    CREATE TABLE IF NOT EXISTS overrides (key TEXT PRIMARY KEY, count)
+"""
 # REPLACE gives the row a new number, so the lowest numbers are those of the memories unused for longest.
 _ADD = """
     REPLACE INTO usage
     SELECT ?1, ?2 + ifnull(sum(served), 0), ?3 + ifnull(sum(refused), 0), ?4 + ifnull(sum(bytes), 0), ?5
     FROM usage WHERE key = ?1
 """
+_ALL_USAGE = "SELECT usage.*, ifnull(count, 0) FROM usage LEFT JOIN overrides USING (key)"
 _FORGET_OLDEST = """
     DELETE FROM usage WHERE rowid IN (
         SELECT rowid FROM usage ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM usage) - ?)
@@ -166,49 +167,49 @@ class Chat:
             file.run_each("REPLACE INTO sent VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-class TurnStart(NamedTuple):
-    head: str
-    """The commit, or the empty tree before the first one."""
-    moves: int
-    """How many entries HEAD's reflog had."""
-    stash: str | None
-    rules: list[int]
-    """A checksum of each enforced rule."""
-    offences: list[tuple[str, int]]
-    """The path and a checksum of each uncommitted line that broke a rule already."""
-    unread: list[str]
-    """Untracked files that were too many or too large to look into."""
+class Work:
+    """What one chat has done, for judging its turns. Use it in a `with` block: changes are written if that succeeds.
 
+    It is kept in the user's own folder, since it spans checkouts. Each value has a row, as agents work side by side.
+    """
 
-def _turns_file() -> CacheFile:
-    return CacheFile(config_dir() / "turns.sqlite", _TURNS_TABLE, "BEGIN IMMEDIATE")
+    def __init__(self, chat: str) -> None:
+        self._chat = ascii(chat)
+        self._changed: dict[tuple[str, ...], Any] = {}
+        path = config_dir() / "turns.sqlite"
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with CacheFile(path, _WORK_TABLE) as file:
+            rows = file.run("SELECT key, value FROM work WHERE chat = ?", self._chat) if chat else []
+        self.is_recorded = bool(chat) and not file.failure and os.access(path, os.W_OK)
+        self._values = {tuple(json.loads(key)): json.loads(value) for key, value in rows}
 
+    def __enter__(self) -> "Work":
+        return self
 
-def _name(work_tree: Path, chat: str) -> str:
-    return ascii((str(work_tree), chat))
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._changed and self.is_recorded and failure is None:
+            once_answered(self._write)
 
+    def get(self, *key: str) -> Any:
+        return self._values.get(key)
 
-def keep_start(work_tree: Path, chat: str, start: TurnStart) -> None:
-    now = time.time()
-    with _turns_file() as file:
-        file.run("DELETE FROM turns WHERE time < ?", now - _TURN_KEPT_SECONDS)
-        file.run("REPLACE INTO turns VALUES (?, ?, ?)", _name(work_tree, chat), json.dumps(start), now)
+    def under(self, *start: str) -> dict[str, Any]:
+        """The values whose keys start so, by the last part of their key."""
+        return {key[-1]: value for key, value in self._values.items() if key[:-1] == start and value is not None}
 
+    def put(self, key: tuple[str, ...], value: object) -> None:
+        """None takes it out."""
+        if self._values.get(key) != value:
+            self._values[key] = self._changed[key] = value
 
-def take_start(work_tree: Path, chat: str) -> TurnStart | None:
-    """It is given once, so a turn is judged once."""
-    name = _name(work_tree, chat)
-    with _turns_file() as file:
-        rows = file.run("SELECT start FROM turns WHERE name = ?", name) if file.path.exists() else []
-    if not rows or file.failure:
-        return None
-    once_answered(partial(_forget, name))
-    return TurnStart(*json.loads(rows[0][0]))
-
-
-def _forget(name: str) -> None:
-    with _turns_file() as file:
-        file.run("DELETE FROM turns WHERE name = ?", name)
+    def _write(self) -> None:
+        now = time.time()
+        rows = [(self._chat, json.dumps(key), json.dumps(value), now) for key, value in self._changed.items()]
+        with CacheFile(config_dir() / "turns.sqlite", _WORK_TABLE, "BEGIN IMMEDIATE") as file:
+            file.run_each("REPLACE INTO work VALUES (?, ?, ?, ?)", rows)
+            if None in self._changed.values():  # as a turn ends
+                file.run("DELETE FROM work WHERE value = 'null' OR time < ?", now - _WORK_KEPT_SECONDS)
 
 
 class Usage(NamedTuple):
@@ -217,6 +218,8 @@ class Usage(NamedTuple):
     bytes: int = 0
     time: int = 0
     """Of the last use, in seconds since 1970."""
+    overridden: int = 0
+    """How often an agent went on without what it required."""
 
 
 def _usage_file(store: Store, begin: str) -> CacheFile:
@@ -227,6 +230,10 @@ def add_usage(store: Store, by_key: Mapping[str, Usage]) -> None:
     now = int(time.time())
     with _usage_file(store, "BEGIN IMMEDIATE") as file:
         file.run_each(_ADD, [(key, use.served, use.refused, use.bytes, now) for key, use in by_key.items()])
+        overrides = [(key, use.overridden) for key, use in by_key.items() if use.overridden]
+        file.run_each(
+            "INSERT INTO overrides VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET count = count + ?2", overrides
+        )
         file.run(_FORGET_OLDEST, _MOST_ROWS)
 
 
@@ -235,4 +242,4 @@ def usage_of(store: Store) -> dict[str, Usage]:
     with _usage_file(store, "BEGIN") as file:
         if not file.path.exists():
             return {}
-        return {key: Usage(*counts) for key, *counts in file.run("SELECT * FROM usage")}
+        return {key: Usage(*counts) for key, *counts in file.run(_ALL_USAGE)}

@@ -115,7 +115,7 @@ def test_a_rule_that_is_weakened_as_it_moves_is_reported(branch):
         ({"rule_variants.active": "light"}, True),
         ({"vector.enabled": False}, True),
         ({"start.budget": 30000}, True),
-        ({"start.budget": 60000}, False),
+        ({"start.budget": 60000}, True),
         ({"read": "always"}, False),
         ({"commit.prefix": "memory"}, False),
     ],

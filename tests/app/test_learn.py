@@ -30,7 +30,7 @@ def queued_texts(project):
 @pytest.mark.parametrize(
     ("prompt", "text"),
     [
-        ("Fix the build.\nRemember: use pnpm for installs.", "Use pnpm for installs."),
+        ("Fix the build.\nRemember: use pnpm for installs.", "use pnpm for installs."),
         ("记住：提交前先运行测试", "提交前先运行测试"),
     ],
 )

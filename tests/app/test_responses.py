@@ -165,4 +165,6 @@ def test_devin_gets_nothing_twice_from_claude_codes_hook(project, monkeypatch):
     project.engram("link", "windsurf")
     payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "one", "source": "compact"})
     assert project.engram("agent-hook", "--host", "claude", stdin=payload).stdout == "{}\n"
+    (context_file,) = project.path.glob(".*/rules/engram-context.md")
+    context_file.unlink()
     assert ALWAYS in project.engram("agent-hook", "--host", "windsurf", stdin=payload).stdout

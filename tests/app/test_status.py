@@ -99,5 +99,5 @@ def test_a_source_that_has_changed_since_its_import_is_named(project):
 def test_a_file_whose_text_was_moved_is_not_offered_again(project):
     project.commit({"AGENTS.md": "## Testing\n\nAlways run the tests.\n\n## Logs\n\nNever log emails.\n"})
     project.engram("take-control", "-a", "--move")
-    assert project.git("log", "-1", "--format=%s").endswith("add 2 memories")
+    assert project.git("log", "-1", "--format=%s").endswith("move guidance out of AGENTS.md")
     assert step(project) == "engram link"

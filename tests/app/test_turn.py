@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from engram.app.refusals import note_turn_start, turn_complaint
+from engram.app.turns import Turn
 from engram.git.repo import Repo
 from engram.rules import turn
+from engram.stores.records import Work
 from engram.stores.session import open_session
 from tests.support import memory_file
 
@@ -30,12 +31,20 @@ def with_side_branch(guarded):
     return guarded
 
 
-def begin(project):
-    note_turn_start(open_session(project.path), "chat")
+def begin(project, session=None):
+    with Work("chat") as work:
+        started = Turn(session or open_session(project.path), work, "")
+        started.note_prompt()
+        started.note_tool([])
+
+
+def complaint(session, chat):
+    with Work(chat) as work:
+        return Turn(session, work, "").end(may_speak=True)
 
 
 def end(project, chat="chat"):
-    return re.findall(r"(?m)^(\S+:\d+): Use the logger", turn_complaint(open_session(project.path), chat))
+    return re.findall(r"(?m)^(\S+:\d+): Use the logger", complaint(open_session(project.path), chat))
 
 
 def shell(project, script):
@@ -188,6 +197,6 @@ def test_without_a_rule_git_is_not_run(project, monkeypatch):
     session = open_session(project.path)
     calls = []
     monkeypatch.setattr(Repo, "run", lambda *arguments, **options: calls.append(arguments))
-    note_turn_start(session, "chat")
-    turn_complaint(session, "chat")
+    begin(project, session)
+    complaint(session, "chat")
     assert calls == []

@@ -65,6 +65,9 @@ def test_each_captured_payload_gets_a_valid_reply(project, host):
     for number, file in enumerate(sorted(shared(f"hosts/{host}/hooks").iterdir())):
         payload = json.loads(captured(project, file)) | {"session_id": str(number)}
         event = payload.pop("hook_event_name")
+        if "tool_name" in payload:  # or the tool's event would have to bring the chat's start
+            hook(project, "SessionStart", host, session_id=str(number))
+            hook(project, "BeforeAgent", host, session_id=str(number))
         reply = hook(project, event, host, **payload)
         touches = event in ("PreToolUse", "PostToolUse", "AfterTool") and "engram" not in payload["tool_name"]
         by_event = {"SessionStart": ALWAYS, "UserPromptSubmit": ROUTED, "BeforeAgent": ROUTED}

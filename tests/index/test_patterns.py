@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 import re2
 
-from engram.index.patterns import line_counter, line_matcher, pattern_fault
+from engram.index.patterns import first_matches, line_matcher, pattern_fault
 from tests.support import Project
 
 SYNTAX = r"""
@@ -81,7 +81,7 @@ def test_a_faulty_pattern_is_named_with_its_field_and_matches_nothing(pattern):
 
 
 def test_matching_lines_are_counted():
-    assert line_counter(["^a", "b$"])("ab\nba\ncb\n") == 2
+    assert first_matches(["^a", "b$"], ["ba", "cb", "ab"]) == {"b$": "cb", "^a": "ab"}
 
 
 def test_the_engine_is_not_loaded_for_lines_that_cannot_match(home):

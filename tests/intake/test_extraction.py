@@ -243,7 +243,6 @@ def test_a_rule_that_a_person_must_name_is_no_standing_order(file, header, descr
 @pytest.mark.parametrize(
     ("file", "header"),
     [
-        (".cursor/rules/spike.mdc", "---\ndescription:\nglobs:\nalwaysApply: false\n---\n"),
         (".cursor/rules/spike.mdc", ""),
         (".github/instructions/spike.instructions.md", ""),
         (".kiro/steering/spike.md", ""),

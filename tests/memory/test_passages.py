@@ -71,9 +71,8 @@ def test_a_row_comes_with_the_head_of_its_table():
     assert served_with(f"| Env | Port |\n|---|---|\n{rows}", "8059").startswith("| Env | Port |\n|---|---|\n")
 
 
-def test_a_long_example_is_apart_from_its_rule_but_never_served_without_it():
+def test_a_long_example_is_never_served_without_its_rule():
     text = f"{FILLER}\nThis is how a release must never be built, whatever happens:\n\n{CODE}"
-    assert "make everything" not in served_with(text, "must never be built")
     assert "must never be built" in served_with(text, "make everything")
 
 

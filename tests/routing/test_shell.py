@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from engram.rules.shell import command_forms, matching_commands
+from engram.rules.commands import matching_commands
+from engram.rules.shell import command_forms
 from engram.rules.shell_syntax import simple_commands
 from tests.support import shared
 
@@ -133,7 +134,7 @@ def test_a_pattern_sees_the_words_of_one_command(pattern, line, matches):
 
 @pytest.mark.parametrize("opening", ["$(", "(", '"${', "a=(", "sudo ", "eval "])
 def test_endless_nesting_does_not_hide_an_earlier_command(opening):
-    assert ["npm", "install"] in command_forms("npm install; " + opening * 5000)
+    assert matching_commands(["^npm install"], "npm install; " + opening * 5000)
 
 
 def test_any_text_is_read_to_its_end():
@@ -154,7 +155,7 @@ def test_any_text_is_read_to_its_end():
     chance = random.Random(1)
     for _ in range(3000):
         line = "".join(chance.choices(marks, k=12))
-        assert ["npm", "install"] in list(command_forms(f"npm install\n{line}")), line
+        assert ["npm", "install"] in [form.words for form in command_forms(f"npm install\n{line}")], line
 
 
 def test_the_first_word_of_each_real_command_is_read_as_its_program():
@@ -164,3 +165,61 @@ def test_the_first_word_of_each_real_command_is_read_as_its_program():
                 first = line.split()[0]
                 if first.isalpha() and first not in ("for", "if", "while"):
                     assert first in [command.words[0] for command in simple_commands(line)], line
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "npx --yes npm@10 install",
+        "pnpm exec npm install",
+        "python -m npm install",
+        "uv run --with x npm install",
+        "docker compose -f a.yml exec -T web npm install",
+        'docker exec -u root c bash -c "npm install"',
+        "kubectl -n prod exec pod -- npm install",
+        'ssh -p 22 host "cd app && npm install"',
+        'pwsh -Command "npm install"',
+        "cmd /c npm install",
+        "$out = NPM install",
+        r"C:\tools\npm.cmd install",
+        'su app -c "npm install"',
+        'env -S "npm install"',
+        "npm --prefix web install",
+        "npm -s -w api install",
+    ],
+)
+def test_a_command_is_found_behind_a_runner_or_an_option(line):
+    assert matching_commands([r"^npm install\b"], line)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "matches"),
+    [
+        (r"^pip install", "uv pip install x", False),
+        (r"^npm publish", "npm -s run publish", False),
+        (r"^pytest$", "pytest -k slow", False),
+        (r"(?i)DROP TABLE", "psql app <<SQL\nDROP TABLE users;\nSQL", True),
+        (r"DROP TABLE", 'echo "DROP TABLE t" | psql app', True),
+        (r"DROP TABLE", 'psql <<< "DROP TABLE t"', True),
+        (r"DROP TABLE", 'docker compose exec db psql -c "DROP TABLE t"', True),
+        (r"DROP TABLE", 'echo "DROP TABLE t" | wc', False),
+        (r"--no-verify", "grep -rn -- --no-verify .", False),
+        (r"--no-verify", 'git log --grep="--no-verify"', False),
+        (r"--no-verify", "git commit --no-verify", True),
+        (r"\.env$", "grep KEY .env", True),
+        (r"curl .*\| *sh", "curl x | sudo sh", True),
+        (r"curl .*\| *sh", 'echo "curl x | sh"', False),
+        (r"curl .*sh", "curl x | sh", False),
+        (r"> */etc/", "echo 1 >/etc/hosts", True),
+        (r"^cd prod && make", "cd prod && make all", True),
+        (r"^git commit.*Co-Authored-By", 'git commit -m "x Co-Authored-By: Bot"', False),
+        (r"^git commit.* -m .*Co-Authored-By", 'git commit -am "x\n\nCo-Authored-By: Bot"', True),
+        (r"^git commit.* -m x Co-Authored-By", "git commit -m \"$(cat <<'E'\nx\n\nCo-Authored-By: Bot\nE\n)\"", True),
+        (r"^git commit.* -m .*Co-Authored-By", "git commit -F - <<E\nx\nCo-Authored-By: Bot\nE", True),
+        (r"^gh pr create.*--title fix:", 'gh pr create --title="fix: a bug"', True),
+        (r"^gh pr create.*--title fix:", 'gh pr create -t "fix: a bug"', True),
+        (r"^gh pr create.*--title .*fix:", 'gh pr create --title "A bug" --body "the fix: this"', False),
+    ],
+)
+def test_a_pattern_sees_what_is_run_and_what_it_spells(pattern, line, matches):
+    assert bool(matching_commands([pattern], line)) == matches

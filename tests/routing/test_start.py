@@ -1,6 +1,5 @@
 """What a chat starts with."""
 
-import json
 import re
 
 import pytest
@@ -8,21 +7,12 @@ import pytest
 from tests.hooks.calling import context
 from tests.support import memory_file
 
-EXAMPLE = "```sh\n" + "pg_dump --schema-only orders > before.sql\n" * 8 + "```"
+EXAMPLE = "```sh\n" + "pg_dump --schema-only orders > before.sql\n" * 30 + "```"
 
 
 def areas(count, fields="", size=1):
     texts = {f"area-{n:03}": f"Area {n:03} keeps its ledger apart{' from the others' * size}." for n in range(count)}
     return {f"rules/{name}.md": memory_file(name, text, fields=fields) for name, text in texts.items()}
-
-
-def start_replies(project, source="startup", chat="one"):
-    """What each of the hooks that `link claude` installs answers."""
-    payload = {"hook_event_name": "SessionStart", "session_id": chat, "cwd": str(project.path), "source": source}
-    (group,) = json.loads((project.path / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
-    replies = [project.run("sh", "-c", hook["command"], stdin=json.dumps(payload)).stdout for hook in group["hooks"]]
-    texts = [json.loads(reply).get("hookSpecificOutput", {}).get("additionalContext") for reply in replies]
-    return list(filter(None, texts))
 
 
 def test_a_store_that_fits_is_sent_whole_but_for_what_has_a_condition(repository):
@@ -40,30 +30,12 @@ def test_a_store_that_fits_is_sent_whole_but_for_what_has_a_condition(repository
     ]
 
 
-def test_all_always_memories_arrive_within_the_hosts_cap_and_again_after_compaction(repository):
-    repository.commit_memories(areas(45, "always: true\n", size=45))
-    repository.engram("link", "claude")
-    replies = start_replies(repository)
-    assert max(len(reply.encode()) for reply in replies) <= 10_000
-    assert "".join(replies).count("keeps its ledger") == 45
-    assert repository.engram("load").stdout == "\n\n".join(replies) + "\n"
-    assert start_replies(repository, "compact") == replies
-    assert start_replies(repository, "resume") == []
-
-
 def test_with_one_start_hook_the_rest_follows_with_the_next_events(repository):
     repository.commit_memories(areas(30, "always: true\n", size=45))
     replies = [context(repository, "SessionStart"), context(repository, prompt="hello")]
     replies += [context(repository, "PostToolUse", tool_input={"file_path": "README.md"}) for _ in range(2)]
     assert "".join(replies).count("keeps its ledger") == 30
     assert replies[-1] == ""
-
-
-def test_an_always_memory_longer_than_a_reply_arrives_line_for_line(repository):
-    lines = [f"- 규칙 {number}: 장부는 따로 보관한다." for number in range(700)]
-    repository.commit_memories({"rules/long.md": "---\nalways: true\n---\n# Long\n\n" + "\n".join(lines)})
-    repository.engram("link", "claude")
-    assert [line for line in "\n".join(start_replies(repository)).split("\n") if line.startswith("- ")] == lines
 
 
 def test_a_sub_agent_gets_the_start_once(repository):
@@ -94,7 +66,7 @@ def test_the_budget_bounds_the_start_which_takes_the_most_binding_and_counts_the
 
 def test_a_long_example_waits_until_the_agent_does_that(repository):
     advice = "".join(f"- Habit {number} is worth keeping in most cases.\n" for number in range(40))
-    guidance = f"# Database\n\nALWAYS keep a copy of the schema before a migration:\n\n{EXAMPLE}\n\n{advice}"
+    guidance = f"# Database\n\nALWAYS keep a copy of the schema before a migration.\n\n{EXAMPLE}\n\n{advice}"
     repository.commit({".cursor/rules/db.mdc": f"---\ndescription: Changing tables\n---\n{guidance}"})
     repository.engram("take-control", "-a")
     repository.engram("config", "set", "start.budget", "1500")

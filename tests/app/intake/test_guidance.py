@@ -245,7 +245,7 @@ def test_the_preview_has_a_line_for_each_memory_and_the_text_on_request(reposito
     )
     shown = repository.engram("take-control", "--dry-run").stdout
     assert "AGENTS.md: 30 memories" in shown
-    assert re.search(r"\[30\] +add +rule +area-29 +\d+ B +at the start +Area 29", shown)
+    assert re.search(r"\[30\] +add +rule +area-29 +\d+ B +in every chat +Area 29", shown)
     assert len(shown.splitlines()) < 40
     assert "Mind point 4." in repository.engram("take-control", "--dry-run", "--full").stdout
 
@@ -316,9 +316,10 @@ def test_a_file_outside_the_project_is_recorded_without_its_path(repository, tmp
 def test_the_preview_says_what_a_chat_would_start_with_and_what_would_not_fit(repository):
     repository.commit({".cursor/rules/money.mdc": "---\nalwaysApply: true\n---\nStore cents.\n"})
     shown = repository.engram("take-control", "--dry-run").stdout
-    assert "about 14 B of memory at the start of each chat, 14 B of it from memories that are always" in shown
+    assert "about 14 B of memory at the start of each chat, 14 B of it whole and in order" in shown
     assert "do not fit" not in shown
-    repository.commit({"AGENTS.md": "".join(f"- Never use the option numbered {number}.\n" for number in range(4000))})
+    options = "".join(f"- Never use the option numbered {number}.\n" for number in range(4000))
+    repository.commit({".cursor/rules/options.mdc": f"---\ndescription: Options\n---\n{options}"})
     assert "do not fit the start" in repository.engram("take-control", "--dry-run").stdout
 
 
