@@ -151,6 +151,7 @@ SETTINGS = {
             is_name=True,
         ),
         Setting("learn.instructions", True, 'Whether a prompt such as "Remember: …" is queued as a proposal.'),
+        Setting("learn.chats", True, "Whether a linked agent's chats are read as they end, as by `engram learn`."),
         Setting("learn.corrections", True, "Whether a prompt that corrects the agent asks it to offer a memory."),
         Setting(
             "default_profile",

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from engram.processes import start_in_background
 from engram.serving.matching import head_and_tail
 from engram.sources.prompts import correction_in, may_be_standing, remembered
 from engram.stores.records import Chat
@@ -78,3 +79,10 @@ def _note_as_told(store: Store, waiting: set[str]) -> bool:
     if waiting != told:
         write_whole(path, "\n".join(sorted(waiting)))
     return bool(waiting - told)
+
+
+def learn_in_background(session: Session) -> None:
+    """Has the chats that are new read by another process. What that queues is told at the end of a later turn."""
+    is_set_up = session.workspace and session.workspace.tree
+    if is_set_up and session.settings.flag("learn.chats"):
+        start_in_background("engram.app.lessons", str(session.root), session.explicit_profile or "")

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.inject import Injector, ToolUse, chat_of
-from engram.app.learn import learn_from_prompt, waiting_notice
+from engram.app.learn import learn_from_prompt, learn_in_background, waiting_notice
 from engram.app.own_files import OwnFiles
 from engram.app.refusals import command_refusal, edit_refusal
 from engram.app.turns import Turn
 from engram.git.discovery import work_tree_around
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
-from engram.hosts.events import BEFORE_TOOL, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
+from engram.hosts.events import BEFORE_TOOL, CHAT_END, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
 from engram.hosts.host import Host, mentions
 from engram.index.database import hurried
 from engram.rules.shell_syntax import in_folders, simple_commands
@@ -65,6 +65,9 @@ class Responder:
         kind = self._event.kind
         if kind == TURN_END:
             return self._at_turn_end()
+        if kind == CHAT_END:
+            learn_in_background(self._session)
+            return Response()
         if kind == BEFORE_TOOL:
             return self._before_tool()
         if kind in (START, DELEGATING):
@@ -191,7 +194,7 @@ class Responder:
     def _after_tool(self) -> str:
         event = self._event
         self._note_tool()
-        if event.command and event.result.succeeded and not event.tool_input.get("run_in_background"):
+        if event.command and event.result.may_have_succeeded and not event.is_in_background:
             self._turn.after_success(event.command, event.workdir)
         elif not event.result.failed:
             self._turn.after_edits(_changing_edits(event))
@@ -250,6 +253,8 @@ class Responder:
         complaint = self._turn.end(may_speak=not event.was_handed_back)
         if complaint:
             return Response(complaint=complaint)
+        if self._host.has_transcripts and "SessionEnd" not in event.hooks:  # any turn may be the chat's last
+            learn_in_background(self._session)
         if event.shows_messages and not event.is_from_subagent:
             return Response(message=waiting_notice(self._session))
         return Response()

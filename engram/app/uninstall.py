@@ -31,6 +31,7 @@ _RECORDS = {
     "approvals.jsonl": "the record of approvals",
     "rejected": "edits that were rejected",
     "rejected-proposals": "the list of rejected proposals",
+    "learnt-lessons": "the list of lessons that were proposed",
     "settings.json": "this clone's settings",
     "memory-branches.json": "the record of approvals on the memory branch",
     "merge.json": "conflicts that wait for a decision",

@@ -13,6 +13,7 @@ COMMANDS = {
     "init": Listing("Start here", "init", ("inject", "i")),
     "take-control": Listing("Start here", "take_control", ("tc",)),
     "enforce": Listing("Start here", "enforce"),
+    "learn": Listing("Start here", "learn"),
     "link": Listing("Start here", "link", ("l",)),
     "save": Listing("Start here", "save", ("s",)),
     "review": Listing("Start here", "review"),

@@ -3,13 +3,15 @@
 import click
 
 from engram.app.chats import Chat, Mined, mine, recent_chats
+from engram.app.lessons import learn
+from engram.app.link import is_home
 from engram.app.save import read_batch, read_one, save
 from engram.approval.decision import Decider, leave_queued
 from engram.approval.requests import Candidate
 from engram.cli.base import Reply, command, invocation
 from engram.cli.dialogue import decider, outcomes_reply, read_lines_or_answer, read_text, say
+from engram.cli.learn import evidence_lines, learnt_data, lesson_lines, searched_text, silent_notices
 from engram.cli.options import comma_list, dry_run_option, force_option, full_option, save_scope_option, stacked
-from engram.hosts.past import searched_hosts
 from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
 from engram.stores.session import Session
@@ -83,8 +85,8 @@ def save_session_command(
 
     Each line is `TYPE: rule | TEXT: …`, with any of the fields below. --file also takes a note from `engram observe`.
 
-    With --query-level and no lines, it prints the chats masked and proposes the standing instructions typed in them.
-    Those always wait for an answer: --accept-all covers only the lines that you supply.
+    With --query-level and no lines, it prints the chats masked, proposes what follows `Remember:` in them, and does
+    what `engram learn` does. Those always wait for an answer: --accept-all covers only the lines that you supply.
     """
     if query_level and not words and not file:
         text, answer = read_lines_or_answer(())
@@ -94,7 +96,7 @@ def save_session_command(
         decide = decider(dry_run=dry_run, answer=answer)
         if accept_all and not dry_run:
             decide = leave_queued
-        return mined_reply(session, query_level, decide, scope, comma_list(roles))
+        return mined_reply(session, query_level, decide, scope, comma_list(roles), dry_run)
     requests = read_batch(text, roles=comma_list(roles))
     if not requests:
         message = "Nothing was given to save. Pass `TYPE: rule | TEXT: …` lines as an argument, a --file or input."
@@ -110,12 +112,13 @@ def _field_list() -> str:
 save_session_command.epilog = f"{_field_list()}\n\n{save_session_command.epilog}"
 
 
-def mined_reply(session: Session, most: int, decide: Decider, scope: str | None, roles: list[str]) -> Reply:
+def mined_reply(
+    session: Session, most: int, decide: Decider, scope: str | None, roles: list[str], dry_run: bool
+) -> Reply:
     chats = recent_chats(session, most)
     found = f"Found {counted(len(chats), 'session')} of this workspace ({most:,} asked for)."
     if not chats:
-        titles = [host.title for host in searched_hosts()]
-        found += f" {', '.join(titles[:-1])} and {titles[-1]} were searched."
+        found += f" {searched_text()}"
     elif not invocation().json:
         say("\n\n".join([found, *map(_chat_text, chats), _NEXT]) + "\n")
     mined = mine(session, chats, decide, scope, roles)
@@ -126,9 +129,14 @@ def mined_reply(session: Session, most: int, decide: Decider, scope: str | None,
     elif passed_over:
         nothing = "No new standing instruction was typed in them."
     reply = outcomes_reply(mined.outcomes, nothing)
-    reply = reply._replace(text="\n".join([*_queued_lines(mined), reply.text, *passed_over]))
-    sessions = [_chat_data(chat) for chat in chats]
-    return reply._replace(data=reply.data | {"found": len(chats), "sessions": sessions})
+    lines = [*_queued_lines(mined), reply.text, *passed_over]
+    data = reply.data | {"found": len(chats), "sessions": [_chat_data(chat) for chat in chats]}
+    if not session.workspaces or is_home(session):
+        return reply._replace(data=data, text="\n".join(lines))
+    learnt = learn(session.refreshed(), most, dry_run)
+    lines += lesson_lines(learnt, dry_run) + evidence_lines(learnt)
+    notices = [*reply.notices, *silent_notices(learnt)]
+    return reply._replace(data=data | {"learnt": learnt_data(learnt)}, text="\n".join(lines), notices=notices)
 
 
 def _queued_lines(mined: Mined) -> list[str]:

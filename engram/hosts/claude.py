@@ -41,7 +41,7 @@ class ClaudeTools(Tools):
 class ClaudeEvent(Event):
     hooks = (
         *("SessionStart", "SubagentStart", "UserPromptSubmit"),
-        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop"),
+        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop", "SessionEnd"),
     )
     tools = ClaudeTools()
     takes_context_before_tool = True

@@ -45,7 +45,16 @@ class CodexRecordedTools(Tools):
 
 class CodexEvent(Event):
     renames: Mapping[str, str] = {"turn_id": "prompt_id"}
-    hooks = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop")
+    hooks = (
+        "SessionStart",
+        "SubagentStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "Stop",
+        "SubagentStop",
+        "SessionEnd",
+    )
     tools = CodexTools()
     takes_context_before_tool = True
     shows_messages = True

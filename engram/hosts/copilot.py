@@ -55,7 +55,16 @@ class CopilotEvent(Event):
     kinds: Mapping[str, str] = {**Event.kinds, "PreCompact": COMPACTED}
     renames: Mapping[str, str] = {"tool_result": "tool_response"}
     # SubagentStart is for VS Code. The CLI's has no name, and its sub-agents get a prompt event.
-    hooks = ("SessionStart", "UserPromptSubmit", "SubagentStart", "PreCompact", "PreToolUse", "PostToolUse", "Stop")
+    hooks = (
+        "SessionStart",
+        "UserPromptSubmit",
+        "SubagentStart",
+        "PreCompact",
+        "PreToolUse",
+        "PostToolUse",
+        "Stop",
+        "SessionEnd",
+    )
     tools = CopilotTools()
     prompt_brings_start = True
 

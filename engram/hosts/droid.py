@@ -27,7 +27,7 @@ class DroidTools(Tools):
 
 
 class DroidEvent(Event):
-    hooks = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+    hooks = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd")
     tools = DroidTools()
     project_variable = "FACTORY_PROJECT_DIR"
     room = 100_000

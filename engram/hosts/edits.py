@@ -45,7 +45,11 @@ class ToolResult(NamedTuple):
 
     @property
     def succeeded(self) -> bool:
-        """Where a host tells no exit code, a command that ended with no sign of failure has."""
+        return self.exit_code == 0 and not self.is_error
+
+    @property
+    def may_have_succeeded(self) -> bool:
+        """Some hosts tell no exit code, and a step that an agent has taken must be able to count there."""
         return not self.failed and not self.is_unfinished
 
 

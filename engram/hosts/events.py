@@ -179,6 +179,11 @@ class Event:
         """The shell command that the tool runs."""
         return command_of(self.tool_input)
 
+    @property
+    def is_in_background(self) -> bool:
+        """Whether the call only starts its command."""
+        return any(value is True and re.search("ackground|AndForget", name) for name, value in self.tool_input.items())
+
     @cached_property
     def result(self) -> ToolResult:
         """How the tool ended: its output, and whether it failed or is known to have succeeded."""

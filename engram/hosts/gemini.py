@@ -50,7 +50,7 @@ class GeminiEvent(Event):
         "SessionEnd": events.CHAT_END,
     }
     # No SessionStart: headless, its text goes in front of the prompt and stops slash commands from expanding.
-    hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent")
+    hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
     matchers: Mapping[str, str] = {"PreCompress": "manual"}
     hook_timeout = events.HOOK_SECONDS * 1000  # milliseconds
     tools = GeminiTools()

@@ -80,7 +80,7 @@ class Referee:
         if line := call.command:
             self._note(judge(self._rules, "command", lambda: ShellLine(line, lambda position: self._branch)))
             self._note(self._ledger.before_command(self._ledger.unmet_in(line), self._now).violations)
-            if call.result.succeeded:
+            if call.result.may_have_succeeded:
                 self._ledger.note_success(line, self._now)
                 if "git commit" in line:
                     self._uncommitted.clear()

@@ -34,7 +34,7 @@ class QwenEvent(Event):
     # What was typed, before slash commands and `@` files were expanded, if Qwen still knows it.
     renames: Mapping[str, str] = {"submitted_prompt": "prompt"}
     # No SessionStart: its text is dropped on a resume. No SubagentStart: its text reaches no built-in sub-agent.
-    hooks = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostCompact", "Stop")
+    hooks = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostCompact", "Stop", "SessionEnd")
     hook_timeout = HOOK_SECONDS * 1000  # it reads a number from 1000 up as milliseconds
     tools = QwenTools()
     prompt_brings_start = True

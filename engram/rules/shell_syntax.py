@@ -31,6 +31,8 @@ class Command:
         self.separator = ""
         """What follows it, such as `&&` or `|`."""
         self.next: Command | None = None
+        self.depth = 0
+        """It grows inside a subshell or a substitution."""
 
     @property
     def input(self) -> str:
@@ -115,7 +117,8 @@ class _Reader:
             count_before = len(self._commands)
             self._read_command(command)
             separator = self._take(_SEPARATOR)
-            if len(self._commands) > count_before:  # after a subshell, it follows the last command in that
+            # After a subshell, it follows the last command in that.
+            if self._commands and (len(self._commands) > count_before or not self._commands[-1].separator):
                 self._commands[-1].separator = separator
             if separator in ("|", "|&"):
                 piped_from = command
@@ -151,6 +154,7 @@ class _Reader:
 
     def _read_simple_command(self, command: Command) -> None:
         command.words = self._read_words(command)
+        command.depth = self._depth
         if command.words:
             self._commands.append(command)
 
@@ -251,6 +255,8 @@ class _Reader:
         first = len(self._commands)
         self.read_commands()
         inner = self._commands[first:]
+        if inner:
+            inner[-1].separator = ""
         if len(inner) == 1 and inner[0].passes_on and inner[0].fed:
             return inner[0].fed.rstrip("\n")
         return _SUBSTITUTED
@@ -270,16 +276,20 @@ class _Reader:
         return self._take(r"\$")
 
 
-def in_folders(commands: list[Command], folder: str) -> list[tuple[Command, str]]:
+def in_folders(commands: list[Command], start: str) -> list[tuple[Command, str]]:
     """Each command with the folder that it works in, by the `cd` before it or its own `git -C`."""
     placed = []
+    by_depth = {0: start}
     for command in commands:
+        by_depth = {depth: folder for depth, folder in by_depth.items() if depth <= command.depth}
+        folder = by_depth[max(by_depth)]
         program, *arguments = command.words
         operands = [word for word in arguments if not word.startswith("-")]
         if program in ("cd", "pushd") and operands:
+            folder = by_depth[command.depth] = _joined(folder, operands[0])
+        elif program == "git" and arguments[:1] == ["-C"] and operands:
             folder = _joined(folder, operands[0])
-        is_elsewhere = program == "git" and arguments[:1] == ["-C"] and operands
-        placed.append((command, _joined(folder, operands[0]) if is_elsewhere else folder))
+        placed.append((command, folder))
     return placed
 
 

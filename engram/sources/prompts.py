@@ -17,6 +17,8 @@ from engram.memory.points import split_sentences
 _TYPED = 2000
 """A longer prompt holds pasted text, whose "always" and "never" are somebody else's."""
 _LONGEST = 500
+PASTED_PLAN = "Implement the following plan"
+"""How Claude Code opens the prompt that it writes when a plan is accepted."""
 _REMEMBER = ("remember", "기억해", "recuerda", "lembre-se", "retiens", "merke dir", "запомни", "记住", "記住", "覚えて")
 _OPENINGS = (
     *("always ", "never ", "don't ever ", "from now on", "going forward", "in future", "in the future", "remember "),
@@ -86,7 +88,7 @@ def own_lines(prompt: str) -> Iterator[str]:
 
 def remembered(prompt: str) -> list[str]:
     """What follows each `Remember:`, to the end of its line; or each item of the list below a bare one."""
-    if not any(word in prompt.casefold() for word in _REMEMBER):
+    if not any(word in prompt.casefold() for word in _REMEMBER) or prompt.startswith(PASTED_PLAN):
         return []
     opening = re.compile(rf"(?i)\**(?:please )?(?:{'|'.join(_REMEMBER)})\** ?[:：]\**\s*")
     texts = []
@@ -105,7 +107,7 @@ def remembered(prompt: str) -> list[str]:
 
 def may_be_standing(prompt: str) -> bool:
     """Whether it seems to give an order for more than the task at hand, or to ask that one be written down."""
-    if len(prompt) > _TYPED:
+    if len(prompt) > _TYPED or prompt.startswith(PASTED_PLAN):
         return False
     for line in own_lines(prompt):
         folded = line.casefold()

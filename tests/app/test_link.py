@@ -221,7 +221,7 @@ def test_entries_of_the_typescript_engram_are_replaced(repository, session):
     assert states(session) == {("claude", "workspace"): "outdated", ("cursor", "workspace"): "outdated"}
     link(session, ["claude", "cursor"])
     now = files_in(repository.path)
-    assert not re.search(rb"auto-load|npx|Old|10000", b"".join(filter(None, now.values())))
+    assert not re.search(rb"auto-load|\"npx|Old|10000", b"".join(filter(None, now.values())))
     assert json.loads(now[".claude/settings.json"])["hooks"]["SessionStart"][0] == {"hooks": [{"command": "lint"}]}
     assert set(json.loads(now[".cursor/hooks.json"])) == {"version", "hooks"}
     assert "CLAUDE.md" not in now

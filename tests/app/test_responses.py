@@ -5,7 +5,18 @@ import json
 import pytest
 
 from engram.hosts.events import Answer
-from tests.hooks.calling import ALWAYS, ASK, BY_FILE, ROUTED, RULE, add_memories, context, hook, whole_answer
+from tests.hooks.calling import (
+    ALWAYS,
+    ASK,
+    BY_FILE,
+    ROUTED,
+    RULE,
+    add_memories,
+    context,
+    hook,
+    whole_answer,
+    write_by_shell,
+)
 from tests.support import memory_file
 
 NO_NPM = "Install with pnpm."
@@ -87,13 +98,12 @@ def test_a_failure_brings_its_lesson(project, host, event, fields):
 def test_a_turn_is_handed_back_once_and_the_reason_is_no_prompt(project, host):
     prompt, stop = TURNS[host]
     hook(project, prompt, host, prompt="Go on")
-    project.write({"b.py": "print(2)\n"})
+    write_by_shell(project, {"b.py": "print(2)\n"}, host, BEFORE_TOOL[host])
     reply = hook(project, stop, host)
     reason = reply.get("followup_message") or reply.get("reason") or reply["hookSpecificOutput"]["additionalContext"]
     assert f"b.py:1: {RULE}" in reason
     assert ROUTED not in json.dumps(hook(project, prompt, host, prompt=f"{reason}\nRemember: use tabs. {ASK}"))
     assert waiting(project) == []
-    project.write({"c.py": "print(3)\n"})
     assert hook(project, stop, host) == {}
 
 
@@ -104,13 +114,13 @@ def test_a_turn_is_handed_back_once_and_the_reason_is_no_prompt(project, host):
 def test_a_turn_that_was_handed_back_or_broken_off_may_end(project, host, fields):
     prompt, stop = TURNS[host]
     hook(project, prompt, host, prompt="Go on")
-    project.write({"b.py": "print(2)\n"})
+    write_by_shell(project, {"b.py": "print(2)\n"}, host, BEFORE_TOOL[host])
     assert hook(project, stop, host, **fields) == {}
 
 
 def test_a_subagent_neither_starts_nor_ends_its_parents_turn(project):
     hook(project, "UserPromptSubmit", prompt="Go on")
-    project.write({"b.py": "print(2)\n"})
+    write_by_shell(project, {"b.py": "print(2)\n"})
     hook(project, "UserPromptSubmit", prompt="Remember: always indent with tabs.", agent_id="a")
     assert waiting(project) == []
     assert hook(project, "Stop", agent_id="a") == {}

@@ -161,7 +161,6 @@ def test_an_untracked_file_that_was_too_large_to_read_raises_nothing(guarded, mo
 
 
 def test_a_turn_whose_start_git_cannot_show_is_not_judged(guarded):
-    begin(guarded)
     index = (guarded.path / ".git/index").read_bytes()
     guarded.write({".git/index": "damaged", "mine.py": "print(1)\n"})
     begin(guarded)

@@ -35,8 +35,25 @@ SHOWN = {
     "forbid_command": (["docker pull"], "· Refuses commands that match: docker pull"),
     "on_command": (["docker build"], "· Sent before commands that match: docker build"),
     "on_error": (["manifest unknown"], "· Sent after errors that match: manifest unknown"),
+    "protect": (["dist/**"], "· Refuses the agent's edits to: dist/**"),
+    "on_branch": (["main"], "· Only on these branches: main"),
+    "require_command": (["^make"], "· After a change, requires a command that matches: ^make"),
+    "require_change": (["NEWS"], "· After a change, requires one in: NEWS"),
     "source_files": (["AGENTS.md"], "· Taken from: AGENTS.md"),
 }
+
+
+WITH_A_CHECK = {
+    "before": (["^git push"], "· Due before commands that match: ^git push"),
+    "refuses": (["git push"], "· Example that it refuses: git push"),
+    "allows": (["git pull"], "· Example that it allows: git pull"),
+}
+
+
+def test_the_fields_that_need_a_check_are_shown(project):
+    fields = {name: value for name, (value, _) in WITH_A_CHECK.items()} | {"require_command": ["^make"]}
+    lines = brief_lines(item_for(project, Candidate("rule", "Build first.").with_values(fields)))
+    assert {line for _, line in WITH_A_CHECK.values()} <= set(lines)
 
 
 def brief_lines(item):
@@ -60,7 +77,7 @@ def test_each_field_adds_one_line_in_plain_words(project):
 
 
 def test_no_field_of_a_new_memory_goes_unchecked():
-    assert set(FIELDS) - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes", "overrides"}
+    assert set(FIELDS) - set(SHOWN) - ABOUT_AN_EDIT == {"type", "text", "source_hashes", "overrides", *WITH_A_CHECK}
 
 
 @pytest.mark.parametrize(

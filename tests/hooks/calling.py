@@ -56,3 +56,9 @@ def context_from_process(project, **fields):
 def refusal(project, **tool_input):
     reply = hook(project, "PreToolUse", tool_input=tool_input)
     return reply.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
+
+
+def write_by_shell(project, files, host="claude", event="PreToolUse"):
+    """The files change after a command has been let through."""
+    whole_answer(project, event, host, tool_name="Bash", tool_input={"command": "./generate"})
+    project.write(files)

@@ -63,6 +63,7 @@ def test_a_resumed_chat_gets_again_only_what_the_cli_drops(project, home):
 
 def test_the_end_of_a_turn_is_handed_back_for_the_cli_and_for_vs_code(project):
     send(project, "UserPromptSubmit", prompt="Go on")
+    send(project, "PreToolUse", tool_name="Bash", tool_input={"command": "./generate"})
     project.write({"new.py": "print(1)\n"})
     reply = send(project, "Stop")
     assert reply["decision"] == "block"

@@ -6,7 +6,7 @@ from engram.app.link import link, link_findings, unlink
 from engram.hosts.catalog import find_host
 from engram.hosts.transcripts import Compaction, ToolCall, Workspace
 from engram.stores.session import open_session
-from tests.hooks.calling import ALWAYS, RULE, add_memories, context, hook, whole_answer
+from tests.hooks.calling import ALWAYS, RULE, add_memories, context, hook, whole_answer, write_by_shell
 from tests.support import memory_file
 
 LESSON = "Start the database first."
@@ -95,7 +95,7 @@ def test_the_start_comes_again_after_a_summary(project, home):
 
 def test_a_turn_with_no_prompt_event_is_checked(project):
     hook(project, "SessionStart", "droid", source="startup")
-    project.write({"new.py": "print(1)\n"})
+    write_by_shell(project, {"new.py": "print(1)\n"}, "droid")
     assert RULE in hook(project, "Stop", "droid")["reason"]
 
 

@@ -17,6 +17,7 @@ from tests.hooks.calling import (
     add_memories,
     context,
     hook,
+    write_by_shell,
 )
 from tests.support import shared
 
@@ -66,6 +67,7 @@ def test_each_captured_payload_gets_a_valid_reply(project, host):
         payload = json.loads(captured(project, file)) | {"session_id": str(number)}
         event = payload.pop("hook_event_name")
         if "tool_name" in payload:  # or the tool's event would have to bring the chat's start
+            hook(project, "SubagentStart", host, session_id=str(number), agent_id=payload.get("agent_id", ""))
             hook(project, "SessionStart", host, session_id=str(number))
             hook(project, "BeforeAgent", host, session_id=str(number))
         reply = hook(project, event, host, **payload)
@@ -138,7 +140,7 @@ def test_a_subagents_stop_ends_its_own_turn_and_not_its_parents(project, fields)
     _, event = read_event("claude", {"hook_event_name": "SubagentStop", "agent_type": "Explore", **fields})
     assert (event.kind, event.is_from_subagent, event.agent_type) == (TURN_END, True, "Explore")
     hook(project, "UserPromptSubmit", prompt="Go on")
-    project.write({"b.py": "print(2)\n"})
+    write_by_shell(project, {"b.py": "print(2)\n"})
     assert hook(project, "SubagentStop", **fields) == {}
     assert RULE in json.dumps(hook(project, "Stop"))
 
@@ -163,7 +165,7 @@ def test_a_start_names_its_source_and_what_is_not_sent_is_empty():
 
 def test_claude_codes_turn_is_handed_back_as_context_and_not_as_a_block(project):
     hook(project, "UserPromptSubmit", prompt="Go on")
-    project.write({"b.py": "print(2)\n"})
+    write_by_shell(project, {"b.py": "print(2)\n"})
     reply = hook(project, "Stop")
     assert list(reply) == ["hookSpecificOutput"]
     assert reply["hookSpecificOutput"]["hookEventName"] == "Stop"

@@ -1,0 +1,235 @@
+"""From the failures of many chats to lessons. Junk costs more than a miss, so a lesson needs two chats to agree."""
+
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import takewhile
+from typing import NamedTuple
+
+from engram.approval.requests import Candidate
+from engram.memory.model import Fields
+from engram.rules.commands import hits_in
+from engram.secrets.values import MASK
+from engram.sources.digest import Failure, is_about_the_call, working_commands
+from engram.text import counted, cut
+
+_ROUND_A_SAFEGUARD = (
+    r"(?i)(?:^|\s)(?:sudo|doas|su|rm|chmod|chown|p?kill\w*|-[a-z]?[fnk][a-z]?|--no-(?:verify|check|gpg|hook|sandbox|strict)\S*"
+    r"|\S*(?:force|skip|ignore|insecure|unsafe|allow|disable|bypass|break|danger|legacy|admin|hookspath)\S*"
+    r"|\w+=(?:0|false|off)?)(?=\s|$)"
+)
+_SETS_UP_WITH_GIT = ("git submodule", "git lfs", "git fetch")
+"""Any other git command acts on the work at hand."""
+_PLAIN_WORD = r"[A-Za-z][\w:-]*"
+_SHOWN_ERROR = 90
+_SHORTEST_PATTERN = 30
+
+
+class Met(NamedTuple):
+    chat: str
+    failure: Failure
+
+
+class Lesson(NamedTuple):
+    key: str
+    """The same whichever chats it is drawn from."""
+    candidate: Candidate
+    met: list[Met]
+    fix: str
+    """The command that worked."""
+
+
+HasWorked = Callable[[str, int], bool]
+"""Whether commands that match a pattern have succeeded at least so many times, in any chat."""
+
+
+def chat_count(met: Sequence[Met]) -> int:
+    return len({one.chat for one in met})
+
+
+def how_often(met: Sequence[Met]) -> str:
+    last = time.strftime("%Y-%m-%d", time.localtime(max(one.failure.time for one in met)))
+    return f"{counted(len(met), 'time')} in {counted(chat_count(met), 'chat')}, last on {last}"
+
+
+@lru_cache(maxsize=10_000)
+def _words(command: str) -> list[str]:
+    found = working_commands(command)
+    return found[0] if found else [""]
+
+
+def _head(command: str) -> str:
+    """Its program and sub-commands."""
+    program, *arguments = _words(command)
+    return " ".join([program, *(word for word in arguments if re.fullmatch(_PLAIN_WORD, word))][:3])
+
+
+def _error_key(failure: Failure) -> tuple[str, str]:
+    """Its program, and its error without the numbers and paths that differ from one time to the next."""
+    words = ["_" if re.search(r"[/\\\d]", word) else word for word in failure.error.lower().split()]
+    return _words(failure.command)[0], " ".join(words)
+
+
+def by_error(met: Sequence[Met]) -> list[list[Met]]:
+    """The failures of one program with one error, where several chats have met them. The commonest come first."""
+    groups = defaultdict(list)
+    for one in met:
+        groups[_error_key(one.failure)].append(one)
+    return sorted((group for group in groups.values() if chat_count(group) > 1), key=chat_count, reverse=True)
+
+
+def is_way_round(failure: Failure) -> bool:
+    """Whether what worked may have switched a safeguard off."""
+    added = [word for word in failure.retry.split() if word not in failure.command.split()]
+    return bool(re.search(_ROUND_A_SAFEGUARD, " ".join([*added, failure.step])))
+
+
+def lessons_from(met: Sequence[Met], has_worked: HasWorked) -> list[Lesson]:
+    """Each failure goes into one lesson at most."""
+    usable = [one._replace(failure=_without_a_bad_fix(one.failure)) for one in met]
+    lessons: list[Lesson] = []
+    for find in (_set_up_steps, _wrong_words, _better_forms):
+        taught = {one for lesson in lessons for one in lesson.met}
+        lessons += find([one for one in usable if one not in taught], has_worked)
+    return lessons
+
+
+def _without_a_bad_fix(failure: Failure) -> Failure:
+    """A fix counts if the error was about the call, and if it is whole and goes round no safeguard."""
+    is_whole = not re.search(rf"…|{re.escape(MASK)}", failure.command + failure.retry + failure.step)
+    if is_whole and is_about_the_call(failure.error) and not is_way_round(failure):
+        return failure
+    return failure._replace(retry="", step="")
+
+
+def _commonest(texts: Iterator[str]) -> str:
+    """Of those that are as common, the shortest."""
+    counts = Counter(texts)
+    return min(counts, key=lambda text: (-counts[text], len(text), text))
+
+
+def _lesson(key: str, text: str, met: list[Met], fix: str, fields: Fields) -> Lesson:
+    name = "-".join(re.findall(r"[a-z0-9]+", key.lower()))[:50]
+    candidate = Candidate("rule", text, id=name, context=f"Met {how_often(met)}.")
+    return Lesson(key, candidate.with_values(fields | {"source": "learn"}), met, fix)
+
+
+def _gist(error: str) -> str:
+    """Without the file and line that it opens with."""
+    return cut(re.sub(r"^\S*/\S*: ", "", error).replace("`", "'"), _SHOWN_ERROR)
+
+
+def _patterns_for(error: str) -> list[str]:
+    """The longest stretch of an error that holds no number or path, if it is long enough to tell this error."""
+    stretch = max(re.split(r"\S*[/\\\d…]\S*", error), key=len).strip()[:_SHOWN_ERROR]
+    return [_escaped(stretch)] if len(stretch) > _SHORTEST_PATTERN or stretch == error else []
+
+
+def _set_up_steps(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+    """A command failed, and worked as it was once another had run."""
+    by_step = defaultdict(list)
+    for one in met:
+        head = _head(one.failure.step)
+        if one.failure.step and (not head.startswith("git") or head.startswith(_SETS_UP_WITH_GIT)):
+            by_step[head].append(one)
+    for head, mended in by_step.items():
+        errors = {_error_key(one.failure) for one in mended}
+        alike = [one for one in met if _error_key(one.failure) in errors]
+        # Seen once, it counts only where nothing else was run and the failure is common.
+        is_plain = any(one.failure.is_only_step for one in mended) and chat_count(alike) > 2
+        if chat_count(mended) < 2 and not is_plain:
+            continue
+        step = _commonest(one.failure.step for one in mended)
+        commonest = Counter(_error_key(one.failure) for one in alike).most_common(1)[0][0]
+        example = min((one.failure for one in mended if _error_key(one.failure) == commonest), key=_length)
+        text = f'Run `{step}` first, where that has not been done, or `{example.command}` fails with "{_gist(example.error)}".'
+        yield _lesson(f"first {head}", text, alike, step, {"always": "true", "on_error": _patterns_for(example.error)})
+
+
+def _length(failure: Failure) -> int:
+    return len(failure.command + failure.retry)
+
+
+def _blamed_word(failure: Failure) -> str:
+    """The word of the command that its error names, and that the retry did without."""
+    named = set(re.findall(r"[\w:=-]*\w", failure.error))
+    for word in _words(failure.command)[:0:-1]:
+        word = word.partition("=")[0]
+        is_dropped = failure.retry and word not in re.split(r"[ =]", failure.retry)
+        if is_dropped and re.fullmatch(rf"-{{0,2}}{_PLAIN_WORD}", word) and named & {word, word.lstrip("-")}:
+            return word
+    return ""
+
+
+def _wrong_words(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+    """The error names an option or a sub-command that the program does not have."""
+    blamed = defaultdict(list)
+    for one in met:
+        if word := _blamed_word(one.failure):
+            blamed[_words(one.failure.command)[0], word].append(one)
+    for (program, word), named in blamed.items():
+        failing = [one for one in met if _words(one.failure.command)[0] == program]
+        failing = [one for one in failing if word in re.split(r"[ =]", one.failure.command)]
+        if chat_count(failing) < 2:
+            continue
+        example = min((one.failure for one in named), key=_length)
+        pattern = _shape([_words(one.failure.command) for one in failing], word)
+        text = f"Leave out `{word}`, which fails here: run `{example.retry}`, not `{example.command}`."
+        fields: Fields = {"forbid_command": [pattern], "refuses": [example.command], "allows": [example.retry]}
+        if has_worked(pattern, 1) or not hits_in([pattern], example.command) or hits_in([pattern], example.retry):
+            continue
+        yield _lesson(f"{program} without {word}", text, failing, example.retry, fields)
+
+
+def _shape(commands: list[list[str]], word: str) -> str:
+    """A pattern for the word after the sub-commands that it failed with. Others may well have it."""
+    starts = set()
+    for words in commands:
+        before = list(takewhile(lambda one: one.partition("=")[0] != word, words[1:]))
+        if word.startswith("-"):
+            before = list(takewhile(partial(re.fullmatch, _PLAIN_WORD), before))[:2]
+        starts.add("".join(f" {_escaped(one)}" for one in before))
+    start = min(starts) if len(starts) == 1 else f"({'|'.join(sorted(starts))})"
+    gap = "( .*)?" if word.startswith("-") else ""
+    return f"^{_escaped(commands[0][0])}{start}{gap} {word}( |=|$)"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", text)
+
+
+def _parts(command: str) -> set[str]:
+    return {part for word in _words(command) for part in word.split("=") if not re.search(r"[/.\s]", part)}
+
+
+def _has_the_same_aim(failure: Failure) -> bool:
+    """Whether the retry works on the same paths or, with none, has the same sub-commands. Else it is another job."""
+    words = _words(failure.command)
+    paths = [word for word in words[1:] if re.search(r"[/.]", word)]
+    return set(paths or [word for word in words if not word.startswith("-")]) <= set(_words(failure.retry))
+
+
+def _better_forms(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+    """A way of calling a program that keeps failing with one error, where several chats mended it in the same way."""
+    for group in by_error(met):
+        by_change = defaultdict(list)
+        for one in group:
+            if one.failure.retry and not one.failure.step and _has_the_same_aim(one.failure):
+                for word in _parts(one.failure.command) ^ _parts(one.failure.retry):
+                    by_change[word, word in _parts(one.failure.retry)].append(one)
+        mended = max(by_change.values(), key=chat_count, default=[])
+        if chat_count(mended) < 2:
+            continue
+        example = min((one.failure for one in mended), key=_length)
+        shared = set.intersection(*(_parts(one.failure.command) for one in mended))
+        words = [part for word in _words(example.command) for part in word.split("=") if part in shared]
+        added = _parts(example.retry) - _parts(example.command)
+        shape = (
+            "^" + r"\b.*".join(map(_escaped, words)) + (r"\b" if shared - _parts(example.retry) or not added else "$")
+        )
+        if not words or has_worked(shape, len(group)):  # then it fails because of the work at hand
+            continue
+        text = f'Run `{example.retry}`, not `{example.command}`, which fails here with "{_gist(example.error)}".'
+        yield _lesson(f"{' '.join(words[:4])} fails", text, group, example.retry, {})
