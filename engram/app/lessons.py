@@ -19,8 +19,9 @@ from engram.approval.soundness import text_faults
 from engram.cache import KeyValueCache
 from engram.errors import EngramError
 from engram.hosts.past import newest_transcripts
-from engram.hosts.transcripts import ToolCall, Transcript
+from engram.hosts.transcripts import Transcript
 from engram.index.library import Library
+from engram.index.patterns import possible_patterns
 from engram.index.terms import terms_of
 from engram.memory.naming import fingerprint
 from engram.memory.points import points_of
@@ -31,7 +32,7 @@ from engram.rules.checks import ShellLine, judge
 from engram.rules.commands import hits_in
 from engram.rules.enforced import Rule, rules_on_any_branch
 from engram.serving.conditions import entries_for_error
-from engram.sources.digest import Digest, Failure, digest_of_chat, error_of, is_about_the_call
+from engram.sources.digest import Digest, Failure, is_about_the_call, read_chat
 from engram.sources.lessons import Lesson, Met, by_error, chat_count, how_often, is_way_round, lessons_from
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
@@ -41,7 +42,6 @@ PROPOSED = "learnt-lessons"
 """A record of the lessons that were proposed, so that none is again, whatever the person did with it."""
 _MOST_OF_A_KIND = 8
 _MOST_PROPOSED = 10
-_LONGEST_LINE = 1000
 _WAIT_SECONDS = 60
 _FEW_POINTS = 3
 _FEWEST_CHATS_ASKING = 3
@@ -68,46 +68,76 @@ def learn(session: Session, most: int | None = None, dry_run: bool = False) -> L
     """`most` keeps to so many of the newest chats."""
     (store,) = save_targets(session, "workspace")
     library = Library(session)
-    chats, newly_read, silent = _digests(session, store, rules_on_any_branch(library), most)
+    history = _History(store)
+    history.read(newest_transcripts(session), rules_on_any_branch(library), most)
+    chats = history.digests.items()
     met = [Met(transcript.name, failure) for transcript, digest in chats for failure in digest.failures]
-    all_lessons = lessons_from(met, _Successes(store, [transcript for transcript, _ in chats]).has_worked)
+    all_lessons = lessons_from(met, history.has_worked)
     lessons = _new_lessons(library, store, all_lessons)
     if lessons and not dry_run:
         _queue(store.created(), lessons)
     taught = {(chat, failure.command, failure.error) for lesson in all_lessons for chat, failure in lesson.met}
     unexplained = [one for one in met if (one.chat, one.failure.command, one.failure.error) not in taught]
     evidence = [*_failures(library, unexplained), *_from_prompts(library, [digest for _, digest in chats])]
-    return Learnt(len(chats), newly_read, lessons, evidence, silent)
+    return Learnt(len(chats), history.newly_read, lessons, evidence, history.silent)
 
 
-def _digests(
-    session: Session, store: Store, rules: list[Rule], most: int | None
-) -> tuple[list[tuple[Transcript, Digest]], int, list[str]]:
-    """Newest first; how many had to be read; and the silent ones. A chat is read again only once it has grown."""
-    transcripts = newest_transcripts(session)
-    cache = KeyValueCache(store.state_dir / "digests.sqlite")
-    keys = {one: ascii((one.host, str(one.path), one.name)) for one in transcripts}
-    known = cache.get(keys.values())
-    chats: list[tuple[Transcript, Digest]] = []
-    silent, read = [], {}
-    for transcript in track(transcripts, "Reading chats", long_from=40):
-        if len(chats) == most:
-            break
-        state = [__version__, transcript.updated, transcript.size]
-        noted_state, data, is_ours = json.loads(known.get(keys[transcript], "[null, null, null]"))
-        if noted_state != state:
-            data = digest_of_chat(transcript, rules)
-            is_ours = bool(data.prompts) or transcript.is_ours()
-            read[keys[transcript]] = json.dumps([state, data, is_ours])
-        digest = Digest.from_json(list(data))
+class _History:
+    """The chats of a project, newest first. One is read again only once it has grown."""
+
+    def __init__(self, store: Store) -> None:
+        self._cache = KeyValueCache(store.state_dir / "digests.sqlite")
+        self.digests: dict[Transcript, Digest] = {}
+        self.silent: list[str] = []
+        self.newly_read = 0
+        self._worked: dict[Transcript, list[str]] = {}
+
+    def read(self, transcripts: list[Transcript], rules: list[Rule], most: int | None) -> None:
+        keys = {one: ascii((one.host, str(one.path), one.name)) for one in transcripts}
+        known = self._cache.get(keys.values())
+        learnt = {}
+        for transcript in track(transcripts, "Reading chats", long_from=40):
+            if len(self.digests) == most:
+                break
+            state = [__version__, transcript.updated, transcript.size]
+            noted_state, data, is_silent = json.loads(known.get(keys[transcript], "[null, null, null]"))
+            if noted_state != state:
+                data, self._worked[transcript] = read_chat(transcript, rules)
+                is_silent = not data.steps and transcript.is_ours()
+                learnt[keys[transcript]] = json.dumps([state, data, is_silent])
+                self.newly_read += bool(data.prompts)
+            self._keep(transcript, Digest.from_json(list(data)), is_silent)
+        if learnt:
+            self._cache.put(learnt)
+
+    def _keep(self, transcript: Transcript, digest: Digest, is_silent: bool) -> None:
         if digest.prompts:
             dated = [one._replace(time=one.time or transcript.updated) for one in digest.failures]
-            chats.append((transcript, digest._replace(failures=dated)))
-        elif is_ours and not digest.steps:
-            silent.append(str(transcript.path))
-    if read:
-        cache.put(read)
-    return chats, sum(keys[transcript] in read for transcript, _ in chats), silent
+            self.digests[transcript] = digest._replace(failures=dated)
+        elif is_silent:
+            self.silent.append(str(transcript.path))
+
+    def has_worked(self, pattern: str, least: int) -> bool:
+        """That may take a second reading, so each chat's count is kept."""
+        keys = {one: ascii((pattern, one.name, one.updated, one.size)) for one in self.digests}
+        counts = self._cache.get(keys.values())
+        total = sum(map(int, counts.values()))
+        new = {}
+        for transcript, key in keys.items():
+            if key not in counts and total < least:
+                new[key] = str(self._count(pattern, transcript))
+                total += int(new[key])
+        if new:
+            self._cache.put(new)
+        return total >= least
+
+    def _count(self, pattern: str, transcript: Transcript) -> int:
+        if transcript not in self._worked:
+            _, self._worked[transcript] = read_chat(transcript, [])
+        lines = self._worked[transcript]
+        if not possible_patterns([pattern], "\n".join(lines)):
+            return 0
+        return sum(bool(hits_in([pattern], line)) for line in lines)
 
 
 def _new_lessons(library: Library, store: Store, lessons: list[Lesson]) -> list[Lesson]:
@@ -116,33 +146,6 @@ def _new_lessons(library: Library, store: Store, lessons: list[Lesson]) -> list[
     unrejected = without_rejected([store], [lesson.candidate for lesson in lessons])
     new = [one for one in lessons if one.candidate in unrejected and not _is_stored(library, one) and _is_sound(one)]
     return sorted(new, key=lambda lesson: -chat_count(lesson.met))[:_MOST_PROPOSED]
-
-
-class _Successes:
-    """Counts the commands of a shape that worked. That takes a second reading, so each chat's count is kept."""
-
-    def __init__(self, store: Store, transcripts: list[Transcript]) -> None:
-        self._cache = KeyValueCache(store.state_dir / "digests.sqlite")
-        self._transcripts = transcripts
-        self._worked: dict[Transcript, list[str]] = {}
-
-    def has_worked(self, pattern: str, least: int) -> bool:
-        keys = {one: ascii((pattern, one.name, one.updated, one.size)) for one in self._transcripts}
-        counts = self._cache.get(keys.values())
-        new = {key: str(self._count(pattern, one)) for one, key in keys.items() if key not in counts}
-        if new:
-            self._cache.put(new)
-        return sum(map(int, (counts | new).values())) >= least
-
-    def _count(self, pattern: str, transcript: Transcript) -> int:
-        if transcript not in self._worked:
-            calls = (step for step in transcript.steps() if isinstance(step, ToolCall) and step.command)
-            self._worked[transcript] = [call.command[:_LONGEST_LINE] for call in calls if _has_worked(call)]
-        return sum(bool(hits_in([pattern], line)) for line in self._worked[transcript])
-
-
-def _has_worked(call: ToolCall) -> bool:
-    return call.result.may_have_succeeded and not error_of(call)
 
 
 def _is_answered(library: Library, failure: Failure) -> bool:

@@ -231,6 +231,7 @@ def _spelled_member(written: str) -> str:
     return written
 
 
+@lru_cache(maxsize=4096)
 def needed_texts(pattern: str) -> list[str]:
     """Case-folded texts, one of which every match holds. The empty text stands for "cannot tell"."""
     if pattern.count("(") > _MOST_GROUPS:

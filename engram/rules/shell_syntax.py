@@ -5,6 +5,7 @@ tree-sitter's grammar would not do: it can join a pipeline with the next line, o
 
 import os
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +14,12 @@ _REDIRECT = r"\d*+(?:<<<|<<-?|&>>?|[<>]&|>[>|]|<>|[<>](?!\())"
 _SEPARATOR = r"\n|;;&?|;&?|&&?|\|[|&]?"
 _PLAIN = r"""[^ \t\n;&|<>()'"`$\\]++"""
 _ARITHMETIC = r"\(\((?:[^()\n]++|\((?:[^()\n]++|\([^()\n]*+\))*+\))*+\)\)"
-_BEFORE_A_COMMAND = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "esac")
+_BEFORE_A_COMMAND = (
+    r"(?:if|then|elif|else|fi|while|until|do|done|esac|[!{}])(?![^\s;&|<>()])"
+    r"|function[ \t]+[\w.:-]++(?: *\(\))?|[\w.:-]++ *\(\)|time +(?=[{(])"
+)
+_PLAIN_WORD = rf"{_PLAIN}(?=[ \t\n;&|)]|\Z)"
+_compiled = lru_cache(maxsize=200)(re.compile)
 _WINDOWS_PATH = r"(?<![^\s\"'])(?:[A-Za-z]:|\.\.?)(?:\\[\w.-]+)+"
 _SUBSTITUTED = "$(…)"
 _DEEPEST = 40
@@ -70,7 +76,9 @@ class _TooDeep(Exception):
     pass
 
 
+@lru_cache(maxsize=64)
 def simple_commands(line: str) -> list[Command]:
+    """The commands of a line, in order. Several callers share the list, and none may change it."""
     commands: list[Command] = []
     if "\\" in line:
         line = re.sub(_WINDOWS_PATH, lambda path: path[0].replace("\\", "/"), line)
@@ -97,7 +105,7 @@ class _Reader:
 
     def _take(self, pattern: str) -> str:
         """Moves past what the pattern matches here, and returns it."""
-        found = re.compile(pattern).match(self._text, self._at)
+        found = _compiled(pattern).match(self._text, self._at)
         if not found:
             return ""
         self._at = found.end()
@@ -146,10 +154,8 @@ class _Reader:
             self._read_simple_command(command)
 
     def _skip_keywords(self) -> None:
-        keyword = "|".join(map(re.escape, _BEFORE_A_COMMAND))
-        function_name = r"function[ \t]+[\w.:-]++(?: *\(\))?|[\w.:-]++ *\(\)"
         self._take(_BLANKS)
-        while self._take(rf"(?:{keyword})(?![^\s;&|<>()])|{function_name}|time +(?=[{{(])"):
+        while self._take(_BEFORE_A_COMMAND):
             self._take(_BLANKS)
 
     def _read_simple_command(self, command: Command) -> None:
@@ -162,6 +168,9 @@ class _Reader:
         words: list[str] = []
         while True:
             self._take(_BLANKS)
+            if plain := self._take(_PLAIN_WORD):  # as most are
+                words.append(plain)
+                continue
             redirect = self._take(_REDIRECT)
             if redirect:
                 self._read_target(command, redirect)

@@ -35,6 +35,7 @@ _STEPS_FOLLOWED = 6
 _MOST_OPEN = 10
 _MOST_KEPT = 100
 _LONGEST_COMMAND = 160
+_LONGEST_LINE = 1000
 _LONGEST_TEXT = 240
 _LONGEST_TYPED = 300
 _LONGEST_REQUEST = 80
@@ -75,7 +76,7 @@ class Digest(NamedTuple):
 
 def working_commands(line: str) -> list[list[str]]:
     """The words of each command of a line that does something, and does not only filter the output of another."""
-    commands = [one for one in simple_commands(line[: 10 * _LONGEST_COMMAND]) if not one.piped_from]
+    commands = [one for one in simple_commands(line[:_LONGEST_LINE]) if not one.piped_from]
     return [one.words for one in commands if one.words[0] not in LOOKS_ONLY] or [one.words for one in commands[:1]]
 
 
@@ -151,6 +152,7 @@ class _Reader:
         self.digest = Digest(0, 0, [], [], [], [], [])
         self._open: deque[_Open] = deque()
         self._last_step = ""
+        self.worked: list[str] = []
 
     def shown(self, text: str, most: int = _LONGEST_TEXT) -> str:
         text = mask(text[: most + _MASKING_MARGIN].encode("utf-8", "replace").decode())
@@ -183,6 +185,8 @@ class _Reader:
 
     def _after_command(self, call: ToolCall) -> None:
         error = error_of(call)
+        if not error and not call.result.is_unfinished:
+            self.worked.append(call.command[:_LONGEST_LINE])
         commands = working_commands(call.command) if self._open else []
         for one in self._open:
             if one.steps_left:
@@ -206,7 +210,8 @@ class _Reader:
             self._keep(self._open.popleft().failure)
 
 
-def digest_of_chat(transcript: Transcript, rules: Sequence[Rule]) -> Digest:
+def read_chat(transcript: Transcript, rules: Sequence[Rule]) -> tuple[Digest, list[str]]:
+    """Its digest, and the commands that worked in it. Those are not masked, and must not be kept."""
     reader = _Reader(transcript)
     referee = Referee(rules, transcript.workspace)
     steps = 0
@@ -223,4 +228,4 @@ def digest_of_chat(transcript: Transcript, rules: Sequence[Rule]) -> Digest:
     digest = reader.digest
     for _, found in referee.objections[:_MOST_KEPT]:
         digest.breaches.append((found.id, reader.shown(found.due or found.command or found.path)))
-    return digest._replace(steps=steps, requests=list(dict.fromkeys(digest.requests))[:_MOST_KEPT])
+    return digest._replace(steps=steps, requests=list(dict.fromkeys(digest.requests))[:_MOST_KEPT]), reader.worked

@@ -175,21 +175,24 @@ def _wrong_words(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
         if chat_count(failing) < 2:
             continue
         example = min((one.failure for one in named), key=_length)
-        pattern = _shape([_words(one.failure.command) for one in failing], word)
+        commands = [_words(one.failure.command) for one in failing]
+        wide = _shape(commands, word, 1)
+        # A second word that differs from one time to the next is an operand, and no sub-command.
+        pattern = _shape(commands, word, 2) if len({tuple(words[1:3]) for words in commands}) == 1 else wide
         text = f"Leave out `{word}`, which fails here: run `{example.retry}`, not `{example.command}`."
         fields: Fields = {"forbid_command": [pattern], "refuses": [example.command], "allows": [example.retry]}
-        if has_worked(pattern, 1) or not hits_in([pattern], example.command) or hits_in([pattern], example.retry):
+        if not hits_in([pattern], example.command) or hits_in([pattern], example.retry) or has_worked(wide, 1):
             continue
         yield _lesson(f"{program} without {word}", text, failing, example.retry, fields)
 
 
-def _shape(commands: list[list[str]], word: str) -> str:
-    """A pattern for the word after the sub-commands that it failed with. Others may well have it."""
+def _shape(commands: list[list[str]], word: str, most: int) -> str:
+    """A pattern for the word after the sub-commands that it failed with, `most` at most. Others may well have it."""
     starts = set()
     for words in commands:
         before = list(takewhile(lambda one: one.partition("=")[0] != word, words[1:]))
         if word.startswith("-"):
-            before = list(takewhile(partial(re.fullmatch, _PLAIN_WORD), before))[:2]
+            before = list(takewhile(partial(re.fullmatch, _PLAIN_WORD), before))[:most]
         starts.add("".join(f" {_escaped(one)}" for one in before))
     start = min(starts) if len(starts) == 1 else f"({'|'.join(sorted(starts))})"
     gap = "( .*)?" if word.startswith("-") else ""

@@ -122,7 +122,7 @@ def test_the_users_hooks_stay_in_force_wherever_they_are(repository, files):
     link(session, ["droid"])
     hooks = hooks_in_force(repository.path / ".factory")
     assert hooks["Stop"][:1] == USERS_HOOKS
-    assert [json.dumps(entries).count("agent-hook") for entries in hooks.values()] == [1] * 5
+    assert [json.dumps(entries).count("agent-hook") for entries in hooks.values()] == [1] * 6
     assert link(session, ["droid"]).changes == []
     unlink(session, ["droid"])
     assert repository.is_clean()
