@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from engram.app.git_hooks import HookState, has_driver, hook_states, line_to_add
+from engram.app.git_hooks import HookState, has_driver, hook_states, install_hooks, line_to_add
 from engram.app.link import link_findings
+from engram.app.reindex import prepare_model, reindex
 from engram.app.status import StoreStatus, routing_state, status
 from engram.app.sync import sync_state
-from engram.app.upgrade import outdated_notes, scaffolding
+from engram.app.upgrade import Upgraded, outdated_notes, scaffolding, upgrade
 from engram.conflicts.unmerged import stopped_merge
 from engram.errors import LOCKED, EngramError, Finding, Problem
 from engram.git.branches import main_remote
@@ -16,8 +17,9 @@ from engram.serving.model import installed_model, missing_libraries
 from engram.stores.profiles import known_workspaces
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import counted
+from engram.text import counted, did
 
+FIX = "engram doctor --fix"
 _MOST_PROBLEMS = 10
 _OLDEST_GIT = (2, 31)
 
@@ -40,12 +42,28 @@ def diagnose(session: Session, scope: str | None = None, verify: bool = True) ->
         findings += _hooks(hook_states(session.project))
         findings += _merge_driver(session, session.project)
     findings += [Finding("warning", "settings", notice, "engram config view") for notice in session.notices]
-    findings += [Finding("warning", "version", note, "engram upgrade") for note in outdated_notes(session)]
+    findings += [Finding("warning", "version", note, FIX) for note in outdated_notes(session)]
     findings.append(_routing(session))
     findings += _sync(session)
     findings += _database()
     findings += link_findings(session)
     return findings
+
+
+def repair(session: Session, findings: list[Finding], dry_run: bool) -> Upgraded:
+    """Makes the repairs that some findings call for, as far as they need no decision and lose nothing."""
+    subjects = {finding.subject for finding in findings if finding.fix == FIX and finding.severity != "ok"}
+    done = Upgraded()
+    if subjects - {"hooks", "routing"}:
+        done.add(upgrade(session, dry_run, latest=True))
+    if session.project and subjects & {"hooks", "merge"}:
+        install_hooks(session.project, dry_run)
+        done.notes.append(f"{did('Installed', 'install', dry_run)} the git hooks and the merge driver.")
+    if "routing" in subjects:
+        done.notes += ["Would fetch the model."] if dry_run else prepare_model(session.refreshed())
+    if not dry_run:
+        done.notes += reindex(session, None).notices
+    return done
 
 
 def _git(session: Session) -> Iterator[Finding]:
@@ -70,7 +88,7 @@ def _store(session: Session, store: Store, state: StoreStatus, verify: bool) -> 
         problems = [problem for problem in verify_store(session, store) if problem.cause != LOCKED]
         yield from _problems(store, problems)
     elif state.invalid:
-        yield Finding("error", store.scope, f"{len(state.invalid)} invalid, and not served", "engram repair")
+        yield Finding("error", store.scope, f"{len(state.invalid)} invalid, and not served", "engram doctor")
     if state.queued:
         yield Finding("warning", store.scope, f"{len(state.queued)} waiting for your approval", "engram review")
     if state.unheld_approvals:
@@ -112,7 +130,7 @@ def _hooks(states: list[HookState]) -> Iterator[Finding]:
         yield Finding("warning", "hooks", "pre-commit owns a hook and does not run Engram", fix)
     missing = [hook.name for hook in states if hook.is_installable and not hook.runs]
     if missing:
-        yield Finding("warning", "hooks", f"not running: {', '.join(missing)}", "engram install-hooks")
+        yield Finding("warning", "hooks", f"not running: {', '.join(missing)}", FIX)
     if all(hook.runs for hook in states):
         yield Finding("ok", "hooks", "all six git hooks run Engram")
 
@@ -122,9 +140,9 @@ def _merge_driver(session: Session, project: Repo) -> Iterator[Finding]:
     if not store or not store.tree:
         return
     if not has_driver(project):
-        yield Finding("warning", "merge", "git is not set up to merge memories in this clone", "engram install-hooks")
+        yield Finding("warning", "merge", "git is not set up to merge memories in this clone", FIX)
     elif any(change.path == ".gitattributes" for change in scaffolding(store).changes):
-        yield Finding("warning", "merge", "the store's .gitattributes is out of date", "engram upgrade")
+        yield Finding("warning", "merge", "the store's .gitattributes is out of date", FIX)
     else:
         yield Finding("ok", "merge", "git merges edits to memories through Engram")
 
@@ -134,7 +152,7 @@ def _routing(session: Session) -> Finding:
         return Finding("ok", "routing", routing_state(session))
     if session.settings.flag("vector.enabled") and not installed_model(session.settings):
         message = "the model is not installed, so memories are matched by words only, and not by meaning"
-        return Finding("warning", "routing", message, "engram rebuild-index")
+        return Finding("warning", "routing", message, FIX)
     return Finding("ok", "routing", routing_state(session))
 
 

@@ -1,8 +1,10 @@
 """What a project needs before its agents have memory, and the one thing most worth doing next."""
 
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from engram.app.conflicts import conflicted_stores
+from engram.app.git_hooks import has_driver, hook_states
 from engram.app.link import host_links, installed_hosts, is_home
 from engram.app.review import conflicts_in
 from engram.app.status import Status
@@ -10,23 +12,22 @@ from engram.app.take_control import plan_import, propose_imports
 from engram.approval.decision import leave_queued
 from engram.approval.gate import Outcome
 from engram.conflicts.unmerged import stopped_merge
+from engram.hosts.catalog import all_hosts
 from engram.hosts.host import Host
 from engram.index.library import Library
+from engram.memory.guidance import is_read_by_a_host
+from engram.serving.references import with_imports
+from engram.serving.source_marks import line_keys
 from engram.sources.finding import SourceChoice, find_sources
 from engram.sources.imported import Imported
+from engram.sources.sections import extract
+from engram.sources.source import Source
 from engram.sources.tracking import Options
 from engram.stores.session import Session, save_targets
 from engram.text import first_few
 
-_HOOK_MANAGERS = {
-    ".pre-commit-config.yaml": "pre-commit",
-    ".husky": "Husky",
-    "lefthook.yml": "Lefthook",
-    "lefthook.yaml": "Lefthook",
-    ".lefthook.yml": "Lefthook",
-    ".lefthook.yaml": "Lefthook",
-    ".overcommit.yml": "Overcommit",
-}
+SET_UP = "set-up"
+"""An empty file that says that `init` has been run in this clone."""
 
 
 class FirstSteps(NamedTuple):
@@ -71,12 +72,6 @@ def unlinked_agents(session: Session) -> list[Host]:
     return [host for host in installed_hosts() if host.title not in linked]
 
 
-def hook_managers(session: Session) -> list[str]:
-    if not session.project:
-        return []
-    return sorted({name for file, name in _HOOK_MANAGERS.items() if (session.root / file).exists()})
-
-
 def queue_import(session: Session) -> tuple[list[Outcome], list[str]]:
     """What `engram take-control` proposes, left for review; and its notices."""
     (store,) = save_targets(session, "workspace")
@@ -100,29 +95,67 @@ def next_step(session: Session, state: Status) -> Step | None:
         return Step("engram review", "lets you approve or reject what waits")
     if needs_setup(session):
         return Step("engram init", "sets up memory for this project")
+    if _lacks_git_hooks(session):
+        return Step("engram init", "sets up git to check commits and merge memories in this clone")
     if not session.workspaces or is_home(session):
         return Step("engram init", "sets up memory for a project, when run in its folder")
     if any(store.invalid for store in state.stores):
-        return Step("engram repair", "names what to correct in the files that agents are not given")
+        return Step("engram doctor", "names what to correct in the files that agents are not given")
     if any(store.unpublished for store in state.stores):
         return Step("engram publish", "sends your approvals to the team")
     if state.changed_sources:
         return Step("engram take-control", f"imports what has changed in {first_few(state.changed_sources)}")
-    is_empty = not any(store.memories for store in state.stores if store.scope == "workspace")
-    if is_empty:
-        return _import_step(session) or _link_step(session)
-    return _link_step(session) or _import_step(session)
+    # Rules alone are a finished set-up.
+    has_memories = any(store.memories for store in state.stores if store.scope == "workspace")
+    return _link_step(session) or (None if has_memories else _import_step(session))
+
+
+class Unread(NamedTuple):
+    """Guidance that a linked agent's host does not give it, and that an import would."""
+
+    host: Host
+    files: list[str]
+
+
+def unread_guidance(session: Session) -> list[Unread]:
+    """Keeping one's files is a finished set-up, so this is the only reason to offer an import."""
+    linked = linked_agents(session)
+    hosts = [host for host in all_hosts() if host.title in linked and host.instruction_files(session.root)]
+    if not hosts or any(Imported(session, store).files() for store in session.workspaces):
+        return []  # whoever has imported before may have left files out on purpose
+    found = [one for one in find_sources(session, SourceChoice()) if not one.skipped and is_read_by_a_host(one.file)]
+    unread = [Unread(host, _unread_by(session, host, found)) for host in hosts]
+    return [one for one in unread if one.files]
+
+
+def _unread_by(session: Session, host: Host, sources: list[Source]) -> list[str]:
+    own = host.instruction_files(session.root)
+    names = {PurePosixPath(file).name for file in own}
+    read = [one for one in sources if PurePosixPath(one.file).name in names or f"{host.folder}/" in one.file]
+    if host.follows_imports:
+        imported = with_imports(session, [one.file for one in read])
+        read = [one for one in sources if one.file in imported]
+    known = set().union(*(line_keys(one.text) for one in read))
+    unread = []
+    for source in sources:
+        sections = extract(source).sections if source not in read and not source.reach.is_manual else []
+        if any(not line_keys(section.candidate.text) <= known for section in sections):
+            unread.append(source.file)
+    return unread
 
 
 def _import_step(session: Session) -> Step | None:
-    """Only for a first import: whoever has imported before may have left files out on purpose."""
-    if any(Imported(session, store).files() for store in session.workspaces):
-        return None
-    readings = plan_import(session, session.store("workspace"), SourceChoice(), Options()).shared().readings
-    files = [reading.source.file for reading in readings if reading.changes.requests]
-    if not files:
-        return None
-    return Step("engram take-control", f"imports {first_few(files)}, after a preview")
+    for host, files in unread_guidance(session):
+        return Step("engram take-control", f"gives {host.title} {first_few(files, 3)}, which it does not read")
+    return None
+
+
+def _lacks_git_hooks(session: Session) -> bool:
+    """As a fresh clone does. Where `init` has been run without them, that was a choice."""
+    store = session.tracked
+    if not store or not store.tree or (store.state_dir / SET_UP).exists():
+        return False
+    return not has_driver(store.repo) and not any(hook.runs for hook in hook_states(store.repo))
 
 
 def _link_step(session: Session) -> Step | None:

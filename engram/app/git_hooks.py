@@ -179,7 +179,7 @@ def refresh(repo: Repo) -> None:
     for hook in hooks.values():
         if hook.state == "ours":
             _write_hook(hook)
-    if hooks["post-merge"].state == "ours" and hooks["post-commit"].state == "absent":
+    if hooks["post-merge"].runs and hooks["post-commit"].state == "absent":
         _install_hook(hooks["post-commit"])
     if has_driver(repo) and repo.config(_DRIVER) != driver_command():
         set_local_setting(repo, _DRIVER, driver_command())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engram.adopt import adopt_user_settings, is_foreign_store
 from engram.app.config import configure
+from engram.app.first_steps import SET_UP
 from engram.app.git_hooks import advice, install_hooks
 from engram.app.link import link
 from engram.app.load import locked_count
@@ -29,11 +30,12 @@ from engram.serving.meaning import start_embedding
 from engram.stores.scaffold import scaffold_texts
 from engram.stores.session import Session, private_root
 from engram.stores.store import WORKSPACE_PREFIX, Store, own_store, project_store
-from engram.text import did
+from engram.text import did, in_style_of, normalised, read_exactly, write_whole
 
 _MOST_EMBEDDED_AT_ONCE = 500
 """More memories than this get their vectors in the background."""
 
+UNIGNORE = f"!{WORKSPACE_PREFIX}**"
 FUTURE_IGNORE = b"/.engram/\n/.gitignore\n"
 """What `.agents/.gitignore` holds to keep a private store out of a repository that is made later."""
 
@@ -63,6 +65,8 @@ def init(
     if dry_run:
         return Setup(store, done.outcomes, notes=done.notes)
     _hide_from_future_repository(session)
+    if store.prefix:
+        write_whole(store.state_dir / SET_UP, "")
     return _make_ready(session, store, done, model)
 
 
@@ -97,6 +101,29 @@ def _install_hooks(project: Repo, dry_run: bool) -> list[str]:
     if any(hook.runs or hook.is_installable for hook in states):
         installed = f"the git hooks (they check commits against your rules) and {installed}"
     return [f"{did('Installed', 'install', dry_run)} {installed}.", *advice(states)]
+
+
+def ignoring_rule(session: Session) -> str | None:
+    """The rule by which git ignores a store that the project does not have yet, if one more line would lift it."""
+    project = session.project
+    if not project or (session.tracked and session.tracked.tree) or project.sha256:
+        return None
+    rule = project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
+    # Git looks into no folder that is ignored as a whole.
+    return rule if rule and not project.is_ignored(f"{WORKSPACE_PREFIX}.gitattributes") else None
+
+
+def stop_ignoring(session: Session) -> None:
+    path = session.root / ".gitignore"
+    text = read_exactly(path) or ""
+    lines = [*normalised(text).splitlines(), UNIGNORE]
+    write_whole(path, in_style_of(text, "\n".join(lines) + "\n"))
+
+
+def _unignoring_advice(rule: str) -> str:
+    if ".agents" in rule.rpartition(":")[2] or ".engram" in rule:
+        return "Remove that line, then run this again."
+    return f"Add the line `{UNIGNORE}` to .gitignore, then run this again."
 
 
 def _hide_from_future_repository(session: Session) -> None:
@@ -167,7 +194,7 @@ def _refuse_obstacles(project: Repo, private: Store) -> None:
         )
     rule = project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
     if rule and not (rule.startswith(".agents/.gitignore:") and _has_own_ignore_file(project)):
-        raise UsageError(f"git ignores {WORKSPACE_PREFIX} (rule {rule}). Remove that line, then run this again.")
+        raise UsageError(f"git ignores {WORKSPACE_PREFIX} (rule {rule}). {_unignoring_advice(rule)}")
     if private.edited_paths():
         raise EngramError("hand edits of private memory wait for approval. Run `engram review` first.")
 

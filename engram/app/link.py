@@ -211,7 +211,7 @@ def _findings_of(session: Session, link: Link) -> list[Finding]:
     if link.state == "broken":
         return [Finding("error", subject, link.detail, link.command)]
     if link.state == "outdated":
-        return [Finding("warning", subject, link.detail, link.command)]
+        return [Finding("warning", subject, link.detail, "engram doctor --fix")]
     host = find_host(link.host)
     root = session.root if link.scope == "workspace" else None
     if root and host.reads_main_checkout and session.project:

@@ -172,7 +172,7 @@ def invalid_notices(library: Library) -> list[str]:
     invalid = broken_files(library)
     notices = [f"skipped {file}" for file in invalid[:10]]
     if len(invalid) > 10:
-        notices.append(f"skipped {len(invalid) - 10} more invalid files; `engram repair` lists them")
+        notices.append(f"skipped {len(invalid) - 10} more invalid files; `engram doctor` lists them")
     if note := locked_note(library):
         notices.append(note)
     return notices
@@ -214,7 +214,7 @@ def unreadable_note(library: Library) -> str:
     invalid = len(library.invalid_files())
     if not invalid:
         return ""
-    return locked_note(library) or f"{counted(invalid, 'memory file')} cannot be read. `engram repair` says why."
+    return locked_note(library) or f"{counted(invalid, 'memory file')} cannot be read. `engram doctor` says why."
 
 
 def no_match(library: Library) -> str:

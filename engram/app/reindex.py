@@ -56,7 +56,7 @@ def prepare_model(session: Session) -> list[str]:
     try:
         fetch_model(session.settings, show_progress=sys.stderr.isatty())
     except EngramError as error:
-        return [f"Search is by words only for now, and not by meaning: {error} `engram rebuild-index` tries again."]
+        return [f"Search is by words only for now, and not by meaning: {error} `engram doctor --fix` tries again."]
     return [f"Fetched {session.settings.text('vector.model')}, a small model that matches memories by meaning."]
 
 

@@ -22,7 +22,7 @@ from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.stores.records import Chat, Work
 from engram.stores.session import Session, open_session
 
-_OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram upgrade`."
+_OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram doctor --fix`."
 _CHAIN = "chain checked for"
 _RECORD = "sub-agents"
 _STARTED = "started"

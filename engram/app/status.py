@@ -161,7 +161,7 @@ def routing_state(session: Session) -> str:
     if missing_libraries():
         return f"words only (not installed: {', '.join(missing_libraries())})"
     if not installed_model(session.settings):
-        return "words only; `engram rebuild-index` fetches a small model that also matches by meaning"
+        return "words only; `engram doctor --fix` fetches a small model that also matches by meaning"
     state = f"words and meaning ({session.settings.text('vector.model')})"
     if not has_all_vectors(session):
         state += "; the newest memories are still being indexed"
@@ -224,7 +224,7 @@ def _details(store: StoreStatus) -> Iterator[str]:
         yield f"not published: {first_few(store.unpublished)}; run `engram publish`"
     if store.published:
         yield f"published, and not merged yet: {first_few(store.published)}"
-    yield from first_lines([f"invalid: {file}" for file in store.invalid], _MOST_LISTED, "`engram repair` lists all")
+    yield from first_lines([f"invalid: {file}" for file in store.invalid], _MOST_LISTED, "`engram doctor` lists all")
     yield from _waiting_lines(store)
     for lost in store.unheld_approvals:
         yield f"on no branch: {lost['id']} (approved as {lost['commit'][:8]}); run `engram restore {lost['id']}`"

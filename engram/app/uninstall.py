@@ -23,7 +23,7 @@ from engram.text import first_few
 # What is not listed here stays, so a file of a later version cannot be lost.
 _CACHES = (
     *("*.sqlite", "*.sqlite-*", "*.vectors", "*.keys", "*.progress", "*.started", "*.lock", "*-view.json", ".*.tmp"),
-    *("graph.json", "filters", "shared-settings", "told-proposals", "version"),
+    *("graph.json", "filters", "shared-settings", "told-proposals", "version", "set-up"),
 )
 _CACHE_FOLDERS = ("other-branches",)
 _RECORDS = {

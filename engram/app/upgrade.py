@@ -58,7 +58,7 @@ def auto_upgrade(session: Session) -> list[str]:
     with suppress(EngramError, OSError):  # the command that was asked for matters more
         notices += adopt_user_settings(dry_run=False)
         refresh_untracked(session)
-        notices += [f"{note}; run `engram upgrade`." for note in outdated_notes(session)]
+        notices += [f"{note}; run `engram doctor --fix`." for note in outdated_notes(session)]
     return notices
 
 

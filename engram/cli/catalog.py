@@ -11,7 +11,6 @@ class Listing(NamedTuple):
 
 COMMANDS = {
     "init": Listing("Start here", "init", ("inject", "i")),
-    "take-control": Listing("Start here", "take_control", ("tc",)),
     "enforce": Listing("Start here", "enforce"),
     "learn": Listing("Start here", "learn"),
     "link": Listing("Start here", "link", ("l",)),
@@ -25,6 +24,7 @@ COMMANDS = {
     "show": Listing("Read memory", "browse"),
     "graph": Listing("Read memory", "browse", ("g",)),
     "export": Listing("Read memory", "browse", ("x",)),
+    "take-control": Listing("Add and change memory", "take_control", ("tc",)),
     "save-session": Listing("Add and change memory", "save", ("ss",)),
     "archive": Listing("Add and change memory", "history", ("ar",)),
     "restore": Listing("Add and change memory", "history"),
@@ -65,6 +65,21 @@ COMMANDS = {
     "llm": Listing("For agents", "link"),
     "mcp": Listing("For agents", "servers"),
 }
+WEEKLY = {
+    "init": "Set up this project, and link your agents.",
+    "save": "Add a rule or a fact, with a check if one fits.",
+    "review": "Approve or reject what waits.",
+    "enforce": "List the project's orders that have no check yet.",
+    "learn": "Draw lessons from this project's past chats.",
+    "check": "Try your changes, or a command, against the rules.",
+    "status": "Show what holds, what waits, and the next step.",
+    "list": "List the memories.",
+    "load": "Print what an agent is given.",
+    "undo": "Reverse an approval.",
+    "entry": "Open the panel in your browser.",
+    "doctor": "Find what is amiss; --fix repairs it.",
+}
+"""The commands of an ordinary week. `--help` lists only these, and so need not load any."""
 GROUPS = tuple(dict.fromkeys(listing.group for listing in COMMANDS.values()))
 
 

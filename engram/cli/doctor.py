@@ -5,17 +5,16 @@ from datetime import datetime
 
 import click
 
-from engram.app.doctor import diagnose
 from engram.app.first_steps import next_step, step_text
 from engram.app.load import no_memories, reading_notices
 from engram.app.stats import MemoryStats, memory_stats
 from engram.app.status import status, status_text
 from engram.cli.base import Reply, command, invocation
-from engram.cli.options import flag, scope_argument, scope_option
+from engram.cli.options import dry_run_option, flag, scope_argument, scope_option
 from engram.errors import FAILED_CHECK, Finding
 from engram.index.library import Library
 from engram.stores.session import Session
-from engram.text import counted
+from engram.text import counted, did
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -23,16 +22,30 @@ _MOST_SHOWN = 30
 _ROW = "{:>6}  {:>7}  {:>10}  {:>9}  {:<16}  {}"
 
 
-@command("doctor", "engram doctor")
+@command("doctor", "engram doctor", "engram doctor --fix")
 @scope_argument
 @flag("--strict", help="Fail on warnings too.")
-def doctor_command(session: Session, scope: str | None, strict: bool) -> Reply:
-    """Check git, stores, hooks and agents, and name each fix."""
+@flag("--fix", help="Make every repair that is safe: hooks, links, generated files, the model and the index.")
+@dry_run_option
+def doctor_command(session: Session, scope: str | None, strict: bool, fix: bool, dry_run: bool) -> Reply:
+    """Check git, stores, hooks and agents, and name each fix.
+
+    --fix changes no memory and no text of yours, and then says what is left for you.
+    """
+    from engram.app.doctor import diagnose, repair  # `status` needs little of what this loads
+
     findings = diagnose(session, scope)
+    repairs = []
+    if fix:
+        done = repair(session, findings, dry_run)
+        changed = [outcome for outcome in done.outcomes if outcome.status != "unchanged"]
+        repairs = done.notes + [f"{did('Refreshed', 'refresh', dry_run)} {one.plan.store.root}" for one in changed]
+        invocation().notices = [notice for notice in invocation().notices if "doctor --fix" not in notice]
+        findings = diagnose(session.refreshed(), scope)
     # The session's notices are among the findings.
     invocation().notices = [notice for notice in invocation().notices if notice not in session.notices]
-    text = "\n".join(map(_finding_text, findings))
-    data = {"findings": [finding._asdict() for finding in findings]}
+    text = "\n".join([*repairs, *map(_finding_text, findings)])
+    data = {"findings": [finding._asdict() for finding in findings], "repairs": repairs}
     severities = ("error", "warning") if strict else ("error",)
     failing = [finding.message for finding in findings if finding.severity in severities]
     if failing:

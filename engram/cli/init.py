@@ -1,44 +1,40 @@
 """Setting up and leaving: `init`, `upgrade`, the git hooks and `uninstall`."""
 
-import sys
 from pathlib import Path
 
 import click
 from click.shell_completion import get_completion_class
 
-from engram.app.first_steps import Step, guidance_files, hook_managers, next_step, step_text, unlinked_agents
+from engram.app.first_steps import Step, next_step, step_text
 from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
 from engram.app.init import Setup, init, init_global, link_hosts, share, with_settings
-from engram.app.link import Linked, installed_hosts, is_home, link
-from engram.app.load import locked_note
+from engram.app.link import Linked
 from engram.app.move_back import move_back, plan_move_back
 from engram.app.status import status
-from engram.app.take_control import drop_queued_reimport, plan_import, propose_imports
 from engram.app.uninstall import Uninstalled, plan_uninstall, uninstall
 from engram.app.upgrade import upgrade
-from engram.approval.decision import WORD_ANSWERS
 from engram.approval.gate import Outcome
-from engram.cli.base import Reply, at_terminal, command, invocation, joined
-from engram.cli.dialogue import decider, outcomes_reply, say, typed_line
+from engram.cli.base import Reply, command, invocation, joined
+from engram.cli.dialogue import decider, outcomes_reply, say
 from engram.cli.link import change_lines, shown_path
 from engram.cli.options import choice, comma_list, dry_run_option, flag
 from engram.cli.take_control import table_text
-from engram.errors import WAITING, EngramError, UsageError, explain
-from engram.hosts.host import Host
-from engram.index.library import Library
-from engram.sources.finding import SourceChoice
+from engram.cli.welcome import agrees, can_ask, offer_to_stop_ignoring, welcome
+from engram.errors import WAITING, UsageError
 from engram.sources.moved import files_with_a_note
-from engram.sources.tracking import Options
 from engram.stores.memory_branch import without_keeping
-from engram.stores.session import Session, open_session, save_targets
-from engram.text import counted, did, first_few
+from engram.stores.session import Session, open_session
+from engram.text import counted, did
 
-_FIRST_SAVE = Step('engram save rule "…"', "adds a memory")
+_FIRST_SAVE = Step(
+    "engram save rule 'Use pnpm. | FORBID_COMMAND: ^npm install'", "adds a rule that holds; use your own"
+)
 
 
 @command("init", "engram init", "engram init --private", "engram init --shared")
 @flag("--private", help="Keep memory in a repository of its own; nothing shows in the project.")
 @flag("--shared", help="Turn private memory into memory that the project tracks, after a preview.")
+@flag("--full", help="With --shared, preview the whole text of each memory, and not one line.")
 @flag("-a", "--accept-all", help="Ask nothing; with --shared, approve in advance.")
 @flag("--no-hooks", help="Do not set up git to check commits and merge memories.")
 @flag("--no-model", help="Do not fetch the model that matches by meaning; match by words alone.")
@@ -50,6 +46,7 @@ def init_command(
     session: Session,
     private: bool,
     shared: bool,
+    full: bool,
     accept_all: bool,
     no_hooks: bool,
     no_model: bool,
@@ -65,17 +62,23 @@ def init_command(
     """Set up memory for this project, or for this clone of it.
 
     It commits a small folder for the memories, installs git hooks, and once fetches a small model that matches tasks to
-    memories. At a terminal it then offers to import your AGENTS.md and the like, and to link your coding agents. A
+    memories. At a terminal it then offers to link your coding agents, and shows what it can do here. A
     store of the TypeScript engram is adopted. Running it again is harmless.
     """
     if shared and (private or global_only):
         raise UsageError("--shared goes with neither --private nor --global-only.")
+    is_attended = can_ask() and not accept_all and not dry_run
+    is_private_already = bool(session.workspace and session.workspace.is_private and session.workspace.exists)
+    if is_attended and not (private or global_only) and (shared or not is_private_already):
+        offer_to_stop_ignoring(session)
+        session = session.refreshed()
     sharing = []
     if shared:
-        sharing = share(session, decider(accept_all, dry_run), dry_run)
+        in_short = decider(accept_all, dry_run, show=lambda plans: table_text(session, plans[0]))
+        sharing = share(session, decider(accept_all, dry_run) if full else in_short, dry_run)
         session = session.refreshed()
         if sharing and session.store("workspace").is_private:
-            return _still_private_reply(sharing, dry_run)
+            return _still_private_reply(session, sharing, dry_run, full)
     settings = {
         "global_path": global_path,
         "global_git.remote_url": global_remote,
@@ -101,7 +104,7 @@ def init_command(
     text = joined(reply.text, _ready_text(done))
     if global_only:
         return reply._replace(text=joined(text, step_text(_FIRST_SAVE)))
-    if accept_all or done.locked or not can_ask():
+    if done.locked or not is_attended:
         return reply._replace(text=joined(text, _next_text(session.refreshed())))
     say(text)
     welcome(session.refreshed())
@@ -118,8 +121,11 @@ def _next_text(session: Session) -> str:
     return step_text(next_step(session, status(session)) or _FIRST_SAVE)
 
 
-def _still_private_reply(outcomes: list[Outcome], dry_run: bool) -> Reply:
-    if outcomes[0].status != "previewed" or dry_run:
+def _still_private_reply(session: Session, outcomes: list[Outcome], dry_run: bool, full: bool) -> Reply:
+    is_previewed = outcomes[0].status == "previewed"
+    if is_previewed and dry_run and not full:
+        return outcomes_reply(outcomes)._replace(text=table_text(session, outcomes[0].plan))
+    if dry_run or not is_previewed:
         return outcomes_reply(outcomes)
     cause = "no answer was given"
     text = f"Nothing was shared: {cause}. Run it at a terminal, or add -a."
@@ -158,87 +164,6 @@ def _changes_reply(outcomes: list[Outcome], notes: list[str]) -> Reply:
         text = joined(*notes, reply.text)
     notices = [notice for notice in reply.notices if notice not in text]
     return reply._replace(data=reply.data | {"notes": notes}, text=text, notices=notices)
-
-
-def can_ask() -> bool:
-    """A script that captures the output may still pass on its terminal, and nobody would see the question."""
-    return at_terminal() and sys.stdout.isatty() and not invocation().json
-
-
-def welcome(session: Session) -> None:
-    """Neither offer can fail `init`, whose own work is done."""
-    if is_home(session):
-        return
-    say(_findings(session))
-    try:
-        _offer_import(session)
-    except (EngramError, OSError) as error:
-        say(f"Could not import: {explain(error)} `engram take-control` tries again.")
-    for host in unlinked_agents(session):
-        try:
-            _offer_link(session.refreshed(), host)
-        except (EngramError, OSError) as error:
-            say(f"Could not link {host.title}: {explain(error)}")
-
-
-def _findings(session: Session) -> str:
-    agents = [host.title for host in installed_hosts()]
-    lines = [
-        "",
-        click.style("Found here:", bold=True),
-        f"  guidance for agents: {first_few(guidance_files(session)) or 'none'}",
-        f"  coding agents: {first_few(agents) or 'none'}",
-    ]
-    for manager in hook_managers(session):
-        lines.append(f"  git hook manager: {manager}")
-    return "\n".join(lines)
-
-
-def _offer_import(session: Session) -> None:
-    if locked_note(Library.of(session, session.workspaces)):  # they may be this very guidance
-        return
-    (store,) = save_targets(session, "workspace")
-    found = plan_import(session, store, SourceChoice(), Options())
-    if not found.batches():
-        return
-    say(click.style("\nEngram can import that guidance as these memories. Your files stay as they are.", bold=True))
-    for notice in found.notices():
-        say(notice)
-    decide = decider(show=lambda plans: table_text(session, plans[0]), prompt="Import? [y/n/skip/full/?] ")
-    outcomes = propose_imports(session, [found], decide)
-    drop_queued_reimport(outcomes)
-    reply = outcomes_reply(outcomes)
-    say("\n".join([reply.text, *reply.notices]))
-    if any(outcome.status == "saved" for outcome in outcomes):
-        say("An agent that reads those files still gets all of them. `engram take-control --move` takes the text out.")
-
-
-def _offer_link(session: Session, host: Host) -> None:
-    # Private memory promises that nothing shows in the project.
-    user_level = session.store("workspace").is_private and bool(session.project)
-    where = "your home folder, for all your projects" if user_level else "this project"
-    preview = link(session, [host.name], user_level=user_level, dry_run=True)
-    say(click.style(f"\n{host.title} gets your memories once it is linked, by these files in {where}:", bold=True))
-    say("\n".join([*change_lines(session, preview), *preview.notices]))
-    if not _agrees(f"Link {host.title}? [y/n] "):
-        option = " --global" if user_level else ""
-        say(f"Not linked. `engram link {host.name}{option}` does it later.")
-        return
-    linked = link(session, [host.name], user_level=user_level)
-    say(f"Linked {host.title}.")
-    if session.project and not user_level:
-        say("Commit these files to share the link with your team.")
-    for step in linked.steps:
-        say(f"To do: {step}")
-
-
-def _agrees(prompt: str) -> bool:
-    while True:
-        answer = typed_line(prompt)
-        if answer is None or answer.lower() in WORD_ANSWERS:
-            return False
-        if answer.lower() in ("y", "yes", "a"):
-            return True
 
 
 @command("install-hooks", "engram install-hooks", "engram install-hooks --pre-commit")
@@ -307,8 +232,8 @@ def uninstall_command(dry_run: bool) -> Reply:
 
 
 def _offer_to_move_back(session: Session) -> None:
-    question = "Write the moved guidance back to its files first?"
-    if can_ask() and files_with_a_note(session) and click.confirm(question, default=True, err=True):
+    question = "Write the moved guidance back to its files first? [y/n] "
+    if can_ask() and files_with_a_note(session) and agrees(question):
         move_back(session, plan_move_back(session))
 
 

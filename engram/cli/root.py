@@ -12,13 +12,17 @@ import click
 
 from engram import __version__, progress
 from engram.cli.base import Invocation, common_options, examples_epilog, print_envelope, replacement_for, respell
-from engram.cli.catalog import COMMANDS, GROUPS, commands_in, full_name
+from engram.cli.catalog import COMMANDS, GROUPS, WEEKLY, commands_in, full_name
 from engram.errors import EngramError, UsageError, explain
 from engram.git.address import with_hidden_password
 
 _INTERRUPTED = 130
 _WORDS_FOR_SAVE = ("add", "new", "remember")
-_EXAMPLES = ("engram init", 'engram save rule "Never edit an applied migration."', 'engram load "add a migration"')
+_EXAMPLES = (
+    "engram init",
+    "engram save rule 'Use pnpm. | FORBID_COMMAND: ^npm install'",
+    "engram check --command 'npm install'",
+)
 
 
 def load_command(name: str) -> click.Command:
@@ -47,6 +51,9 @@ class Root(click.Group):
             if len(args) == 1 or args[1].startswith("-"):
                 click.echo(ctx.get_help())
                 ctx.exit()
+            if args[1] == "all":
+                click.echo(_all_commands(ctx))
+                ctx.exit()
             args = [*args[1:], "--help"]
         typed, *rest = respell(args)
         command = self.get_command(ctx, typed)
@@ -62,10 +69,19 @@ class Root(click.Group):
         click.Command.format_options(self, ctx, formatter)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for group in GROUPS:
-            rows = [(f"{name:17}", load_command(name).get_short_help_str(60)) for name in commands_in(group)]
-            with formatter.section(group):
-                formatter.write_dl(rows)
+        with formatter.section("Commands"):
+            formatter.write_dl(list(WEEKLY.items()))
+        formatter.write_paragraph()
+        formatter.write_text("`engram help all` lists the rest, and `engram help COMMAND` explains one.")
+
+
+def _all_commands(ctx: click.Context) -> str:
+    formatter = ctx.make_formatter()
+    for group in GROUPS:
+        rows = [(f"{name:17}", load_command(name).get_short_help_str(60)) for name in commands_in(group)]
+        with formatter.section(group):
+            formatter.write_dl(rows)
+    return formatter.getvalue().strip("\n")
 
 
 def _no_such_command(typed: str) -> UsageError:

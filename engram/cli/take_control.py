@@ -286,7 +286,7 @@ def _memory_lines(rows: list[ImportRow]) -> list[str]:
     for source, group in groupby(rows, lambda row: row.source):
         own = list(group)
         total = _size(sum(row.size for row in own))
-        lines.append(click.style(f"{source or 'Other'}: {counted(len(own), 'memory')}, {total}", bold=True))
+        lines.append(click.style(f"{source or 'Saved'}: {counted(len(own), 'memory')}, {total}", bold=True))
         for row in own:
             cells = map(_padded, table[row.number], widths)
             lines += [f"  {'  '.join(cells)}".rstrip(), *styled(remark_lines(row.item))]
@@ -345,7 +345,7 @@ def table_text(session: Session, plan: Plan) -> str:
     rows = rows_of(session, plan)
     if size.left_out:
         rows = [_in_a_full_start(row, size) for row in rows]
-    lines = _memory_lines(rows)
+    lines = _memory_lines([row for row in rows if row.item.action != Action.SET_UP])
     if any(item.action == Action.KEEP for item in plan.items):
         lines.append(f"`{Action.KEEP}` leaves a memory's text as it is. Only its tie to its source file changes.")
     if any(row.arrives == "only when asked for" for row in rows):

@@ -58,7 +58,7 @@ def _handle(name: str, arguments: list[str]) -> int:
         return 0
     if name in ("post-merge", "post-rewrite", "post-checkout"):
         return _after_move(name, arguments)
-    _say(["git-hook is run by git. `engram install-hooks` sets that up."])
+    _say(["git-hook is run by git. `engram init` sets that up."])
     return UsageError.exit_code
 
 

@@ -109,7 +109,7 @@ class _Reader:
         if not found:
             return ""
         self._at = found.end()
-        return found[0]
+        return str(found[0])
 
     def _descend(self) -> None:
         self._depth += 1

@@ -19,9 +19,10 @@ from engram.secrets.masking import mask
 from engram.sources.prompts import PASTED_PLAN, correction_in, may_be_standing, remembered
 from engram.text import cut
 
-LOOKS_ONLY = frozenset(
-    "awk cat cd diff echo file find grep head jq ls printf pwd rg sed sleep sort stat tail test tree true type wc which".split()
-)
+LOOKS_ONLY = {
+    *("awk", "cat", "cd", "diff", "echo", "file", "find", "grep", "head", "jq", "ls", "printf", "pwd", "rg", "sed"),
+    *("sleep", "sort", "stat", "tail", "test", "tree", "true", "type", "wc", "which"),
+}
 """The shell's own means of looking around. They are no step of a project's, and their output is not about them."""
 _NOT_THERE = (
     *("not found", "no such", "cannot find", "could not", "unable to", "missing", "unknown", "unrecognized", "invalid"),

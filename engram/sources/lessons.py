@@ -144,7 +144,8 @@ def _set_up_steps(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]
         step = _commonest(one.failure.step for one in mended)
         commonest = Counter(_error_key(one.failure) for one in alike).most_common(1)[0][0]
         example = min((one.failure for one in mended if _error_key(one.failure) == commonest), key=_length)
-        text = f'Run `{step}` first, where that has not been done, or `{example.command}` fails with "{_gist(example.error)}".'
+        otherwise = f'`{example.command}` fails with "{_gist(example.error)}"'
+        text = f"Run `{step}` first, where that has not been done, or {otherwise}."
         yield _lesson(f"first {head}", text, alike, step, {"always": "true", "on_error": _patterns_for(example.error)})
 
 
@@ -155,8 +156,8 @@ def _length(failure: Failure) -> int:
 def _blamed_word(failure: Failure) -> str:
     """The word of the command that its error names, and that the retry did without."""
     named = set(re.findall(r"[\w:=-]*\w", failure.error))
-    for word in _words(failure.command)[:0:-1]:
-        word = word.partition("=")[0]
+    for argument in _words(failure.command)[:0:-1]:
+        word = argument.partition("=")[0]
         is_dropped = failure.retry and word not in re.split(r"[ =]", failure.retry)
         if is_dropped and re.fullmatch(rf"-{{0,2}}{_PLAIN_WORD}", word) and named & {word, word.lstrip("-")}:
             return word

@@ -29,7 +29,8 @@ def test_approved_memory_is_committed_and_saves_follow_it(private):
 
 
 def test_a_dry_run_shows_the_text_and_shares_nothing(private):
-    assert "Use the logger." in private.engram("init", "--shared", "--dry-run").stdout
+    assert "share  rule  use-the-logger" in private.engram("init", "--shared", "--dry-run").stdout
+    assert "Use the logger." in private.engram("init", "--shared", "--dry-run", "--full").stdout
     assert (private.store.exists(), is_private(private)) == (False, True)
 
 

@@ -259,7 +259,7 @@ def test_findings_name_what_is_amiss_until_a_refresh_mends_it(repository, sessio
     skill.write_text(current.replace("Recall", "Old words") + "Mine\n")
     hooks.write_text(hooks.read_text().replace(": 20", ": 5"))
     assert "SKILL.md" in faults()[0]
-    assert "engram link claude" in faults()[0]
+    assert "engram doctor --fix" in faults()[0]
     assert [change.path for change in refresh_links(session, dry_run=True).changes] == [skill]
     assert refresh_links(session).changes
     assert skill.read_text() == current + "Mine\n"

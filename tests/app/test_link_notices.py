@@ -82,7 +82,7 @@ read end
 def trust_in_codex(project, home):
     """Stores a hash for each of our hooks, as /hooks does. Returns their keys."""
     events = ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop")
-    keys = [f"{project.path / '.codex/hooks.json'}:{event}:0:0" for event in (*events, "subagent_stop")]
+    keys = [f"{project.path / '.codex/hooks.json'}:{event}:0:0" for event in (*events, "subagent_stop", "session_end")]
     lines = [f"projects.{json.dumps(str(project.path))}.trust_level = 'trusted'"]
     lines += [f"hooks.state.{json.dumps(key)}.trusted_hash = 'sha256:1'" for key in keys]
     (home / ".codex").mkdir()
@@ -153,7 +153,7 @@ def test_doctor_names_the_command_that_adds_the_hooks_which_an_older_link_lacks(
     handler = {"type": "command", "command": "engram agent-hook --host claude ; exit 0", "timeout": 20}
     older = {event: [{"hooks": [handler]}] for event in ("SessionStart", "UserPromptSubmit")}
     project.write({".claude/settings.json": json.dumps({"hooks": older})})
-    assert [finding.fix for finding in link_findings(session)] == ["engram link claude"]
+    assert [finding.fix for finding in link_findings(session)] == ["engram doctor --fix"]
     link(session, ["claude"])
     assert [finding.severity for finding in link_findings(session)] == ["ok"]
 
@@ -165,7 +165,7 @@ def test_a_link_that_watches_only_bash_is_out_of_date_and_can_be_refreshed_or_re
     current = file.read_text()
     older = current.replace("|PowerShell|Monitor", "")
     file.write_text(older)
-    assert [finding.fix for finding in link_findings(session)] == ["engram link claude"]
+    assert [finding.fix for finding in link_findings(session)] == ["engram doctor --fix"]
     link(session, ["claude"])
     assert file.read_text() == current
     file.write_text(older)

@@ -59,13 +59,26 @@ def test_a_bare_repository_needs_init(repository):
     assert step(repository) == "engram init"
 
 
-def test_the_steps_lead_from_import_through_link_to_nothing(project):
-    project.commit({"AGENTS.md": "## Testing\n\nAlways run the tests before a push.\n"})
-    assert step(project) == "engram take-control"
-    project.engram("take-control", "-a")
+def test_keeping_ones_files_is_a_finished_set_up(project):
+    project.commit({"CLAUDE.md": "## Testing\n\nAlways run the tests before a push.\n"})
     assert step(project) == "engram link"
     link(open_session(project.path), ["claude"])
     assert step(project) is None
+
+
+def test_an_import_is_the_next_step_only_for_an_agent_that_does_not_read_the_guidance(project):
+    project.commit({"CLAUDE.md": "## Testing\n\nAlways run the tests before a push.\n"})
+    link(open_session(project.path), ["claude", "codex"])
+    assert step(project) == "engram take-control"
+    project.engram("take-control", "-a")
+    assert step(project) is None
+
+
+def test_a_fresh_clone_needs_init(project, tmp_path):
+    clone = project.clone(tmp_path / "clone")
+    assert step(clone) == "engram init"
+    clone.engram("init", "--no-model")
+    assert step(clone) == "engram link"
 
 
 def test_a_conflict_comes_before_the_queue(project):
@@ -81,6 +94,7 @@ def test_a_conflict_comes_before_the_queue(project):
 
 def test_approvals_on_the_memory_branch_need_publishing(project, tmp_path):
     clone = project.clone(tmp_path / "clone")
+    clone.engram("init", "--no-model")
     clone.engram("config", "set", "commit.branch", "memory")
     clone.save("Pin every image.")
     assert step(clone) == "engram publish"

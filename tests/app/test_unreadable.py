@@ -58,10 +58,10 @@ def test_the_panel_names_the_lock_and_offers_no_first_steps(locked):
         assert 'data-load="steps"' not in panel.view("review")
 
 
-def test_a_store_of_invalid_files_points_to_repair(project):
+def test_a_store_of_invalid_files_points_to_doctor(project):
     project.commit_memories({"rules/broken.md": "---\nid: [\n---\n"})
-    assert "engram repair" in project.engram("list").stdout
-    assert project.data("status")["next"]["command"] == "engram repair"
+    assert "engram doctor" in project.engram("list").stdout
+    assert project.data("status")["next"]["command"] == "engram doctor"
 
 
 def test_an_empty_scope_is_not_an_empty_store(project):

@@ -4,7 +4,7 @@ import click
 import pytest
 
 from docs.generate import PAGE, reference
-from engram.cli.catalog import COMMANDS
+from engram.cli.catalog import COMMANDS, WEEKLY
 from engram.cli.root import root
 
 
@@ -47,10 +47,11 @@ def test_the_reference_page_is_current():
     assert PAGE.read_text(encoding="utf-8") == reference(), "run `make docs`"
 
 
-def test_help_opens_with_the_few_commands_that_a_newcomer_needs(project):
-    first_section = project.engram("--help").stdout.split("\n\n")[2]
-    names = [line.split()[0] for line in first_section.splitlines()[1:]]
-    assert names == ["init", "take-control", "link", "save", "review", "status", "entry"]
+def test_help_fits_a_screen_and_help_all_lists_every_command(project):
+    assert len(project.engram("--help").stdout.splitlines()) <= 36
+    assert set(WEEKLY) <= set(COMMANDS)
+    listed = [line.split()[0] for line in project.engram("help", "all").stdout.splitlines() if line.startswith("  ")]
+    assert sorted(listed) == sorted(COMMANDS)
 
 
 def test_help_cuts_no_summary_short(project):

@@ -297,7 +297,7 @@ def test_an_older_link_says_so_until_it_is_upgraded(project):
     project.engram("link", "claude")
     settings = project.path / ".claude/settings.json"
     settings.write_text(settings.read_text().replace("|PowerShell", ""))
-    assert "engram upgrade" in Played(project).start().messages[0]
+    assert "engram doctor --fix" in Played(project).start().messages[0]
     project.engram("upgrade")
     assert Played(project, "two").start().messages == []
 
