@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from engram.app.save import destination
 from engram.approval.change import MemoryChange
 from engram.approval.commit import stage_blobs, writing
 from engram.approval.plan import Plan
@@ -41,7 +42,7 @@ def work_text(store: Store, path: str) -> str | None:
 def state_of(store: Store, path: str) -> str:
     """Changes whenever the file does."""
     status = (store.root / path).lstat()
-    state = (status.st_size, status.st_mtime_ns, work_text(store, path))
+    state = work_text(store, path) or (status.st_size, status.st_mtime_ns)
     return hashlib.sha256(ascii(state).encode()).hexdigest()
 
 
@@ -105,6 +106,14 @@ def _others_like(library: Library, memory: Memory) -> list[Entry]:
     """A memory is itself under another id, or in another file."""
     near = neighbours(library, f"{memory.title}\n{content_of(memory)}")
     return [entry for entry in near if entry.memory.key != memory.key and entry.memory.path != memory.path]
+
+
+def as_settled(session: Session, store: Store, request: Request) -> Request:
+    """A clash whose file a person has typed out is to be committed as typed, and not merged again."""
+    if not isinstance(request, Rewrite) or request.action != "reconcile":
+        return request
+    now = destination(session, store, [request])
+    return replace(request, changes=[one._replace(before=now.committed_text(one.path)) for one in request.changes])
 
 
 def as_rename(session: Session, store: Store, request: Request) -> Request:

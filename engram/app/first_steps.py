@@ -5,14 +5,10 @@ from typing import NamedTuple
 
 from engram.app.conflicts import conflicted_stores
 from engram.app.git_hooks import has_driver, hook_states
-from engram.app.link import host_links, installed_hosts, is_home
+from engram.app.link import installed_hosts, is_home, linked_hosts
 from engram.app.review import conflicts_in
 from engram.app.status import Status
-from engram.app.take_control import plan_import, propose_imports
-from engram.approval.decision import leave_queued
-from engram.approval.gate import Outcome
 from engram.conflicts.unmerged import stopped_merge
-from engram.hosts.catalog import all_hosts
 from engram.hosts.host import Host
 from engram.index.library import Library
 from engram.memory.guidance import is_read_by_a_host
@@ -22,8 +18,7 @@ from engram.sources.finding import SourceChoice, find_sources
 from engram.sources.imported import Imported
 from engram.sources.sections import extract
 from engram.sources.source import Source
-from engram.sources.tracking import Options
-from engram.stores.session import Session, save_targets
+from engram.stores.session import Session
 from engram.text import first_few
 
 SET_UP = "set-up"
@@ -63,20 +58,13 @@ def guidance_files(session: Session) -> list[str]:
 
 
 def linked_agents(session: Session) -> list[str]:
-    return sorted({link.title for link in host_links(session) if link.state != "not linked"})
+    return sorted(host.title for host in linked_hosts(session))
 
 
 def unlinked_agents(session: Session) -> list[Host]:
     """Those that are installed on this machine, and linked neither here nor for all projects."""
     linked = linked_agents(session)
     return [host for host in installed_hosts() if host.title not in linked]
-
-
-def queue_import(session: Session) -> tuple[list[Outcome], list[str]]:
-    """What `engram take-control` proposes, left for review; and its notices."""
-    (store,) = save_targets(session, "workspace")
-    found = plan_import(session, store, SourceChoice(), Options())
-    return propose_imports(session, [found], leave_queued), found.notices()
 
 
 class Step(NamedTuple):
@@ -119,8 +107,7 @@ class Unread(NamedTuple):
 
 def unread_guidance(session: Session) -> list[Unread]:
     """Keeping one's files is a finished set-up, so this is the only reason to offer an import."""
-    linked = linked_agents(session)
-    hosts = [host for host in all_hosts() if host.title in linked and host.instruction_files(session.root)]
+    hosts = [host for host in linked_hosts(session) if host.instruction_files(session.root)]
     if not hosts or any(Imported(session, store).files() for store in session.workspaces):
         return []  # whoever has imported before may have left files out on purpose
     found = [one for one in find_sources(session, SourceChoice()) if not one.skipped and is_read_by_a_host(one.file)]

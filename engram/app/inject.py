@@ -80,6 +80,8 @@ class Injector:
         self.known = ChatHistory(chat, session.settings.variant, own_lines)
         self._room = room
         self.sent: list[Piece] = []
+        self.named: list[Entry] = []
+        self.reused: set[str] = set()
         self.opening = ""
         """What must be said before any memory."""
         self._served: list[tuple[Entry, str]] = []
@@ -260,6 +262,8 @@ class Injector:
         """`reports` adds notices, and the proof even when nothing is sent."""
         selection.note_as_sent(self.known)
         self.sent += selection.pieces.values()
+        self.named += selection.pointers
+        self.reused |= selection.reused
         self.count_as_served(selection)
         blocks = [self.opening, under_heading([*selection.blocks(), closing])]
         self.opening = ""

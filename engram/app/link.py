@@ -164,6 +164,11 @@ def host_links(session: Session) -> list[Link]:
     return links
 
 
+def linked_hosts(session: Session) -> list[Host]:
+    """Here, or for all projects."""
+    return [host for host in all_hosts() if any(Draft(root).is_linked(host) for root in _levels(session))]
+
+
 def _state(host: Host, root: Path | None) -> tuple[State, str]:
     draft = Draft(root)
     if not draft.is_linked(host):

@@ -174,6 +174,7 @@ def unpublished(store: Store) -> list[str]:
         if tip:
             rebuild = Rebuild(store, main, tip, note, note.seen or None)
             paths |= {change.path for change in rebuild.outgoing} & note.approved
+            paths |= {clash.changes[0].path for clash in rebuild.for_review}  # publishing hands them over
     return sorted(set(map(reference_key, paths)) - {".gitkeep"})
 
 

@@ -1,13 +1,15 @@
 """take-control --move: taking the imported text out of its sources, in the commit that stores it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from engram.app.save import propose
-from engram.app.take_control import Import, Reading, requests_of
+from engram.app.take_control import Import, Reading, plan_import, requests_of
 from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
+from engram.approval.queue import Proposal
 from engram.approval.requests import Candidate, Change, Request, Rewrite, is_move
 from engram.errors import EngramError, UsageError
 from engram.git.commits import changed_paths
@@ -17,10 +19,12 @@ from engram.memory.guidance import MOVED, is_instruction_file
 from engram.memory.model import FOLDERS
 from engram.secrets.values import MASK
 from engram.serving.source_marks import own_text, source_lines
+from engram.sources.finding import SourceChoice
 from engram.sources.imported import SectionKey, keys_that_cover, marks_of, section_key
 from engram.sources.moved import files_pointing_at, points_at
 from engram.sources.outline import HELD
 from engram.sources.source import Source
+from engram.sources.tracking import Options
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import in_style_of, normalised
@@ -52,13 +56,31 @@ def propose_move(session: Session, found: Import, decide: Decider) -> list[Outco
     requests += _move_after(found, requests)
     if not requests:
         return []
-    return propose(session, [found.store], requests, _MoveDecider(found, requests, decide))
+    return propose(session, [found.store], requests, _MoveDecider(lambda: found, requests, decide))
+
+
+def with_move_remade(session: Session, proposal: Proposal, decide: Decider) -> Decider:
+    """For a proposal that has waited, and may hold a move."""
+    if not any(map(is_move, proposal.requests)):
+        return decide
+    return _MoveDecider(lambda: _read_again(session, proposal), proposal.requests, decide)
+
+
+def move_for(session: Session, proposal: Proposal, approved: list[Request]) -> list[Request]:
+    """What takes the place of a proposal's move, if only these of its memories are approved."""
+    return _move_after(_read_again(session, proposal), approved)
+
+
+def _read_again(session: Session, proposal: Proposal) -> Import:
+    moves = [request for request in proposal.requests if isinstance(request, Rewrite) and is_move(request)]
+    files = [str(session.root / change.path[1:]) for move in moves for change in move.changes if change.before]
+    return plan_import(session, proposal.store, SourceChoice(files), Options(move=True))
 
 
 class _MoveDecider:
     """When only some memories are approved, the move is made again, so that the text of the others stays."""
 
-    def __init__(self, found: Import, requests: list[Request], decide: Decider) -> None:
+    def __init__(self, found: Callable[[], Import], requests: list[Request], decide: Decider) -> None:
         self._found = found
         self._requests = requests
         self._decide = decide
@@ -73,7 +95,7 @@ class _MoveDecider:
             return decision
         picked = [self._requests[pick - 1] for pick in decision.picks]
         chosen = [request for request in picked if not is_move(request)]
-        self._requests = chosen + _move_after(self._found, chosen)
+        self._requests = chosen + _move_after(self._found(), chosen)
         if not self._requests:
             return Decision("cancel")
         self._approval = replace(decision, picks=())
@@ -82,14 +104,14 @@ class _MoveDecider:
 
 def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     """The one request that changes the sources; none if no text leaves them."""
-    approved_ids = set(map(id, approved))
+    is_approved = set(map(repr, approved)).__contains__
     stored = set()
     homes = dict(found.homes)
     for reading in found.readings:
         for step in reading.changes.steps:
-            if step.is_stored or id(step.request) in approved_ids:
+            if step.is_stored or is_approved(repr(step.request)):
                 stored.add(section_key(step.section.candidate))
-            if id(step.request) in approved_ids and step.path:
+            if is_approved(repr(step.request)) and step.path:
                 homes[marks_of(step.section.candidate).text] = step.path
     changes: dict[str, Change] = {}
     of_deleted: list[str] = []

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from engram.hosts.host import Host
 from engram.memory.model import Memory
+from engram.memory.wording import content_of
 from engram.serving.references import with_imports
 from engram.serving.selection import Lines, said_lines
 from engram.stores.session import Session
@@ -37,6 +38,12 @@ class OwnFiles:
         if self._host.follows_imports:
             files = with_imports(self._session, files)
         return {line: None for file in files for line in self._lines_of(file)}
+
+    def has_all_of(self, memory: Memory) -> bool:
+        return (
+            bool(memory.items("source_files"))
+            and said_lines(content_of(memory)).keys() <= self.lines_for(memory).keys()
+        )
 
     def lines_for(self, memory: Memory) -> Lines:
         if self._are_skipped:

@@ -40,6 +40,8 @@ class Published:
     url: str | None = None
     """The page that opens the pull request, on a host that is known."""
     notices: list[str] = field(default_factory=list)
+    clashes: int = 0
+    """How many changes are left to the person, in review."""
 
 
 def publish(session: Session, timeout: float | None, dry_run: bool = False) -> Published:
@@ -100,6 +102,7 @@ def _attempt(session: Session, store: Store, remote: Remote, done: Published, dr
         rebuild = Rebuild(store, main, local, note, theirs)
         base = rebuild.base(subject)
         tip = rebuild.with_outgoing(session, base)
+        done.clashes = max(done.clashes, len(rebuild.for_review))
         if dry_run:
             done.notices += hand_over(store, rebuild.for_review, dry_run=True)
         else:

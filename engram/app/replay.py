@@ -1,31 +1,25 @@
-"""Trying past chats, a prompt or an action against today's memories, through the code that the hooks run.
+"""Trying past chats against today's memories, through the code that the hooks run.
 
 Each chat is an unrecorded one, and nothing is counted or proposed.
 """
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.learn import line_for_correction
 from engram.app.own_files import OwnFiles
-from engram.app.refusals import check_command_line
 from engram.app.reindex import prepare, wait_for_vectors
 from engram.app.responses import action_of
 from engram.hosts.catalog import find_host
-from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
 from engram.hosts.past import Referee, newest_transcripts, root_of
 from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
 from engram.index.library import Library
 from engram.progress import track
-from engram.rules.checks import judge
-from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library, rules_on_any_branch
-from engram.rules.requirements import Ledger, requirements_of
+from engram.rules.enforced import Rule, rules_on_any_branch
 from engram.secrets.masking import mask
-from engram.serving.selection import Piece
 from engram.serving.short_form import ShortForm
 from engram.stores.records import Chat
 from engram.stores.session import Session
@@ -201,51 +195,3 @@ def _kind_of(action: ToolUse) -> str:
 def _shown(text: str) -> str:
     masked = mask(text[:_MASKED_LETTERS].encode("utf-8", "replace").decode())
     return "".join(filter(str.isprintable, cut(masked, _SHOWN_LETTERS)))
-
-
-class Trial(NamedTuple):
-    sent: list[Piece]
-    text: str
-    """All that the agent would be given."""
-    refusals: Sequence[Violation] = ()
-
-
-def try_prompt(session: Session, prompt: str) -> Trial:
-    with Injector(session, Chat.unrecorded()) as injector:
-        text = injector.for_prompt(prompt)
-    return Trial(injector.sent, text)
-
-
-def try_path(session: Session, path: str) -> Trial:
-    """What reading a file brings, and what an edit of it would meet. The path is absolute, or from the top."""
-    paths = _in_project(session, [path])
-    rules = enforced_rules(rule_library(session))
-    refusals = judge(rules, "edited paths", lambda: paths)
-    refusals += [one.violation(paths) for one in requirements_of(rules) if any(map(one.rule.covers, paths))]
-    return _try_action(session, ToolUse(paths))._replace(refusals=refusals)
-
-
-def try_command(session: Session, command: str) -> Trial:
-    """A command that is refused does not run, and brings nothing else."""
-    _, refusals = check_command_line(session, command)
-    if refusals:
-        return Trial([], "", refusals)
-    named = touched_paths({"command": command}, str(session.root))
-    unmet = Ledger(enforced_rules(rule_library(session), "require_command")).unmet_in(command)
-    reminders = [one.violation(["If a file that it covers has"]) for one in unmet]
-    return _try_action(session, ToolUse(_in_project(session, named), command))._replace(refusals=reminders)
-
-
-def try_error(session: Session, output: str) -> Trial:
-    return _try_action(session, ToolUse(error=output))
-
-
-def _in_project(session: Session, paths: list[str]) -> list[str]:
-    found = [inside(session.root, str(session.root), path) for path in paths if path.isprintable()]
-    return list(filter(None, found))
-
-
-def _try_action(session: Session, action: ToolUse) -> Trial:
-    with Injector(session, Chat.unrecorded()) as injector:
-        text = injector.for_action(action)
-    return Trial(injector.sent, text)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from engram.app.after_git import queue_changed_sources
 from engram.app.conflicts import conflicted_stores
+from engram.app.move import with_move_remade
 from engram.app.save import destination, propose
+from engram.app.waiting_imports import follow_sources
 from engram.approval.commit import put_back, writing
 from engram.approval.decision import BadAnswer, Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.hand_edits import hand_edits
 from engram.approval.plan import Plan, make_plan
-from engram.approval.queue import Proposal, dequeue, enqueue, note_rejected, queued
+from engram.approval.queue import Proposal, note_rejected, queued, take_out
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, is_move
 from engram.conflicts.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
 from engram.errors import EngramError, InvalidMemory, Problem, UsageError
@@ -136,6 +138,7 @@ def offer_proposal(session: Session, proposal: Proposal, decide: Decider) -> Rev
     question = branch_question(session, proposal)
     if question:
         decide = _only_when_shown(decide)
+    decide = with_move_remade(session, proposal, decide)
     try:
         outcomes = propose(session, [proposal.store.refreshed()], proposal.requests, decide, proposal.id)
     except _NotAsked:
@@ -187,6 +190,8 @@ def conflicts_in(stores: list[Store]) -> list[Unmerged]:
 def waiting_proposals(session: Session, scope: str | None = None) -> list[Proposal]:
     proposals = []
     for store in session.stores_in(scope):
+        for proposal in queued(store):
+            follow_sources(session, proposal)
         proposals += queued(store)
     return proposals
 
@@ -249,19 +254,10 @@ def parts_of(proposal: Proposal) -> list[Part]:
     return parts
 
 
-def _take_out(proposal: Proposal, requests: Sequence[Request]) -> None:
-    """What is left goes on waiting under the same id."""
-    rest = [request for request in proposal.requests if request not in requests]
-    if rest:
-        enqueue(proposal.store, rest, proposal.cause, proposal.id)
-    else:
-        dequeue(proposal.store, proposal.id)
-
-
 def reject_part(proposal: Proposal, requests: Sequence[Request]) -> None:
     """The part may be the whole."""
     note_rejected(proposal.store, requests)
-    _take_out(proposal, requests)
+    take_out(proposal, requests)
 
 
 def offer_part(
@@ -270,5 +266,5 @@ def offer_part(
     """`revised` is the part as the person left it. If git cannot take it now, it waits as a proposal of its own."""
     outcomes = propose(session, [proposal.store], revised, decide)
     if outcomes[0].status in ("saved", "unchanged", "queued"):
-        _take_out(proposal, part.requests)
+        take_out(proposal, part.requests)
     return outcomes

@@ -11,6 +11,7 @@ from engram.approval.change import Action
 from engram.approval.decision import Decider
 from engram.approval.gate import Landed, Outcome, commit_here, submit
 from engram.approval.lines import opening_of, parse_candidates, parse_one
+from engram.approval.plan import Plan
 from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
@@ -21,6 +22,7 @@ from engram.memory.header import split_header
 from engram.memory.model import TYPE_WORDS, Fields
 from engram.merge.files import merge_file
 from engram.stores.layers import Layer
+from engram.stores.records import rename_usage
 from engram.stores.session import Session, privacy_notices, save_targets
 from engram.stores.store import Store, is_project_path
 from engram.text import normalised
@@ -68,7 +70,7 @@ def propose(
     requests = [fitted_to(stores[0], request) for request in requests]
     outcomes = submit(session, stores, requests, decide, proposal_id, land)
     outcomes[0].notices += privacy_notices(session, stores)
-    saved = [outcome.plan.store for outcome in outcomes if outcome.status == "saved"]
+    saved = [outcome.plan for outcome in outcomes if outcome.status == "saved"]
     if saved:
         outcomes[-1].notices += _after_commit(session, saved)
     return outcomes
@@ -103,10 +105,14 @@ def _sync_if_automatic(session: Session) -> list[str]:
     return []
 
 
-def _after_commit(session: Session, stores: list[Store]) -> list[str]:
+def _after_commit(session: Session, plans: list[Plan]) -> list[str]:
     """The notices of what follows a commit."""
+    for plan in plans:
+        for item in plan.items:
+            if item.before and item.after and item.before.key != item.after.key:
+                rename_usage(plan.store, item.before.key, item.after.key)
     notices = []
-    if session.global_store and any(store.root == session.global_store.root for store in stores):
+    if session.global_store and any(plan.store.root == session.global_store.root for plan in plans):
         notices += _sync_if_automatic(session.refreshed())
     return notices + refresh_derived(session)
 

@@ -110,7 +110,7 @@ class Import(NamedTuple):
             for name in reading.changes.edited:
                 notices.append(
                     f"{name} was edited after its import, so the change in {file} is not applied. "
-                    "--overwrite applies it."
+                    "`engram take-control --overwrite` applies it."
                 )
             dropped = reading.changes.dropped
             if dropped and not archives and requests_of(reading) == reading.changes.requests:

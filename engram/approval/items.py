@@ -25,6 +25,8 @@ from engram.memory.naming import fingerprint
 from engram.memory.parse import without_checksum
 from engram.merge.files import merge_file
 from engram.merge.parts import Choice
+from engram.serving.source_marks import holds_lines_of, line_keys
+from engram.serving.staleness import source_text_or_nothing
 from engram.stores.layers import OVERRIDES
 from engram.text import normalised
 
@@ -100,8 +102,19 @@ def archival_item(overlay: Overlay, request: Archival) -> MemoryChange:
     entry = overlay.library.find(request.reference)
     if entry:
         item.type = entry.memory.type
-        item.warnings += _dependants_left(overlay, [entry])
+        item.warnings += _dependants_left(overlay, [entry]) + _still_in_sources(overlay, entry.memory)
     return item
+
+
+def _still_in_sources(overlay: Overlay, memory: Memory) -> list[str]:
+    warnings = []
+    for file in memory.items("source_files"):
+        text = source_text_or_nothing(str(overlay.library.session.root / file))
+        if holds_lines_of(line_keys(text), memory):
+            warnings.append(
+                f"{file} still has this text, so an agent that reads it still follows it. Take it out there"
+            )
+    return warnings
 
 
 def _dependants_left(overlay: Overlay, going: list[Entry]) -> list[str]:

@@ -8,6 +8,7 @@ from engram.approval.items import archival_item, edit_item, rewrite_item
 from engram.approval.lines import check_batch_size
 from engram.approval.overlay import Overlay
 from engram.approval.refusals import (
+    check_choices,
     check_privacy,
     check_references,
     check_request,
@@ -24,6 +25,7 @@ from engram.memory.parse import parse_memory
 from engram.memory.weakening import weakenings
 from engram.progress import track
 from engram.secrets.formats import has_unexplained_hex
+from engram.secrets.values import MASK
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 from engram.text import cut, exact_bytes
@@ -135,15 +137,20 @@ def _lay_over(session: Session, overlay: Overlay, item: MemoryChange, number: in
         overlay.put(change.path, change.after, memory)
         if not memory or is_subscription:  # advice on how a memory is written is for its origin
             continue
-        item.type = memory.type
-        item.before, item.after = _as_it_was(change), memory
+        before = _as_it_was(change)
+        if not item.after:  # any further file only follows the first
+            item.type, item.before, item.after = memory.type, before, memory
         item.warnings += memory_warnings(session, memory)
-        if item.before and item.action == Action.EDIT:
-            item.warnings += left_behind(item.before, memory)
-        if item.before and isinstance(item.request, Rewrite) and item.action != Action.UNDO:
-            item.warnings += [cut(f"it {reason}", _LONGEST_WARNING) for reason in weakenings(item.before, memory)]
+        if before and item.action == Action.EDIT:
+            item.warnings += left_behind(before, memory)
+        if change.by_hand or item.action == Action.EDIT:
+            check_choices(before, memory, where)
+        if before and isinstance(item.request, Rewrite) and item.action != Action.UNDO:
+            item.warnings += [cut(f"it {reason}", _LONGEST_WARNING) for reason in weakenings(before, memory)]
     if item.changes and isinstance(item.request, Candidate) and has_unexplained_hex(item.request.text):
         item.caution = "it holds 32 or more hex digits that nothing calls a hash or an id, and they may be a key"
+    if isinstance(item.request, Candidate) and item.request.items("source_files") and MASK in item.request.text:
+        item.caution = "its source holds a credential, which is masked here. Rotate it"
 
 
 def _offer_proofs(session: Session, items: list[MemoryChange]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -62,6 +63,21 @@ def import_id(store: Store) -> str:
 
 def dequeue(store: Store, proposal_id: str) -> None:
     _path(store, proposal_id).unlink(missing_ok=True)
+
+
+def put_in_place_of(proposal: Proposal, requests: list[Request]) -> None:
+    """They wait under its id, and keep its place in the queue."""
+    path = _path(proposal.store, proposal.id)
+    if not requests or not path.exists():
+        dequeue(proposal.store, proposal.id)
+        return
+    queued_at = path.stat().st_mtime_ns
+    enqueue(proposal.store, requests, proposal.cause, proposal.id)
+    os.utime(path, ns=(queued_at, queued_at))
+
+
+def take_out(proposal: Proposal, requests: Sequence[Request]) -> None:
+    put_in_place_of(proposal, [request for request in proposal.requests if request not in requests])
 
 
 def dequeue_answered(store: Store, saved: list[Request]) -> None:

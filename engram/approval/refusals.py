@@ -5,7 +5,7 @@ from engram.approval.overlay import Overlay
 from engram.approval.requests import Change, Request, Rewrite, request_to_json
 from engram.approval.soundness import dependency_faults, memory_faults, private_references, rule_lines, text_faults
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem
-from engram.memory.fields import PATTERN_FIELDS, file_scope
+from engram.memory.fields import HEADER_FIELDS, PATTERN_FIELDS, file_scope
 from engram.memory.markdown import find_conflict_marker, split_sections
 from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path
 from engram.memory.parse import parse_memory
@@ -56,6 +56,15 @@ def checked_memory(session: Session, change: Change, where: str) -> Memory | Non
         raise CheckFailed(f"{where}, {error}. Nothing was written.").about(error.field) from None
     _refuse_any(where, memory_faults(memory, session.settings))
     return memory
+
+
+def check_choices(before: Memory | None, memory: Memory, where: str) -> None:
+    """Only of a value that an edit sets: one that was stored before stops nothing."""
+    for field in HEADER_FIELDS:
+        value = memory.text(field.name)
+        is_new = value and not (before and before.text(field.name) == value)
+        if field.choices and is_new and value.lower() not in field.choices:
+            raise CheckFailed(f"{where}: `{field.name}` is {field.help}, not {value[:40]!r}. Nothing was written.")
 
 
 def check_references(overlay: Overlay, items: list[MemoryChange]) -> None:

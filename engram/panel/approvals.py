@@ -10,14 +10,16 @@ from engram.approval.decision import Decider, Decision, approve_shown, preview_o
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.queue import note_rejected
-from engram.approval.requests import Candidate, Request
+from engram.approval.requests import Candidate, Request, is_move
 from engram.errors import CannotCommit, EngramError
 from engram.index.library import Library
 from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_choices, target_of
 from engram.panel.plans import MOST_FILES, as_filled_in, preview_of
 from engram.panel.rendering import Answer, Form, place, render
+from engram.panel.review import discard
 from engram.panel.subjects import Subject, find_subject
 from engram.stores.session import Session
+from engram.text import counted
 
 _STALE = "Not approved: the text, its warnings or the branch changed after it was shown. Read it again."
 
@@ -42,10 +44,10 @@ def _offer(session: Session, subject: Subject, requests: list[Request], decide: 
 
 
 def _report(outcome: Outcome) -> str:
-    names = list(dict.fromkeys(item.id for item in outcome.plan.items if item.changes))
+    names = list(dict.fromkeys(item.id for item in outcome.plan.items if item.changes and not is_move(item.request)))
     if not outcome.commit:
         return "Nothing to commit: the store already says this."
-    what = names[0] if len(names) == 1 else f"{len(names)} memories"
+    what = names[0] if len(names) == 1 else counted(len(names), "memory")
     where = f"the {outcome.plan.store.scope} store"
     if outcome.plan.store.branch:
         where = f"the branch `{outcome.plan.store.branch}`"
@@ -55,6 +57,8 @@ def _report(outcome: Outcome) -> str:
 def _next_place(form: Form, plan: Plan) -> str:
     if form["about"] in ("new", "restore"):
         return place("memories", id=f"{plan.store.scope}:{plan.items[0].id}")
+    if form["about"] == "undo" and all(change.after for change in plan.changes) and form["next"]:
+        return form["next"]
     if form["about"] in ("archive", "undo"):
         return place("memories", pane="history")
     return form["next"]
@@ -75,10 +79,14 @@ def approve(session: Session, form: Form) -> Answer:
         elif outcome.is_waiting:
             notices.append(f"Not committed, and waiting in Review: {outcome.cause}.")
     done = [outcome for outcome in outcomes if outcome.status in ("saved", "unchanged")]
-    if done and subject.proposal:
-        note_rejected(subject.proposal.store, left_out(subject.requests, form))
+    messages = list(map(_report, done))
+    rejected = left_out(subject.requests, form) if done else []
+    if subject.proposal:
+        note_rejected(subject.proposal.store, rejected)
+    elif rejected:
+        messages.append(discard(subject.stores[0].refreshed(), rejected))
     return Answer(
-        messages=list(map(_report, done)),
+        messages=messages,
         go=_next_place(form, done[0].plan) if done else "",
         stale=any(outcome.status == "previewed" for outcome in outcomes),
         notices=notices,

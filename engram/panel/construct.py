@@ -2,13 +2,22 @@
 
 from collections import Counter
 
-from engram.app.config import available_layers, configure, masked_values, shown_value, usual_layer, values_by_layer
+from engram.app.config import (
+    Values,
+    available_layers,
+    configure,
+    shown_value,
+    usual_layer,
+    values_by_layer,
+)
 from engram.app.profiles import create_profile, list_profiles, make_default_profile, pin_profile
 from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
 from engram.panel.publishing import memory_branch
 from engram.panel.rendering import Answer, Form, render
 from engram.settings import SETTINGS, Setting
 from engram.stores.session import Session
+
+_ORDER = ("user", "profile", "shared", "clone")
 
 
 def _groups() -> dict[str, list[Setting]]:
@@ -23,19 +32,31 @@ def _groups() -> dict[str, list[Setting]]:
     return groups
 
 
+def _values_up_to(layer: str, by_layer: dict[str, Values]) -> Values:
+    """What a layer holds or, where it says nothing, takes from those before it."""
+    values: Values = {key: setting.default for key, setting in SETTINGS.items()}
+    for name, own in by_layer.items():
+        for key, value in own.items():
+            is_later = _ORDER.index(name) > _ORDER.index(layer)
+            if not is_later or layer not in SETTINGS[key].layers:
+                values[key] = value
+    return values
+
+
 def tab(session: Session, form: Form) -> Answer:
     layers = available_layers(session)
     layer = form["layer"]
     if layer not in layers:
         layer = usual_layer(session)
+    by_layer = values_by_layer(session)
     page = render(
         "construct",
         session=session,
         groups=_groups(),
         layers=[(name, name.capitalize()) for name in layers],
         layer=layer,
-        in_force=masked_values(session.settings.values),
-        by_layer=values_by_layer(session),
+        values=_values_up_to(layer, by_layer),
+        by_layer=by_layer,
         shown_value=shown_value,
         profiles=list_profiles(session),
         sync=sync_state(session),

@@ -57,7 +57,7 @@ def target_values(target: str) -> dict[str, str]:
 
 def _changes_to(entry: Entry) -> Choices:
     name = entry.memory.id
-    choices = {_target("update", name): f"An update to {name}"}
+    choices = {}
     for point in points_of(content_of(entry.memory)):
         choices[_target("update", name, point.full_text)] = f"In place of “{plain(point.full_text)[:_MOST_LETTERS]}”"
     choices[_target("add_to", name)] = f"An addition to {name}"
@@ -82,7 +82,7 @@ def target_choices(
     for entry in entries:
         groups.setdefault(entry.memory.id, _changes_to(entry))
     if not any(chosen in choices for choices in groups.values()):
-        groups[""][chosen] = f"A change to {name}, as proposed"
+        groups[""][chosen] = f"A change to {name}, as the preview shows"
     return groups
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from engram.app.browse import Graph, graph_of, graph_over
@@ -16,6 +16,7 @@ from engram.stores.session import Session
 
 _MOST_BOXES = 48
 _MOST_AROUND = 12
+_MOST_BESIDE = 5
 _MOST_PER_FOUNDATION = 8
 
 WIDTH = 248
@@ -45,14 +46,11 @@ class Curve(NamedTuple):
 class Picture(NamedTuple):
     boxes: list[Box]
     lines: list[Curve]
+    height: float
 
     @property
     def width(self) -> float:
         return max(box.x for box in self.boxes) + WIDTH
-
-    @property
-    def height(self) -> float:
-        return max(box.y for box in self.boxes) + HEIGHT
 
     @property
     def columns(self) -> list[float]:
@@ -164,6 +162,7 @@ def tab(session: Session, form: Form) -> Answer:
         is_cut=_is_cut(layers, total),
         neighbourhood=neighbourhood,
         total=total,
+        missing=[name for name in centre.memory.depends_on if not library.find(name)] if centre else [],
         size=(WIDTH, HEIGHT),
     )
     return Answer(page)
@@ -175,15 +174,17 @@ def _side_facing(box: Box, other: Box) -> float:
     return box.x + WIDTH
 
 
-def _line(boxes: list[Box], start: int, end: int) -> Curve:
-    """From the side of one box to the facing side of another; within a column, a loop on the right."""
-    one, other = boxes[start], boxes[end]
-    x1, y1 = _side_facing(one, other), one.y + HEIGHT / 2
-    x2, y2 = _side_facing(other, one), other.y + HEIGHT / 2
-    bend = (x1 + x2) / 2
-    if x1 == x2:
-        bend += _LOOP_REACH
-    return Curve(start, end, f"M{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
+def _path(route: list[Box]) -> str:
+    """From the side of each box to the facing side of the next; within a column, a loop on the right."""
+    steps = []
+    for one, other in pairwise(route):
+        x1, y1 = _side_facing(one, other), one.y + HEIGHT / 2
+        x2, y2 = _side_facing(other, one), other.y + HEIGHT / 2
+        bend = (x1 + x2) / 2
+        if x1 == x2:
+            bend += _LOOP_REACH
+        steps.append(f"{x1:g} {y1:g}C{bend:g} {y1:g} {bend:g} {y2:g} {x2:g} {y2:g}")
+    return "M" + "L".join(steps)
 
 
 class _Rows:
@@ -223,7 +224,7 @@ class _Rows:
                 self._gather(other, family)
 
     def _place(self, name: str, top: float) -> float:
-        """Places a memory midway beside those that build on it. Returns the first row that is still free."""
+        """Places a memory beside the first few that build on it. Returns the first row that is still free."""
         user_rows = []
         free = top
         for user in self._users[name]:
@@ -233,26 +234,26 @@ class _Rows:
         if not user_rows:
             self._rows[name] = top
             return top + 1
-        self._rows[name] = (user_rows[0] + user_rows[-1]) / 2
+        self._rows[name] = (user_rows[0] + user_rows[:_MOST_BESIDE][-1]) / 2
         return free
 
 
 def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, str]]) -> Picture:
-    """A column for each layer, with foundations on the left."""
-    entries = {}
-    columns = {}
-    for column, layer in enumerate(layers):
-        for entry in layer:
-            entries[entry.memory.id] = entry
-            columns[entry.memory.id] = column
-
-    boxes: list[Box] = []
-    positions = {}
-    for name, row in _Rows(columns, depends_on).assign().items():
-        positions[name] = len(boxes)
-        boxes.append(Box(entries[name], columns[name] * _COLUMN, row * _ROW))
-    lines = [_line(boxes, positions[user], positions[need]) for user, need in depends_on]
-    return Picture(boxes, lines)
+    """A column for each layer, with foundations on the left. A line has a row of its own in each column that it skips."""
+    entries = {entry.memory.id: entry for layer in layers for entry in layer}
+    columns = {entry.memory.id: column for column, layer in enumerate(layers) for entry in layer}
+    routes = []
+    for user, need in depends_on:
+        gaps = {f"{user} {need} {column}": column for column in range(columns[user] - 1, columns[need], -1)}
+        columns |= gaps
+        routes.append([user, *gaps, need])
+    rows = _Rows(columns, [step for route in routes for step in pairwise(route)]).assign()
+    boxes = {name: Box(entries.get(name), columns[name] * _COLUMN, row * _ROW) for name, row in rows.items()}
+    shown = [name for name in boxes if name in entries]
+    lines = []
+    for route in routes:
+        lines.append(Curve(shown.index(route[0]), shown.index(route[-1]), _path([boxes[name] for name in route])))
+    return Picture([boxes[name] for name in shown], lines, max(box.y for box in boxes.values()) + HEIGHT)
 
 
 def around(centre: Entry | None, neighbours: Sequence[Neighbour]) -> Picture:
@@ -267,5 +268,5 @@ def around(centre: Entry | None, neighbours: Sequence[Neighbour]) -> Picture:
             x = 2 * _COLUMN
             row += (on_left - on_right) / 2  # centres the right side, which may be one shorter
         boxes.append(Box(neighbour.entry, x, row * _ROW, neighbour.score))
-    lines = [_line(boxes, 0, position) for position in range(1, len(boxes))]
-    return Picture(boxes, lines)
+    lines = [Curve(0, position, _path([boxes[0], boxes[position]])) for position in range(1, len(boxes))]
+    return Picture(boxes, lines, max(box.y for box in boxes) + HEIGHT)

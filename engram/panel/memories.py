@@ -1,28 +1,25 @@
 """The tab Memories: listing, searching, reading, and trying what an agent would get."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from engram.app.browse import origin_of
 from engram.app.history import log, why
-from engram.app.load import broken_files, load, no_match, pack_text, start_cost, unreadable_note
-from engram.app.replay import try_command, try_error, try_path, try_prompt
-from engram.app.stats import memory_stats
-from engram.errors import EngramError, UsageError
+from engram.app.load import broken_files, no_match, unreadable_note
+from engram.errors import EngramError
 from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.index.queries import by_title, count_of_type, with_words_in_name, with_words_in_text
-from engram.memory.fields import LIFTED_FIELDS
+from engram.memory.fields import FIELDS
 from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory, archive_reason
 from engram.memory.parse import memory_id_in
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
-from engram.panel.rendering import Answer, Form, render
-from engram.serving.loading import LoadOptions, estimate_tokens, narrowing_tags, reasons
+from engram.panel.rendering import PAGE, Answer, Form, Page, page_start, place, render
+from engram.panel.tables import readers_of, rules, usage
+from engram.panel.trying import tried
 from engram.serving.ranking import search
-from engram.serving.start import start_budget
 from engram.stores.records import usage_of
 from engram.stores.session import Session
 from engram.stores.store import archived_files
@@ -31,14 +28,9 @@ from engram.text import decode
 _MOST_COMMITS = 20
 _MOST_LINKS = 30
 
-_PAGE = 40
 _MOST_FOUND = 200
 _MOST_WORDS = 8
 _MOST_LETTERS = 100
-Row = TypeVar("Row")
-
-_MOST_LISTED = 20
-_TRIALS = {"command": try_command, "path": try_path, "error": try_error}
 
 
 def _prose(memory: Memory) -> str:
@@ -64,7 +56,8 @@ def _memory(library: Library, reference: str) -> str:
         needs=[(name, library.find(name)) for name in memory.depends_on],
         dependants=library.dependants(entry),
         most_links=_MOST_LINKS,
-        pattern_fields=LIFTED_FIELDS,
+        pattern_fields=[field.name for field in FIELDS.values() if field.is_repeated or field.is_check],
+        readers=readers_of(library)(memory),
         origin=origin_of(entry),
         usage=usage_of(entry.store).get(memory.key),
     )
@@ -78,16 +71,6 @@ def _archived(session: Session, scope: str, path: str) -> str:
     raise EngramError(f"{path} is not in the archive.")
 
 
-def _usage(library: Library, form: Form) -> str:
-    stats = memory_stats(library)
-    rows = {
-        "usage": [one for one in stats if one.last_used],
-        "unused": [one for one in stats if not one.last_used],
-    }
-    page = page_of(rows[form["pane"]], form.number("usage_page"))
-    return render("usage", pane=form["pane"], page=page, used=len(rows["usage"]), unused=len(rows["unused"]))
-
-
 def _pane(library: Library, form: Form) -> str:
     try:
         if form["id"]:
@@ -97,7 +80,9 @@ def _pane(library: Library, form: Form) -> str:
         if form["pane"] == "history":
             return render("history", approvals=log(library.session, limit=_MOST_COMMITS))
         if form["pane"] in ("usage", "unused"):
-            return _usage(library, form)
+            return usage(library, form)
+        if form["pane"] == "rules":
+            return rules(library, form)
         return tried(library, form)
     except EngramError as error:
         return render("refusal", error=error)
@@ -136,19 +121,7 @@ def provenance(session: Session, form: Form) -> Answer:
     approvals = log(session, entry.memory.path, entry.store.scope, _MOST_COMMITS)
     statements = sorted(why(entry), key=lambda one: datetime.fromisoformat(one.approval.date))
     groups = [list(group) for _, group in groupby(statements, lambda one: one.approval.commit)]
-    return Answer(render("provenance", groups=groups, approvals=approvals))
-
-
-@dataclass
-class Page(Generic[Row]):
-    rows: list[Row]
-    start: int
-    total: int
-    is_capped: bool = False
-
-    @property
-    def number(self) -> int:
-        return self.start // _PAGE
+    return Answer(render("provenance", groups=groups, approvals=approvals, next=place("memories", id=form["id"])))
 
 
 class Archived(NamedTuple):
@@ -159,12 +132,6 @@ class Archived(NamedTuple):
     text: str
 
 
-def _start(page: int, total: int) -> int:
-    """A page past the end is the last page."""
-    last_page = max(0, total - 1) // _PAGE
-    return min(page, last_page) * _PAGE
-
-
 def _words_in(query: str) -> list[str]:
     """SQLite takes neither a NUL nor a lone surrogate."""
     text = query.replace("\0", "?").encode(errors="replace").decode()
@@ -172,7 +139,7 @@ def _words_in(query: str) -> list[str]:
 
 
 def _ranked(library: Library, kind: str, query: str) -> list[Handle]:
-    matches = [match.handle for match in search(library, query, _PAGE)]
+    matches = [match.handle for match in search(library, query, PAGE)]
     if not kind:
         return matches
     servable = library.servable(matches)
@@ -191,21 +158,16 @@ def _found(library: Library, kind: str, query: str) -> list[Handle]:
 
 def search_page(library: Library, kind: str, query: str, page: int) -> Page[Entry]:
     handles = _found(library, kind, query)[:_MOST_FOUND]
-    start = _start(page, len(handles))
-    rows = library.fetch(handles[start : start + _PAGE])
+    start = page_start(page, len(handles))
+    rows = library.fetch(handles[start : start + PAGE])
     return Page(rows, start, len(handles), is_capped=len(handles) == _MOST_FOUND)
 
 
 def title_page(library: Library, kind: str, page: int) -> Page[Entry]:
     total = count_of_type(library, kind)
-    start = _start(page, total)
-    handles = by_title(library, kind, start + _PAGE)
-    return Page(library.fetch(handles[start : start + _PAGE]), start, total)
-
-
-def page_of(rows: list[Row], page: int) -> Page[Row]:
-    start = _start(page, len(rows))
-    return Page(rows[start : start + _PAGE], start, len(rows))
+    start = page_start(page, total)
+    handles = by_title(library, kind, start + PAGE)
+    return Page(library.fetch(handles[start : start + PAGE]), start, total)
 
 
 def archived(scope: str, path: str, text: str) -> Archived:
@@ -220,41 +182,6 @@ def archive_page(session: Session, query: str, page: int) -> Page[Archived]:
             searched = f"{path} {text}".casefold()
             if all(word in searched for word in words):
                 files.append((store.scope, path, text))
-    start = _start(page, len(files))
-    rows = [archived(scope, path, text) for scope, path, text in files[start : start + _PAGE]]
+    start = page_start(page, len(files))
+    rows = [archived(scope, path, text) for scope, path, text in files[start : start + PAGE]]
     return Page(rows, start, len(files))
-
-
-def tried(library: Library, form: Form) -> str:
-    if library.settings.text("read") == "off":
-        raise UsageError("reading is off, so nothing is loaded. Change `read` in Construct.")
-    text = form["prompt"].strip()
-    if not text or form["as"] not in _TRIALS:
-        return _loaded(library, text)
-    trial = _TRIALS[form["as"]](library.session, text)
-    mode = library.settings.text("read")
-    return render("tried", kind=form["as"], trial=trial, tokens=estimate_tokens(trial.text), mode=mode)
-
-
-def _loaded(library: Library, prompt: str) -> str:
-    pack = load(library, prompt, LoadOptions(for_agents=True))
-    text = pack_text(pack)
-    return render(
-        "loaded",
-        pack=pack,
-        prompt=prompt,
-        why=reasons(library, pack),
-        tags=narrowing_tags(library, pack),
-        text=text,
-        tokens=estimate_tokens(text),
-        cost=None if prompt else start_cost(pack),
-        budget=start_budget(library),
-        is_empty=not library.size,
-        unreadable=unreadable_note(library),
-        most=_MOST_LISTED,
-    )
-
-
-def hook_reply(session: Session, form: Form) -> Answer:
-    trial = try_prompt(session, form["prompt"])
-    return Answer(render("hook_reply", trial=trial, tokens=estimate_tokens(trial.text)))

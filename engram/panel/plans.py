@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from engram.app.editing import MOST_COMPARED, add_edit_hints, as_rename, closest
+from engram.app.editing import MOST_COMPARED, add_edit_hints, as_rename, as_settled, closest
+from engram.app.move import move_for
 from engram.app.review import branch_question
 from engram.app.save import propose
 from engram.app.take_control import ImportRow, rows_of, start_after
 from engram.approval.change import MemoryChange, Question
 from engram.approval.decision import plans_digest, preview_only, target_branch
 from engram.approval.plan import Plan
-from engram.approval.preview import HINT_WORDS, item_lines
-from engram.approval.requests import Request, Rewrite
-from engram.errors import EngramError
+from engram.approval.preview import HINT_WORDS, content_lines, is_new_memory, item_lines, visible
+from engram.approval.requests import Request, Rewrite, is_move
+from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.panel.editing import fields_of, revised
@@ -43,6 +44,8 @@ class Answered(NamedTuple):
 class Shown(NamedTuple):
     item: MemoryChange
     lines: list[MarkedLine]
+    stored: list[str]
+    """The same change, as its files will be."""
     nearby: Sequence[Entry]
 
 
@@ -74,18 +77,33 @@ def _plans(session: Session, subject: Subject, requests: list[Request]) -> list[
     return plans
 
 
-def _with_rename(session: Session, subject: Subject, requests: list[Request]) -> list[Request]:
+def _as_typed(session: Session, subject: Subject, requests: list[Request]) -> list[Request]:
     """Only of a file that was edited here. A hand edit is approved as it stands."""
     if len(subject.requests) > 1 or requests == list(subject.requests):
         return requests
-    return [as_rename(session, subject.stores[0], requests[0])]
+    store = subject.stores[0]
+    return [as_settled(session, store, as_rename(session, store, requests[0]))]
+
+
+def _with_move(session: Session, subject: Subject, kept: dict[int, Request]) -> dict[int, Request]:
+    """The text of a memory that is left out stays in its source."""
+    moves = [position for position, request in kept.items() if is_move(request)]
+    if not moves or not subject.proposal or len(kept) == len(subject.requests):
+        return kept
+    others = {position: request for position, request in kept.items() if position not in moves}
+    if not others:
+        raise UsageError("every memory is left out, so no text moves. Keep one, or reject the whole.")
+    remade = move_for(session, subject.proposal, [subject.requests[position] for position in others])
+    return others | dict(zip(moves, remade, strict=False))
 
 
 def as_filled_in(session: Session, subject: Subject, form: Form) -> Answered:
     """A refusal's position is that in the editor."""
     _check_size(subject)
-    kept = revised(subject.requests, form)
-    requests = _with_rename(session, subject, list(kept.values()))
+    if not subject.is_as_seen(form):
+        raise EngramError("this was changed elsewhere after you opened it. Look at it as it now is, in the preview.")
+    kept = _with_move(session, subject, revised(subject.requests, form))
+    requests = _as_typed(session, subject, list(kept.values()))
     try:
         return answered(requests, form, partial(_plans, session, subject))
     except EngramError as error:
@@ -101,7 +119,10 @@ def _shown(session: Session, plan: Plan) -> list[Shown]:
         nearby = []
         if len(plan.items) <= MOST_COMPARED:
             nearby = closest(library, item)
-        shown.append(Shown(item, marked_lines(item_lines(item)), nearby))
+        lines = [line.text for line in content_lines(item)]
+        if is_new_memory(item):
+            lines = [f"+{line}" for line in lines]
+        shown.append(Shown(item, marked_lines(lines), list(map(visible, item_lines(item))), nearby))
     return shown
 
 
@@ -127,6 +148,9 @@ def _field_name(subject: Subject, fault: EngramError) -> str:
 
 def preview_of(session: Session, subject: Subject, form: Form) -> Preview:
     """The diffs, with the digest that approves them; or why there are none."""
+    if not subject.is_as_seen(form):
+        texts = [fields[0].value for fields in map(fields_of, subject.requests[:MOST_COMPARED]) if fields]
+        return Preview(render("changed", subject=subject, texts=texts), {})
     try:
         _, plans, asked = as_filled_in(session, subject, form)
     except EngramError as error:
@@ -145,7 +169,7 @@ def preview_of(session: Session, subject: Subject, form: Form) -> Preview:
         form=form,
         digest=plans_digest(plans),
     )
-    return Preview(html, dict(zip(revised(subject.requests, form), plans[0].items, strict=True)))
+    return Preview(html, dict(zip(revised(subject.requests, form), plans[0].items, strict=False)))
 
 
 def answered(requests: Sequence[Request], form: Form, plan: Callable[[list[Request]], list[Plan]]) -> Answered:

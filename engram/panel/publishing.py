@@ -7,7 +7,7 @@ from engram.app.publish import publish
 from engram.app.sync import UNATTENDED_SECONDS
 from engram.git.branches import LOCAL
 from engram.index.library import Library
-from engram.panel.rendering import Answer, Form, digest, render
+from engram.panel.rendering import Answer, Form, digest, place, render
 from engram.stores.session import Session
 
 _MOST_LISTED = 50
@@ -29,8 +29,8 @@ def memory_branch(session: Session) -> MemoryBranch | None:
 
 
 def preview(session: Session, form: Form) -> Answer:
-    branch = memory_branch(session)
     planned = publish(session, UNATTENDED_SECONDS, dry_run=True)
+    branch = memory_branch(session)  # as the fetch has left it
     own = branch.unpublished if branch else []
     library = Library(session, session.layers("workspace"))
     html = render(
@@ -49,4 +49,6 @@ def apply(session: Session, form: Form) -> Answer:
         notice = "Not published: the branch changed after it was shown. Read it again."
         return preview(session, form)._replace(notices=[notice])
     done = publish(session, UNATTENDED_SECONDS)
-    return Answer(render("published", done=done))
+    if done.clashes and not done.pushed:
+        return Answer(messages=["The clash waits in Review."], go=place("review"))
+    return Answer(render("published", done=done), go=place("review") if done.clashes else "")

@@ -3,10 +3,11 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -20,6 +21,8 @@ from engram.memory.wording import content_of
 from engram.stores.session import Session
 from engram.text import first_few
 
+PAGE = 40
+Row = TypeVar("Row")
 _EXCERPT = 280
 _STARTS_WITH_A_WORD = re.compile(r"[a-z]+ ")
 
@@ -186,6 +189,29 @@ class Form(dict[str, str]):
         if self[name] not in allowed:
             raise UsageError(f"{name} is one of {', '.join(allowed)}, not {self[name][:40]!r}. Reload the page.")
         return self[name]
+
+
+@dataclass
+class Page(Generic[Row]):
+    rows: list[Row]
+    start: int
+    total: int
+    is_capped: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.start // PAGE
+
+
+def page_start(page: int, total: int) -> int:
+    """A page past the end is the last page."""
+    last_page = max(0, total - 1) // PAGE
+    return min(page, last_page) * PAGE
+
+
+def page_of(rows: list[Row], page: int) -> Page[Row]:
+    start = page_start(page, len(rows))
+    return Page(rows[start : start + PAGE], start, len(rows))
 
 
 class Answer(NamedTuple):

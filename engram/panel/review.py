@@ -1,14 +1,17 @@
 """The Review tab."""
 
+from collections.abc import Sequence
+
 from engram.app.conflicts import conflicted_stores, finish_stopped_merge
-from engram.app.editing import discard_invalid, lines_around, rewrite, work_text
+from engram.app.editing import discard_invalid, lines_around, rewrite, state_of, work_text
 from engram.app.first_steps import is_starting, needs_setup
 from engram.app.load import locked_note
 from engram.app.review import conflicts_in, discard_hand_edits, inbox, reject_part
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Request, Rewrite
 from engram.conflicts.unmerged import Unmerged, settle, unmerged_files
 from engram.errors import EngramError, explain
 from engram.index.library import Library
+from engram.memory.model import is_memory_path
 from engram.merge.parts import Choice
 from engram.panel.plans import preview_of
 from engram.panel.publishing import memory_branch
@@ -16,6 +19,7 @@ from engram.panel.rendering import Answer, Form, place, render
 from engram.panel.subjects import of_waiting
 from engram.panel.waiting import Waiting, conflict_row, count_of, find_waiting, rows_of
 from engram.stores.session import Session
+from engram.stores.store import Store
 from engram.text import BOM, in_style_of, normalised
 
 _PAGE = 50
@@ -46,7 +50,7 @@ def status(session: Session, form: Form) -> Answer:
 def _selected(rows: list[Waiting], form: Form) -> int | None:
     """A chosen row that has gone leaves nothing selected. `next` is only a wish, made before the last decision."""
     for position, row in enumerate(rows):
-        if row.key in (form["id"], form["next"]):
+        if row.key == form["id"] or form["next"] in row.keys:
             return position
     if form["id"] or not rows:
         return None
@@ -108,11 +112,11 @@ def reject(session: Session, form: Form) -> Answer:
 def _discard(waiting: Waiting) -> str:
     if waiting.problem:
         return f"Back to what was approved. Your text is kept in `{discard_invalid(waiting.store, waiting.name)}`."
-    edits: list[Change] = []
-    for request in of_waiting(waiting).requests:
-        if isinstance(request, Rewrite):
-            edits += request.changes
-    kept = discard_hand_edits(waiting.store, edits)
+    return discard(waiting.store, of_waiting(waiting).requests)
+
+
+def discard(store: Store, edits: Sequence[Request]) -> str:
+    kept = discard_hand_edits(store, [change for edit in edits if isinstance(edit, Rewrite) for change in edit.changes])
     if not kept:
         return "Back to what was approved."
     where = kept[0] if len(kept) == 1 else kept[0].parents[2]
@@ -131,13 +135,22 @@ def file_editor(session: Session, form: Form) -> Answer:
     text = work_text(waiting.store, waiting.name)
     if text is None:
         raise EngramError(f"{waiting.name} cannot be edited here. Reject it, or fix it in a shell.")
-    return Answer(render("file_editor", form=form, waiting=waiting, text=normalised(text)))
+    named = Form(form, memory=f"{waiting.store.scope}:{waiting.name}")
+    return Answer(render("file_editor", form=named, detail=waiting.detail, text=normalised(text), now=None))
 
 
 def save_file(session: Session, form: Form) -> Answer:
-    waiting = _invalid_as_seen(session, form)
-    rewrite(waiting.store, waiting.name, form["file"])
-    return Answer(messages=[f"Saved `{waiting.name}`. It is not approved yet."])
+    """The file may have been fixed, committed or changed meanwhile. What was typed then replaces it once it is seen."""
+    scope, _, path = form["memory"].partition(":")
+    store = session.store(scope)
+    now = work_text(store, path) if is_memory_path(path) else None
+    if now is None:
+        raise EngramError(f"{path} is not in the work tree now. Bring it back, and save again; your text stays here.")
+    if state_of(store, path) != form["seen"]:
+        seen = Form(form, seen=state_of(store, path))
+        return Answer(render("file_editor", form=seen, detail="", text=form["file"], now=normalised(now)), stale=True)
+    rewrite(store, path, form["file"])
+    return Answer(messages=[f"Saved `{path}`. It is not approved yet."])
 
 
 def _find(session: Session, form: Form) -> tuple[Waiting, Unmerged]:

@@ -29,7 +29,6 @@ from engram.git.address import with_hidden_password
 from engram.panel import approvals, connect, construct, graph, memories, publishing, review
 from engram.panel.approvals import dialog, preview, spread
 from engram.panel.connect import import_guidance, set_up, setup_preview, steps
-from engram.panel.memories import hook_reply
 from engram.panel.rendering import Answer, Form, Handler, render, sentence
 from engram.panel.review import editor, finish, settle_conflict
 from engram.stores.session import Session
@@ -47,7 +46,6 @@ _VIEWS: dict[str, Handler] = {
     "file": review.file_editor,
     "steps": steps,
     "setup": setup_preview,
-    "hook-reply": hook_reply,
     "conflict": editor,
     "memories": memories.tab,
     "provenance": memories.provenance,

@@ -1,4 +1,4 @@
-"""What a preview or an approval is about. It is looked up afresh for each call, so the page never names a file."""
+"""What a preview or an approval is about. It is looked up afresh for each call."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from engram.approval.requests import Archival, Candidate, Change, Request, Rewri
 from engram.errors import EngramError
 from engram.index.library import Library
 from engram.panel.rendering import Form, digest
-from engram.panel.waiting import Waiting, find_waiting
+from engram.panel.waiting import NoLongerWaits, Waiting, find_waiting
 from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
 
@@ -29,6 +29,18 @@ class Subject(NamedTuple):
     def version(self) -> str:
         return digest(self.requests)
 
+    @property
+    def memory(self) -> str:
+        """Of a hand edit of one file: what to edit instead, should that be committed meanwhile."""
+        first = self.requests[0]
+        if self.proposal or len(self.requests) > 1 or not isinstance(first, Rewrite) or not first.changes:
+            return ""
+        return f"{self.stores[0].scope}:{first.changes[0].path}"
+
+    def is_as_seen(self, form: Form) -> bool:
+        """If not, what was typed would overwrite a change that nobody has seen."""
+        return not form["version"] or self.version in (form["version"], form["accepted"])
+
 
 def of_waiting(waiting: Waiting) -> Subject:
     if not waiting.requests:
@@ -38,7 +50,12 @@ def of_waiting(waiting: Waiting) -> Subject:
 
 
 def _waiting(session: Session, form: Form) -> Subject:
-    return of_waiting(find_waiting(session, form["id"]))
+    try:
+        return of_waiting(find_waiting(session, form["id"]))
+    except NoLongerWaits:
+        if not form["memory"]:
+            raise
+        return _edit(session, Form(id=form["memory"]))
 
 
 def _new(session: Session, form: Form) -> Subject:
@@ -81,7 +98,4 @@ _FINDERS: dict[str, Callable[[Session, Form], Subject]] = {
 
 def find_subject(session: Session, form: Form) -> Subject:
     about = form.one_of("about", *_FINDERS)
-    subject = _FINDERS[about](session, form)
-    if form["version"] not in ("", subject.version):  # what was typed would overwrite a change that nobody has seen
-        raise EngramError("this was changed elsewhere after you opened it. Copy what you typed, and open it again.")
-    return subject
+    return _FINDERS[about](session, form)

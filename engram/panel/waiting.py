@@ -39,7 +39,14 @@ class Waiting(NamedTuple):
 
     @property
     def key(self) -> str:
-        first_of_part = self.part and self.part.requests[0]
+        return self._key_with(self.part and self.part.requests[0])
+
+    @property
+    def keys(self) -> list[str]:
+        """With the one that it had as a part, before the other parts were decided."""
+        return [self.key, *map(self._key_with, self.requests[: 0 if self.is_sum else 1])]
+
+    def _key_with(self, first_of_part: Request | None) -> str:
         return digest(self.kind, self.store.root, self.name, first_of_part)[:12]
 
     @property
@@ -68,11 +75,15 @@ def rows_of(session: Session, found: Inbox) -> list[Waiting]:
     return rows
 
 
+class NoLongerWaits(EngramError):
+    pass
+
+
 def find_waiting(session: Session, key: str) -> Waiting:
     for row in rows_of(session, inbox(session)):
         if row.key == key:
             return row
-    raise EngramError("this no longer waits: it was decided elsewhere, or its file has changed.")
+    raise NoLongerWaits("this no longer waits: it was decided elsewhere, or its file has changed.")
 
 
 def conflict_row(file: Unmerged) -> Waiting:
@@ -130,9 +141,7 @@ def _title(proposal: Proposal) -> str:
     if not proposal.requests:
         return proposal.id
     first = proposal.requests[0]
-    if len(proposal.requests) > 1:
-        return source_of(first) or _title_of(first)
-    return _title_of(first)
+    return source_of(first) or _title_of(first)
 
 
 def _title_of(request: Request) -> str:

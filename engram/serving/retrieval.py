@@ -64,7 +64,8 @@ def _add_matches(library: Library, selection: Selection, matches: Sequence[Match
         if added and added + len(group) > limit:
             continue
         for one in group[-limit:]:
-            selection.add(Piece(one, None, "matches the prompt"), within if added else None)
+            reason = "matches the prompt" if one.name == entry.name else f"prerequisite of {entry.memory.id}"
+            selection.add(Piece(one, None, reason), within if added else None)
 
 
 class _Scored(NamedTuple):

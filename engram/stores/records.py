@@ -237,6 +237,12 @@ def add_usage(store: Store, by_key: Mapping[str, Usage]) -> None:
         file.run(_FORGET_OLDEST, _MOST_ROWS)
 
 
+def rename_usage(store: Store, old_key: str, new_key: str) -> None:
+    with _usage_file(store, "BEGIN IMMEDIATE") as file:
+        for table in ("usage", "overrides"):
+            file.run(f"UPDATE OR REPLACE {table} SET key = ? WHERE key = ?", new_key, old_key)
+
+
 def usage_of(store: Store) -> dict[str, Usage]:
     """By each memory's key."""
     with _usage_file(store, "BEGIN") as file:

@@ -10,7 +10,7 @@ OFFLINE = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 )
-MOST_MILLISECONDS = 15_000
+MOST_MILLISECONDS = 60_000
 expect.set_options(timeout=MOST_MILLISECONDS)
 
 

@@ -1,5 +1,8 @@
 """What the browser tests do to a page, and to the store behind it."""
 
+import html
+import re
+
 from playwright.sync_api import expect
 
 from engram.app.save import read_batch, save
@@ -58,3 +61,13 @@ def approve_once_shown(page, text):
     expect(page.locator("[data-preview]:not([aria-busy])")).to_contain_text(text)
     press(page, "Control+Enter")
     expect_toast(page, "Committed")
+
+
+def try_out(page, kind, text):
+    page.get_by_label("What to try").select_option(kind)
+    page.get_by_label("Try a prompt").fill(text)
+
+
+def hidden_fields(page):
+    fields = re.findall(r'<input type="hidden" name="(\w+)" value="(.*?)">', page)
+    return {name: html.unescape(value) for name, value in fields}

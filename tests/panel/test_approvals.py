@@ -1,15 +1,10 @@
 """Approving, editing, rejecting and settling, over plain HTTP."""
 
-import html
 import json
 import re
 
+from tests.panel.driving import hidden_fields
 from tests.support import STORE, made_up, memory_file
-
-
-def hidden_fields(page):
-    fields = re.findall(r'<input type="hidden" name="(\w+)" value="(.*?)">', page)
-    return {name: html.unescape(value) for name, value in fields}
 
 
 def button_fields(page, label):
@@ -49,8 +44,8 @@ def test_a_batch_can_be_thinned_and_turned_into_an_update(project, panel):
     lines = "TYPE: rule | TEXT: Requests time out after 60 seconds.\nTYPE: rule | TEXT: Be brief."
     project.engram("save-session", lines, code=3)
     about = button_fields(panel.view("review"), "Edit")
-    assert 'value="update:wait"' in panel.view("change", **about)
-    approve(panel, about, {"0.target": "update:wait", "1.omit": "on"})
+    in_its_place = re.search(r'value="(update:wait:[^"]*)"', panel.view("change", **about))[1]
+    approve(panel, about, {"0.target": in_its_place, "1.omit": "on"})
     assert [entry["id"] for entry in project.data("list")["entries"]] == ["wait"]
     assert "60 seconds" in project.engram("show", "wait").stdout
     assert "Nothing waits" in panel.view("review")

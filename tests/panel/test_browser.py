@@ -19,7 +19,7 @@ def test_proposals_are_approved_edited_and_rejected_by_keyboard(project, visit):
 
     press(page, "j")
     expect(page.locator(".diff")).to_contain_text("배포는 화요일에만 한다.")
-    shown = page.locator(".diff .added").all_text_contents()
+    shown = [line[1:] for line in page.locator(".stored pre").text_content().split("\n")]
     press(page, "a")
     expect(page.locator("#count")).to_have_text("2")
     path = project.git("diff", "--name-only", start)
@@ -122,8 +122,10 @@ def test_memories_are_searched_read_archived_and_brought_back(project, visit):
 def test_the_prompt_box_says_what_would_load_and_why(project, visit):
     project.commit_memories(
         {
-            "rules/base.md": memory_file("base", "Tag every build."),
-            "rules/oauth.md": memory_file("oauth", "Rotate OAuth keys monthly.", fields="depends_on: [base]\n"),
+            "rules/base.md": memory_file("base", "Tag every build.", fields="applies_to: [ci/**]\n"),
+            "rules/oauth.md": memory_file(
+                "oauth", "Rotate OAuth keys monthly.", fields="depends_on: [base]\napplies_to: [auth/**]\n"
+            ),
             "rules/css.md": memory_file("css", "Colours come from the theme."),
         }
     )
@@ -131,6 +133,8 @@ def test_the_prompt_box_says_what_would_load_and_why(project, visit):
     page.get_by_label("Try a prompt").fill("rotate the oauth keys")
     expect(page.locator(".loaded a")).to_have_text(project.loaded("rotate the oauth keys"))
     expect(page.locator(".why")).to_contain_text(["prerequisite of oauth", "matches"])
+    page.get_by_label("Try a prompt").fill("take the colours from the theme")
+    expect(page.locator("section", has_text="in the chat already").locator("a")).to_have_text("css")
     assert "oauth" not in page.url
 
 
@@ -182,7 +186,8 @@ def test_settings_show_and_choose_their_layer(project, visit):
     row.get_by_label("load.limit").fill("3")
     press(page, "Enter")
     expect_toast(page, "the clone setting wins")
-    expect(row.get_by_label("load.limit")).to_have_value("5")
+    expect(row.get_by_label("load.limit")).to_have_value("3")
+    expect(row).to_contain_text("In force: 5")
     click(row, "Reset")
     expect(row.locator(".pill")).to_have_text("shared")
     values = project.data("config", "view")["settings"]

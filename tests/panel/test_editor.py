@@ -75,7 +75,7 @@ def test_fields_typed_into_the_text_move_to_their_own_controls(visit):
     editor = open_editor(visit("memories"), "n")
     text = editor.get_by_label("Text", exact=True)
     text.fill("Use the logger. | APPLIES_TO: src/** | FORBID: print")
-    expect(editor.locator(".diff .added").last).to_have_text("- Use the logger.")
+    expect(editor.locator(".diff .added").first).to_have_text("Use the logger.")
     text.blur()
     expect(text).to_have_value("Use the logger.")
     expect(editor.get_by_label("Applies to")).to_have_value("src/**")

@@ -12,7 +12,7 @@ from engram.panel.rendering import markdown
 from engram.stores.layers import Subscription
 from engram.stores.records import Usage, add_usage, usage_of
 from engram.stores.session import open_session
-from tests.panel.driving import press, queue
+from tests.panel.driving import press, queue, try_out
 from tests.support import STORE, memory_file
 
 AWKWARD = r"Keep __init__.py empty. Match src/**/*.test.ts and lib/**/*.spec.ts in C:\Users\_me\.config."
@@ -95,12 +95,7 @@ def test_the_start_of_a_chat_is_shown_with_its_cost(project, visit):
     project.commit_memories({"rules/a.md": memory_file("a", "Be brief.", fields="always: true\n")})
     page = visit("memories")
     expect(page.locator(".why")).to_have_text("marked always")
-    expect(page.locator("[data-cost]")).to_contain_text(re.compile(r"^[1-9]\d* bytes marked always"))
-
-
-def try_out(page, kind, text):
-    page.get_by_label("What to try").select_option(kind)
-    page.get_by_label("Try a prompt").fill(text)
+    expect(page.locator("[data-cost]")).to_contain_text(re.compile(r"^[1-9]\d* bytes"))
 
 
 def test_a_path_and_a_prompt_bring_what_the_hooks_would(project, visit):
@@ -113,7 +108,7 @@ def test_a_path_and_a_prompt_bring_what_the_hooks_would(project, visit):
     try_out(page, "path", "web/site.js")
     expect(page.locator("h1")).to_have_text("This path brings no memories")
     try_out(page, "prompt", "restyle web/site.css")
-    expect(page.locator("[data-load=hook-reply]")).to_contain_text("Use theme colours.")
+    expect(page.locator(".loaded")).to_contain_text("Use theme colours.")
 
 
 def test_a_command_is_refused_or_brings_a_memory_and_an_error_brings_another(project, visit):

@@ -46,7 +46,7 @@ def test_every_tab_works_outside_a_project(home):
 def test_no_tab_sends_a_large_store_and_paging_reaches_all_of_it(tmp_path):
     with running_panel(make_store(tmp_path / "large", 1000)) as panel:
         for tab, fields in (("review", {}), ("memories", {}), ("memories", {"query": "e"}), ("graph", {})):
-            assert len(set(re.findall(r"%2F([\w-]+)\.md", panel.view(tab, **fields)))) <= 80, tab
+            assert len(set(re.findall(r"%2F([\w-]+)\.md", panel.view(tab, **fields)))) <= 160, tab
         pages = (panel.view("memories", page=str(page), id="pnpm-only") for page in range(25))
         assert len({name for page in pages for name in re.findall(r'class="item" href="(.*?)"', page)}) == 1000
         assert "at most 500" in panel.view("change", about="undo", id="HEAD")

@@ -8,7 +8,7 @@ const TIME_TO_LOOK = 500; // milliseconds; longer than the gap in a double press
 
 export const dialog = document.getElementById("dialog");
 const confirmation = document.getElementById("confirm");
-let opened = null; // the view that the dialog shows, and what it was asked for with
+let opened = ""; // the dialog's HTML as the server sent it
 let unseenPlace = null; // of an item that changed while nobody was looking
 
 export function confirmed(question) {
@@ -21,6 +21,7 @@ export function confirmed(question) {
 }
 
 function showDialog(html) {
+  opened = html;
   dialog.innerHTML = html;
   draft.drop();
   if (!dialog.open) dialog.showModal();
@@ -33,24 +34,24 @@ function hideDialog() {
   dialog.close();
 }
 
-/** Resolves to whether it opened. What is typed before that must not act as shortcuts. */
+/** What is typed before that must not act as shortcuts. */
 async function openDialog(name, fields) {
   const answer = await whileBusy(call(`/view/${name}`, fields));
   if (answer.error) {
     toast(answer.error, "error");
     refresh();
-    return false;
+    return;
   }
-  opened = { name, fields };
   showDialog(answer.html);
-  return true;
 }
 
 /** The button shows that it is working, since a preview may wait for the network. */
 export async function openFrom(button, fields) {
   if (button.ariaBusy) return;
   button.ariaBusy = "true";
+  const slow = setTimeout(toast, 1500, "Waiting for an answer…", "hint");
   await openDialog(button.dataset.open, fields);
+  clearTimeout(slow);
   button.ariaBusy = null;
 }
 
@@ -59,9 +60,11 @@ export function onEdit(form) {
   if (form.querySelector("textarea")) draft.keep(opened, form);
 }
 
-export async function reopenDraft() {
+/** It needs nothing of the server, so what was typed comes back whatever has become of its subject. */
+export function reopenDraft() {
   const kept = draft.read();
-  if (!kept || !(await openDialog(kept.name, kept.fields))) return;
+  if (!kept?.html) return;
+  showDialog(kept.html);
   const form = dialog.querySelector("form");
   const changed = Object.entries(kept.values).filter(([name, value]) => fieldsOf(form)[name] !== value);
   setValues(form, Object.fromEntries(changed));
@@ -69,6 +72,7 @@ export async function reopenDraft() {
 }
 
 export async function closeDialog() {
+  if (dialog.querySelector("form[aria-busy]")) return; // what was sent cannot be called back
   if (!draft.read() || (await confirmed("Discard what you typed?"))) hideDialog();
 }
 
@@ -91,9 +95,25 @@ export function refreshUnasked() {
 
 const timeToLook = () => new Promise((resolve) => setTimeout(resolve, TIME_TO_LOOK));
 
+async function showingWork(source, work) {
+  const cancel = source.querySelector("[data-close]");
+  if (!cancel) return work;
+  const problem = source.querySelector("[data-problem]");
+  cancel.disabled = true;
+  problem.replaceChildren(Object.assign(document.createElement("span"), { className: "note", textContent: source.dataset.working ?? "" }));
+  const answer = await work;
+  cancel.disabled = false;
+  problem.replaceChildren();
+  return answer;
+}
+
 async function send(source, fields) {
-  const answer = await call(`/do/${source.dataset.do}`, fields);
   const inDialog = dialog.contains(source);
+  const answer = await showingWork(source, call(`/do/${source.dataset.do}`, fields));
+  if (answer.stale && answer.html) {
+    showDialog(answer.html);
+    return onEdit(dialog.querySelector("form"));
+  }
   if (inDialog && (answer.error || answer.stale)) {
     if (answer.stale) await catchUp(source);
     source.querySelector("[data-problem]").innerHTML = answer.error ?? answer.notices.join(" ");

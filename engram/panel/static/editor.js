@@ -48,6 +48,13 @@ async function preview(form) {
 
 const previewSoon = debounced(preview, 150);
 
+/** In a batch, the preview follows the memory that is being edited. */
+export function followInPreview(field) {
+  const sets = [...(field.form?.querySelectorAll("fieldset") ?? [])];
+  const kept = sets.filter((set) => !set.querySelector("[name$='.omit']:checked"));
+  if (sets.length > 1) field.form.querySelectorAll(".change")[kept.indexOf(field.closest("fieldset"))]?.scrollIntoView();
+}
+
 export function catchUp(form) {
   previewSoon.cancel();
   return preview(form);
@@ -84,6 +91,6 @@ export async function spreadFields(form) {
 /** A draft lasts as long as the browser's tab. */
 export const draft = {
   read: () => JSON.parse(sessionStorage.getItem("draft")),
-  keep: (opened, form) => sessionStorage.setItem("draft", JSON.stringify({ ...opened, values: fieldsOf(form) })),
+  keep: (html, form) => sessionStorage.setItem("draft", JSON.stringify({ html, values: fieldsOf(form) })),
   drop: () => sessionStorage.removeItem("draft"),
 };

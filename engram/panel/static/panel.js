@@ -2,7 +2,7 @@
 
 import { act, closeDialog, confirmed, dialog, onEdit, openFrom, refreshUnasked, reopenDraft } from "./actions.js";
 import { debounced, fieldsOf } from "./calls.js";
-import { spreadFields } from "./editor.js";
+import { followInPreview, spreadFields } from "./editor.js";
 import { onKey } from "./keys.js";
 import { noteSetting, saveSettings } from "./settings.js";
 import { currentTab, main, refresh, setTyped, show } from "./views.js";
@@ -61,6 +61,8 @@ for (const type of ["pointerover", "focusin"]) {
 }
 
 dialog.addEventListener("input", ({ target }) => onEdit(target.form));
+dialog.addEventListener("focusin", ({ target }) => followInPreview(target));
+dialog.addEventListener("cancel", (event) => event.preventDefault());
 dialog.addEventListener("change", async ({ target }) => {
   if (target.name.endsWith(".text") && (await spreadFields(target.form))) onEdit(target.form);
 });

@@ -57,7 +57,8 @@ function swap(tab, fresh) {
   }
   const focused = document.activeElement.id;
   main.querySelectorAll("[data-region]").forEach((old, at) => {
-    if (received.get(old) === received.get(parts[at]) || old.matches("[data-unsaved]")) return;
+    const isBeingTyped = old.matches("[data-unsaved]") && old.dataset.layer === parts[at].dataset.layer;
+    if (received.get(old) === received.get(parts[at]) || isBeingTyped) return;
     const { scrollTop } = old;
     const keepsPlace = parts[at].querySelector("[aria-current]") && old.firstElementChild?.href === parts[at].firstElementChild?.href;
     old.replaceWith(parts[at]);
