@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.app.subscribing import NO_CONSOLE, delete_memory
-from tests.support import ROOT
+from tests.support import ROOT, memory_file
 
 WORKFLOW = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.DOTALL)[1])
 STEPS = WORKFLOW["jobs"]["memory"]["steps"]
@@ -30,9 +30,11 @@ class Runner:
 
     def failed_steps(self, existing=""):
         clone = self.project.clone(self.folder / "checkout")
+        clone.git("checkout", "--quiet", "--detach", "origin/main")
+        clone.git("merge", "--quiet", "--no-ff", "--no-edit", "origin/work")
         env = {
             "PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}",
-            "RANGE": f"{self.project.git('rev-parse', 'main')}..{self.project.head()}",
+            "RANGE": re.search(r"\|\| '(.*)'", WORKFLOW["jobs"]["memory"]["env"]["RANGE"])[1],
             "RUNNER_TEMP": str(self.folder),
             "GITHUB_STEP_SUMMARY": str(self.folder / "summary"),
             "GITHUB_REPOSITORY": "acme/shop",
@@ -78,6 +80,13 @@ def test_an_earlier_comment_is_brought_up_to_date(runner):
     assert runner.failed_steps(existing="41\n") == []
     assert runner.read("calls") == "PATCH repos/acme/shop/issues/comments/41\n"
     assert runner.read("posted").startswith("<!-- engram diff -->")
+
+
+def test_a_rule_that_the_base_gained_after_the_branch_left_it_holds(runner):
+    runner.project.commit({"a.py": "eval(text)\n"})
+    runner.project.git("checkout", "main")
+    runner.project.commit_memories({"rules/eval.md": memory_file("eval", "No eval.", fields="forbid: [eval]\n")})
+    assert runner.failed_steps() == ["Check the code against the rules"]
 
 
 def test_no_expression_is_expanded_into_a_script():

@@ -1,7 +1,8 @@
 """Everything that a range of commits changes for agents."""
 
+import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from engram.app.snapshot import Snapshot, Version, snapshots
@@ -10,23 +11,31 @@ from engram.approval.requests import Change
 from engram.errors import EngramError, UsageError
 from engram.git.branches import default_branch
 from engram.git.changes import Span, messages_in, range_span, span_changes
+from engram.git.objects import Objects
 from engram.git.repo import Repo
+from engram.hosts.catalog import all_hosts
+from engram.hosts.installer import plan_of
+from engram.hosts.parts import Obsolete
 from engram.memory.fields import Reason
 from engram.memory.model import Memory, archive_reason, fold, local_path, original_path, subscription_of
 from engram.memory.parse import is_edited, without_checksum_lines
 from engram.memory.weakening import is_binding, weakenings
 from engram.rules.lines import waived_ids, waiving_trailers
+from engram.serving.source_marks import engram_lines, source_lines
 from engram.serving.start import LEAST_AUTOMATIC, is_automatic
 from engram.settings import READ_MODES, Settings, Value
 from engram.stores.layers import Subscription
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.text import BOM, decode_loosely
 
 _SHALLOW_ADVICE = "Run `git fetch --unshallow`, or in CI check out the full history (`fetch-depth: 0` on GitHub)."
 # These two run from the value that gives agents least.
 _WORDINGS = ("light", "balanced", "strict")
 _AMOUNTS = ("load.limit", "vector.enabled", "graph.enabled", "live_sync.enabled")
 
+_NO_HOOKS = "disableAllHooks"
+"""Claude Code's switch."""
 KINDS = ("added", "changed", "moved", "archived", "deleted")
 
 
@@ -93,7 +102,15 @@ def diff_report(session: Session, revisions: str) -> Report:
     comparison = Comparison(before, after)
     settings = _setting_changes(before.settings(), after.settings())
     subscriptions = _subscription_changes(before, after)
-    return Report(base, head, comparison.weakened(), waivers, settings, subscriptions, comparison.changes())
+    return Report(
+        base,
+        head,
+        _weakened_links(project, base, head) + comparison.weakened(),
+        waivers,
+        settings,
+        subscriptions,
+        comparison.changes(),
+    )
 
 
 def _span_of(project: Repo, revisions: str) -> Span:
@@ -114,6 +131,53 @@ def _span_of(project: Repo, revisions: str) -> Span:
     if is_shallow:
         raise EngramError(f"this clone is shallow, and lacks the commit where the two parted. {_SHALLOW_ADVICE}")
     raise EngramError(f"the two ends of {revisions} share no history. Compare a branch with the one that it left.")
+
+
+def _weakened_links(project: Repo, base: str, head: str) -> list[Weakened]:
+    """Without its link an agent gets no memory, and no command of its is refused."""
+    objects = Objects(project)
+
+    def entries(commit: str, path: str) -> set[str]:
+        file = objects.file(commit, path)
+        return _link_entries(decode_loosely(objects.read(file.blob, path))) if file else set()
+
+    titles: dict[str, list[str]] = {}
+    for host in all_hosts():
+        for part in plan_of(host, project.work_tree).parts:
+            if part.path.is_relative_to(project.work_tree) and not isinstance(part, Obsolete):
+                titles.setdefault(part.path.relative_to(project.work_tree).as_posix(), []).append(host.title)
+    weakened = []
+    for path, hosts in titles.items():
+        before, after = entries(base, path), entries(head, path)
+        if before - after or (before and _NO_HOOKS in after - before):
+            words = "changes Engram's link to" if after else "no longer links Engram to"
+            weakened.append(Weakened(path, path, not after, [Reason("link", words, list(dict.fromkeys(hosts)))]))
+    return weakened
+
+
+def _link_entries(text: str) -> set[str]:
+    """What a host's file says of Engram, so that a change to the rest of it is no change."""
+    try:
+        document = json.loads(text.removeprefix(BOM))
+    except ValueError:
+        lines = source_lines(text)
+        blocks = engram_lines(lines)
+        return {line.strip() for number, line in enumerate(lines) if number in blocks or "engram" in line.lower()}
+    entries = set(_entries_under("", document))
+    if isinstance(document, dict) and document.get(_NO_HOOKS):
+        entries.add(_NO_HOOKS)
+    return entries
+
+
+def _entries_under(key: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict) and not key.endswith("/engram"):
+        for name, inner in value.items():
+            yield from _entries_under(f"{key}/{name}", inner)
+        return
+    for item in value if isinstance(value, list) else [value]:
+        entry = f"{key} {json.dumps(item, sort_keys=True)}"
+        if "engram" in entry:
+            yield entry
 
 
 def _setting_changes(before: Settings, after: Settings) -> list[SettingChange]:

@@ -89,7 +89,7 @@ def add_edit_hints(session: Session, plan: Plan) -> None:
     for item in plan.items:
         memory = item.after
         if memory and isinstance(item.request, Rewrite):
-            item.hints = relations(content_of(memory), _others_like(library, memory))
+            item.hints = relations(content_of(memory), _others_like(library, memory), memory.is_imported)
 
 
 def closest(library: Library, item: MemoryChange) -> list[Entry]:

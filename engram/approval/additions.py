@@ -99,10 +99,10 @@ class Additions:
         if self._is_small:
             for memory_id, text in self._text_by_id.items():
                 texts[f"{memory_id}, in this batch"] = text
-        return [f"it may contradict {name}" for name, text in texts.items() if _contradicts(candidate.text, text)]
+        return [f"it may contradict {name}" for name, text in texts.items() if _contradicts(candidate, text)]
 
     def _hints(self, candidate: Candidate, near: list[Entry]) -> list[Relation]:
-        hints = relations(candidate.text, self._unanswered(candidate, near))
+        hints = relations(candidate.text, self._unanswered(candidate, near), bool(candidate.items("source_files")))
         if not self._is_small:
             return hints
         hinted = [hint.entry for hint in hints]
@@ -184,8 +184,8 @@ def _says(memory: Memory, wordings: set[str]) -> bool:
     return any(comparable(point.text) in wordings for point in points_of(content) if not point.lead_ins)
 
 
-def _contradicts(text: str, other: str) -> bool:
-    verdict = compare(text, other)
+def _contradicts(candidate: Candidate, other: str) -> bool:
+    verdict = compare(candidate.text, other, are_imported=bool(candidate.items("source_files")))
     if not verdict:
         return False
     kind, _ = verdict

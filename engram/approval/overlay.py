@@ -5,9 +5,10 @@ from functools import cached_property
 
 from engram.approval.soundness import by_name, names_private_memory
 from engram.errors import EngramError
+from engram.git.branches import LOCAL
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.model import ARCHIVE, Memory, fold, reference_key
+from engram.memory.model import ARCHIVE, Memory, fold, is_memory_path, reference_key
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 
@@ -115,7 +116,15 @@ class Overlay:
     def _unindexed_names(self) -> set[str]:
         archived = {reference_key(path) for path in self._committed_under(ARCHIVE)}
         invalid = {reference_key(problem.file) for problem in self.committed.invalid()}
-        return archived | invalid
+        return archived | invalid | self._names_on_the_memory_branch()
+
+    def _names_on_the_memory_branch(self) -> set[str]:
+        """It may have a colleague's memories that the current branch has not pulled yet."""
+        if not self.store.branch or self.store.ref or not self._objects:
+            return set()
+        tree = self.store.on_ref(LOCAL + self.store.branch).tree
+        arrived = self._objects.diff(self.store.tree, tree) if tree else []
+        return {reference_key(path) for path, old, _ in arrived if not old and is_memory_path(path)}
 
 
 def _are_namesakes(one: Memory, other: Memory) -> bool:

@@ -29,7 +29,7 @@ def entry_for(commit: str, changes: Sequence[Change], branch: str = "") -> dict[
 
 def append(store: Store, entry: dict[str, Any]) -> None:
     with record_path(store).open("a", encoding="ascii") as file:
-        file.write(f"\n{json.dumps(entry)}")  # a line torn by a crash must not take the next one with it
+        file.write(f"\n{json.dumps(entry)}\n")  # a line torn by a crash must not take the next one with it
 
 
 def digest(changes: Sequence[Change]) -> str:

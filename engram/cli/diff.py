@@ -127,10 +127,12 @@ def _fitting(entries: list[str], room: int) -> list[str]:
 
 
 def _summary(report: Report, weaker_settings: int) -> str:
-    dropped = sum(one.is_dropped for one in report.weakened)
+    rules = [one for one in report.weakened if one.reasons[0].kind != "link"]
+    dropped = sum(one.is_dropped for one in rules)
     alarms = [
+        (len(report.weakened) - len(rules), "link file", "weakened"),
         (dropped, "rule", "dropped"),
-        (len(report.weakened) - dropped, "rule", "weakened or reworded"),
+        (len(rules) - dropped, "rule", "weakened or reworded"),
         (weaker_settings, "setting", "weakened"),
         (len(report.waivers), "waiver", "added"),
     ]

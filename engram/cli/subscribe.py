@@ -13,7 +13,7 @@ from engram.cli.base import Reply, at_terminal, command, joined
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of
 from engram.cli.outcomes import styled
-from engram.errors import UsageError
+from engram.errors import FAILED_CHECK, UsageError
 from engram.memory.fields import is_enforced
 from engram.memory.parse import without_checksum_lines
 from engram.secrets.masking import mask_credentials
@@ -56,7 +56,7 @@ def subscribe_command(
     """Keep a copy of another repository's memories in this one.
 
     ORIGIN is the URL or path of a git repository, or with --update and --remove a subscription's name. With no
-    arguments it lists the subscriptions. Nothing updates by itself.
+    arguments it lists the subscriptions. Nothing updates by itself; `--update --dry-run` exits 4 if one is behind.
     """
     action = one_of(update=update, remove=remove)
     if (name or branch is not None) and (action or not origin):
@@ -74,7 +74,11 @@ def subscribe_command(
     else:
         revisions = [subscriber.subscribe(origin, name, branch)]
     decide = decider(accept_all, dry_run, show=lambda plans: preview(revisions, plans[0]))
-    return _reply(revisions, subscriber.propose(revisions, decide))
+    reply = _reply(revisions, subscriber.propose(revisions, decide))
+    behind = [revision.name for revision in revisions if revision.changes]
+    if update and dry_run and behind:
+        return reply._replace(exit_code=FAILED_CHECK, failure=f"behind its origin: {', '.join(behind)}")
+    return reply
 
 
 def _list_reply(listed: list[Listed]) -> Reply:

@@ -122,7 +122,7 @@ def _related_across(library: Library, ours: _Deltas, theirs: _Deltas) -> list[tu
         is_new = not smaller[entry.memory.path].old
         near = neighbours(library, f"{entry.memory.title}\n{text}")
         across = [other for other in near if other.store == entry.store and other.memory.path in only_in_larger]
-        for relation in relations(text, across):
+        for relation in relations(text, across, entry.memory.is_imported):
             if relation.kind == "contradiction" or (relation.kind == "duplicate" and is_new):
                 pairs.append((entry, relation))
     return pairs

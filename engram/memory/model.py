@@ -85,6 +85,10 @@ class Memory(NamedTuple):
         return fold(self.id)
 
     @property
+    def is_imported(self) -> bool:
+        return bool(self.items("source_files"))
+
+    @property
     def subscription(self) -> str:
         return subscription_of(self.path)
 

@@ -56,7 +56,7 @@ def _reference(entry: Entry) -> str:
 
 def contradiction_fix(library: Library, changed: Entry, kept: Entry, ours: str, theirs: str) -> str:
     content = content_of(changed.memory)
-    if len(statements_of(content)) < 2:
+    if len(statements_of(content)) < 2 and not changed.memory.is_imported:  # a section never goes on a guess
         return archive_command(library, changed, f"Contradicted by {_name_in(changed, kept)}.")
     correction = Candidate(changed.memory.type, theirs, update=changed.memory.id)
     # Without WAS the command asks. Under a lead-in, the other's sentence could come to mean its opposite.

@@ -117,7 +117,7 @@ def _duplicate_flaws(library: Library, pairs: list[Pair]) -> Iterator[Flaw]:
 def _related_statement(entry: Entry, other: Entry) -> str:
     """The statement of a memory that repeats or disputes another; failing that, all of its text."""
     content = content_of(entry.memory)
-    verdict = compare(content_of(other.memory), content)
+    verdict = compare(content_of(other.memory), content, entry.memory.is_imported and other.memory.is_imported)
     if not verdict:
         return content
     _, statement = verdict

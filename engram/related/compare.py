@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from engram.approval.lines import guess_type
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.markdown import bare
@@ -76,11 +77,26 @@ def same_point(first: frozenset[str], second: frozenset[str], share: float = _SA
     return shared > 1 or (shared == 1 and first == second)
 
 
-def compare(new: str, stored: str) -> tuple[str, str] | None:
-    """`duplicate` or `contradiction`, with the stored sentence concerned. Sharing a topic is neither."""
+def compare(new: str, stored: str, are_imported: bool = False) -> tuple[str, str] | None:
+    """`duplicate` or `contradiction`, with the stored sentence concerned. Sharing a topic is neither.
+
+    Two imported sections are full of labels and notes that look alike, so only their orders can contradict.
+    """
     ours, theirs = statements_of(new), statements_of(stored)
+    verdict = _verdict(ours, theirs)
+    if not are_imported or not verdict or verdict[0] != "contradiction":
+        return verdict
+    among_orders = _verdict(_orders(ours), _orders(theirs), is_long=min(len(ours), len(theirs)) > _SHORT)
+    return among_orders if among_orders and among_orders[0] == "contradiction" else None
+
+
+def _orders(statements: list[Statement]) -> list[Statement]:
+    return [one for one in statements if guess_type(one.sentence) == "rule"]
+
+
+def _verdict(ours: list[Statement], theirs: list[Statement], is_long: bool = False) -> tuple[str, str] | None:
     share = _SAME_POINT_IN_LONG_TEXTS
-    if min(len(ours), len(theirs)) <= _SHORT:
+    if min(len(ours), len(theirs)) <= _SHORT and not is_long:
         share = _SAME_POINT
         rival = _rival_choice(ours, theirs)
         if rival:
@@ -201,13 +217,13 @@ def neighbours(library: Library, text: str) -> list[Entry]:
     return library.fetch(list(best))
 
 
-def relations(text: str, entries: list[Entry]) -> list[Relation]:
+def relations(text: str, entries: list[Entry], is_imported: bool = False) -> list[Relation]:
     found = []
     for entry in entries:
         if _builds_on(text, entry.memory.title):
             found.append(Relation("prerequisite", entry, entry.memory.title))
             continue
-        verdict = compare(text, content_of(entry.memory))
+        verdict = compare(text, content_of(entry.memory), is_imported and entry.memory.is_imported)
         if verdict:
             kind, sentence = verdict
             found.append(Relation(kind, entry, sentence))

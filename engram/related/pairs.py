@@ -40,7 +40,7 @@ def related_pairs(library: Library, handles: Sequence[Handle]) -> list[Pair]:
         later, *earlier = library.fetch([handles[position] for position in (second, *partners)])
         text = content_of(later.memory)
         for entry in earlier:
-            verdict = compare(text, content_of(entry.memory))
+            verdict = compare(text, content_of(entry.memory), later.memory.is_imported and entry.memory.is_imported)
             if verdict:
                 kind, _ = verdict
                 pairs.append(Pair(kind, entry, later))

@@ -35,7 +35,7 @@ def _lines_of_record(store: Store) -> list[bytes]:
 
 def _entry_in(line: bytes) -> dict[str, Any] | None:
     try:
-        entry = json.loads(line)
+        entry, _ = json.JSONDecoder().raw_decode(line.decode())  # whatever was appended to a line with no end
     except (ValueError, RecursionError):
         return None
     match entry:

@@ -374,3 +374,20 @@ def test_a_clash_with_main_is_a_conflict_in_review(merged, host, one, answer, co
 
 def test_the_default_branch_cannot_be_the_memory_branch(one):
     assert "default branch" in one.engram("config", "set", "commit.branch", "main", code=2).stderr
+
+
+def test_a_new_clone_names_what_waits_on_the_remote(host, one):
+    one.add("upload")
+    one.publish()
+    again = host.member("again")
+    again.git("config", "user.email", "one@example.com")
+    assert "upload" in again.engram("status").stdout
+
+
+def test_a_new_memory_does_not_take_the_name_of_a_colleagues_that_is_not_pulled_yet(host, one, two):
+    two.add("upload")
+    two.publish()
+    host.merge()
+    one.add("export")
+    one.publish()
+    assert one.save("Scan each file. | TITLE: upload").startswith("upload-")
