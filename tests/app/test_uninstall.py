@@ -11,7 +11,7 @@ from engram.errors import EngramError
 from engram.stores.profiles import known_workspaces
 from engram.text import in_style_of, normalised
 from tests.support import STORE, Project
-from tests.test_release_1 import unpack_release
+from tests.test_releases import RELEASES, unpack_release
 
 THEIR_FILES = {
     "AGENTS.md": "\ufeff# Ours\r\n\r\nBe brief.",
@@ -192,7 +192,7 @@ def test_the_home_folder_is_no_project(home):
 
 
 def test_what_the_first_release_installed_goes_too(repository, tmp_path):
-    release = unpack_release(tmp_path)
+    release = unpack_release(tmp_path, RELEASES["format 1"])
     with_their_files(repository)
     before = files_in(repository.path)
     for command in (
