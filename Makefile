@@ -36,4 +36,5 @@ docs: $(VENV)/installed
 	$(BIN)/python docs/generate.py
 
 bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks.usual
 	$(BIN)/python -m benchmarks.speed

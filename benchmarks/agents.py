@@ -13,7 +13,7 @@ from benchmarks.stores import ROUTING, read_jsonl
 from benchmarks.timing import Timing, in_starts, peak_megabytes, run
 
 HOOK = ["engram", "agent-hook", "--host", "claude"]
-_WHOLE_START = ("--room", "100000")  # in one reply, what the host's ten start hooks give
+_WHOLE_START = ("--room", "100000")  # all of it in one reply
 _TURNS_A_CHAT = 4
 _MOST_PROMPTS = 40
 _VAGUE_PROMPT = {"hook_event_name": "UserPromptSubmit", "prompt": "the basket sum is a penny off"}
@@ -104,7 +104,8 @@ def _mean_in_chats(store: Path, events: list[dict]) -> Timing:
     for number, event in enumerate(events):
         if number % _TURNS_A_CHAT == 0:
             start = _start(store)
-            if "additionalContext" not in hook_output(store, start, *_WHOLE_START):
+            said = hook_output(store, start, *_WHOLE_START)
+            if "additionalContext" not in said and not (store / ".claude/rules/engram-context.md").exists():
                 raise RuntimeError("a chat started with nothing")
         calls.append({"session_id": start["session_id"], "cwd": str(store)} | event)
     return in_starts(lambda number: _seconds(store, calls[number]), len(calls), statistics.fmean)
@@ -138,10 +139,14 @@ def hook_rows(store: Path, routing: str) -> Iterator[tuple[str, Timing]]:
     yield f"Tool hook, warm, {routing}: mean", for_tools
 
 
+def prompt_row(store: Path) -> Timing:
+    return _mean_in_chats(store, _prompts())
+
+
 def warm_prompts(store: Path) -> Timing:
     with Server(store) as server:
         server.warmed()
-        return _mean_in_chats(store, _prompts())
+        return prompt_row(store)
 
 
 def _handshake(store: Path) -> float:

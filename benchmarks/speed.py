@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import agents, commands, features, intake, long_texts, panel, peers, reading, writing
 from benchmarks.stores import make_store
-from benchmarks.timing import BARE, in_starts, run, sealed_home
+from benchmarks.timing import BARE, in_starts, print_table, run, sealed_home
 
 # In the order that they run: later parts add to the store.
 PARTS = {
@@ -28,7 +28,7 @@ PARTS = {
 _LARGEST = dict.fromkeys(("profile", "peers", "model", "large", "commands", "intake"), 10_000) | {"texts": 100}
 
 
-def measure(scratch: Path, size: int, parts: list[str], table: dict[str, dict[int, str]]) -> None:
+def measure(scratch: Path, size: int, parts: list[str], table: dict[str, dict[str, str]]) -> None:
     store = make_store(scratch / f"store-{size}", size)
     for part in parts:
         if size > _LARGEST.get(part, size):
@@ -37,7 +37,7 @@ def measure(scratch: Path, size: int, parts: list[str], table: dict[str, dict[in
         if part == "model":
             run(["engram", "rebuild-index"], store)
         for name, timing in PARTS[part](store, size):
-            table.setdefault(name, {})[size] = str(timing)
+            table.setdefault(name, {})[f"{size:,}"] = str(timing)
             print(f"{size:>7,}  {name}: {timing}", file=sys.stderr)
 
 
@@ -47,14 +47,12 @@ def main() -> None:
     parser.add_argument("--only", default=",".join(part for part in PARTS if part != "commands"), help=", ".join(PARTS))
     options = parser.parse_args()
     sizes = [int(size) for size in options.sizes.split(",")]
-    table: dict[str, dict[int, str]] = {}
+    table: dict[str, dict[str, str]] = {}
     with sealed_home() as scratch:
         print(f"F = {in_starts(lambda _: run(BARE, scratch), 21).seconds * 1000:.1f} ms\n")
         for size in sizes:
             measure(scratch, size, [part for part in PARTS if part in options.only.split(",")], table)
-    print(f"| Operation | {' | '.join(f'{size:,}' for size in sizes)} |\n|{'---|' * (len(sizes) + 1)}")
-    for name, cells in table.items():
-        print(f"| {name} | {' | '.join(cells.get(size, '') for size in sizes)} |")
+    print_table(table)
 
 
 if __name__ == "__main__":

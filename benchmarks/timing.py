@@ -97,6 +97,13 @@ def in_starts(
     return Timing(summary(seconds), summary(seconds) / statistics.median(bare))
 
 
+def print_table(table: dict[str, dict[str, str]]) -> None:
+    columns = list(dict.fromkeys(column for cells in table.values() for column in cells))
+    print(f"| Operation | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for name, cells in table.items():
+        print(f"| {name} | {' | '.join(cells.get(column, '') for column in columns)} |")
+
+
 def time_command(
     command: Sequence[str], folder: Path, stdin: str = "", runs: int = 9, codes: Sequence[int] = (0,)
 ) -> Timing:

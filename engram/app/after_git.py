@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.live_context import refresh_live_context
-from engram.app.reindex import warm
 from engram.cache import KeyValueCache, file_mark
 from engram.git.repo import Repo
 from engram.index.library import Library
@@ -27,6 +25,9 @@ class _Merge(NamedTuple):
 
 def catch_up(session: Session, hook: str, arguments: list[str]) -> Iterator[str]:
     """Says which memories arrived, and then fills the caches, so that a failure there hides no news."""
+    from engram.app.live_context import refresh_live_context
+    from engram.app.reindex import warm  # a commit needs none of it
+
     if not session.project:
         return
     if hook == "post-checkout" and session.project.unfinished_operation():

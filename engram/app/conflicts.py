@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from engram.app.profiles import list_profiles, merge_profiles, profile_store
-from engram.app.sync import UNATTENDED_SECONDS, sync
+from engram.app.profiles import list_profiles, profile_store
 from engram.conflicts.unmerged import Unmerged, settle_safe, stopped_merge, undecided
 from engram.stores.session import Session
 from engram.stores.store import Store
@@ -65,6 +64,8 @@ def finish_stopped_merge(session: Session, store: Store) -> list[str]:
         return []
     if resume[0] == "profile":
         return _finish_profile_merge(session, source=resume[1], target=resume[2])
+    from engram.app.sync import UNATTENDED_SECONDS, sync  # `status` only looks
+
     done = sync(session, UNATTENDED_SECONDS)
     return [f"Merged, and in step with {done.remote}.", *done.remarks, *done.notices]
 
@@ -78,6 +79,8 @@ def _left_to_git(store: Store) -> list[str]:
 
 def _finish_profile_merge(session: Session, source: str, target: str) -> list[str]:
     lines = []
+    from engram.app.copying import merge_profiles  # `status` only looks
+
     for outcome in merge_profiles(session, source, target, force=False, dry_run=False):
         if outcome.is_waiting:
             lines.append(f"Queued: {outcome.cause}.")

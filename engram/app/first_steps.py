@@ -1,23 +1,14 @@
 """What a project needs before its agents have memory, and the one thing most worth doing next."""
 
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from engram.app.conflicts import conflicted_stores
 from engram.app.git_hooks import has_driver, hook_states
 from engram.app.link import installed_hosts, is_home, linked_hosts
-from engram.app.review import conflicts_in
 from engram.app.status import Status
-from engram.conflicts.unmerged import stopped_merge
+from engram.conflicts.unmerged import stopped_merge, unmerged_files
 from engram.hosts.host import Host
 from engram.index.library import Library
-from engram.memory.guidance import is_read_by_a_host
-from engram.serving.references import with_imports
-from engram.serving.source_marks import line_keys
-from engram.sources.finding import SourceChoice, find_sources
-from engram.sources.imported import Imported
-from engram.sources.sections import extract
-from engram.sources.source import Source
 from engram.stores.session import Session
 from engram.text import first_few
 
@@ -37,7 +28,9 @@ def needs_setup(session: Session) -> bool:
     """A save starts a store too, but only `init` adds the files that git needs for it."""
     if not session.project or not session.workspaces or is_home(session):
         return False
-    return not any(store.blob(".gitattributes") for store in session.workspaces)
+    return not any(
+        (store.root / ".gitattributes").is_file() or store.blob(".gitattributes") for store in session.workspaces
+    )
 
 
 def is_starting(session: Session) -> bool:
@@ -54,6 +47,8 @@ def first_steps(session: Session) -> FirstSteps:
 
 
 def guidance_files(session: Session) -> list[str]:
+    from engram.sources.finding import SourceChoice, find_sources  # `status` needs none of it
+
     return [source.file for source in find_sources(session, SourceChoice()) if not source.skipped]
 
 
@@ -75,7 +70,7 @@ class Step(NamedTuple):
 def next_step(session: Session, state: Status) -> Step | None:
     """What blocks other work comes first, then what waits, then what is not set up."""
     merging = conflicted_stores(session)
-    if conflicts_in(merging) or any(map(stopped_merge, merging)):
+    if any(unmerged_files(store) or stopped_merge(store) for store in merging):
         return Step("engram resolve-conflicts", "settles the memories that a merge left in conflict")
     if any(store.locked for store in state.stores):
         return Step("git-crypt unlock", "makes the encrypted memories readable in this clone")
@@ -98,40 +93,9 @@ def next_step(session: Session, state: Status) -> Step | None:
     return _link_step(session) or (None if has_memories else _import_step(session))
 
 
-class Unread(NamedTuple):
-    """Guidance that a linked agent's host does not give it, and that an import would."""
-
-    host: Host
-    files: list[str]
-
-
-def unread_guidance(session: Session) -> list[Unread]:
-    """Keeping one's files is a finished set-up, so this is the only reason to offer an import."""
-    hosts = [host for host in linked_hosts(session) if host.instruction_files(session.root)]
-    if not hosts or any(Imported(session, store).files() for store in session.workspaces):
-        return []  # whoever has imported before may have left files out on purpose
-    found = [one for one in find_sources(session, SourceChoice()) if not one.skipped and is_read_by_a_host(one.file)]
-    unread = [Unread(host, _unread_by(session, host, found)) for host in hosts]
-    return [one for one in unread if one.files]
-
-
-def _unread_by(session: Session, host: Host, sources: list[Source]) -> list[str]:
-    own = host.instruction_files(session.root)
-    names = {PurePosixPath(file).name for file in own}
-    read = [one for one in sources if PurePosixPath(one.file).name in names or f"{host.folder}/" in one.file]
-    if host.follows_imports:
-        imported = with_imports(session, [one.file for one in read])
-        read = [one for one in sources if one.file in imported]
-    known = set().union(*(line_keys(one.text) for one in read))
-    unread = []
-    for source in sources:
-        sections = extract(source).sections if source not in read and not source.reach.is_manual else []
-        if any(not line_keys(section.candidate.text) <= known for section in sections):
-            unread.append(source.file)
-    return unread
-
-
 def _import_step(session: Session) -> Step | None:
+    from engram.app.unread import unread_guidance  # brings in the import
+
     for host, files in unread_guidance(session):
         return Step("engram take-control", f"gives {host.title} {first_few(files, 3)}, which it does not read")
     return None

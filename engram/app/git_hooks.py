@@ -1,5 +1,7 @@
 """Installing the git hooks and the merge driver beside whatever hooks a repository already has."""
 
+from __future__ import annotations
+
 import os
 import re
 import shlex
@@ -11,15 +13,19 @@ import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
-
-import yaml
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import engram
 from engram.errors import EngramError
 from engram.git.repo import Repo, hooks_folder, local_setting, remove_local_section, set_local_setting
 from engram.hosts.installer import FileChange, change_of, write_files
+from engram.lazy import OnFirstUse
 from engram.text import BOM, decode_loosely, did, in_style_of, normalised, read_exactly, write_whole
+
+if TYPE_CHECKING:
+    import yaml
+else:
+    yaml = OnFirstUse("yaml")
 
 HOOKS = ("pre-commit", "pre-merge-commit", "post-commit", "post-merge", "post-rewrite", "post-checkout")
 _OURS = "engram-managed-hook"

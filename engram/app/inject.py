@@ -61,13 +61,6 @@ class ToolUse(NamedTuple):
         return "\n".join([self.command or " ".join(self.paths), self.error])
 
 
-def chat_of(session: Session, name: str, reader: str = "") -> Chat:
-    for store in session.stores:
-        if store.tree:
-            return Chat(store.state_dir, name, reader)
-    return Chat.unrecorded()
-
-
 class Injector:
     """Answers one event of one chat. Use it in a `with` block: what it sent is noted only if the block succeeds."""
 

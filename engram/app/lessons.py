@@ -8,9 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
-
-import filelock
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram import __version__
 from engram.approval.lines import candidate_line
@@ -23,6 +21,7 @@ from engram.hosts.transcripts import Transcript
 from engram.index.library import Library
 from engram.index.patterns import possible_patterns
 from engram.index.terms import terms_of
+from engram.lazy import OnFirstUse
 from engram.memory.naming import fingerprint
 from engram.memory.points import points_of
 from engram.memory.wording import content_of
@@ -37,6 +36,11 @@ from engram.sources.lessons import Lesson, Met, by_error, chat_count, how_often,
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
 from engram.text import counted, decode_loosely, letters_of, write_whole
+
+if TYPE_CHECKING:
+    import filelock
+else:
+    filelock = OnFirstUse("filelock")
 
 PROPOSED = "learnt-lessons"
 """A record of the lessons that were proposed, so that none is again, whatever the person did with it."""

@@ -6,21 +6,25 @@ The agent's shell may stand anywhere, so its folder decides only between the wor
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from engram.app.inject import Injector, ToolUse, chat_of
-from engram.app.learn import learn_from_prompt, learn_in_background, waiting_notice
-from engram.app.own_files import OwnFiles
 from engram.app.refusals import command_refusal, edit_refusal
-from engram.app.turns import Turn
 from engram.git.discovery import work_tree_around
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, CHAT_END, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
 from engram.hosts.host import Host, mentions
 from engram.index.database import hurried
+from engram.lazy import OnFirstUse
 from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.stores.records import Chat, Work
 from engram.stores.session import Session, open_session
+
+# A refusal needs none of these.
+if TYPE_CHECKING:
+    from engram.app import inject, learn, own_files, turns
+else:
+    inject, learn = OnFirstUse("engram.app.inject"), OnFirstUse("engram.app.learn")
+    own_files, turns = OnFirstUse("engram.app.own_files"), OnFirstUse("engram.app.turns")
 
 _OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram doctor --fix`."
 _CHAIN = "chain checked for"
@@ -54,8 +58,11 @@ class Responder:
         self._event = event
         self._room = room
         self._work = work
-        has_own_turn = event.is_from_subagent and "SubagentStop" in event.hooks
-        self._turn = Turn(session, work, event.reader if has_own_turn else "")
+
+    @cached_property
+    def _turn(self) -> "turns.Turn":
+        has_own_turn = self._event.is_from_subagent and "SubagentStop" in self._event.hooks
+        return turns.Turn(self._session, self._work, self._event.reader if has_own_turn else "")
 
     def respond(self) -> Response:
         with hurried(), self._work:  # the host gives up on a hook that is late
@@ -66,7 +73,7 @@ class Responder:
         if kind == TURN_END:
             return self._at_turn_end()
         if kind == CHAT_END:
-            learn_in_background(self._session)
+            learn.learn_in_background(self._session)
             return Response()
         if kind == BEFORE_TOOL:
             return self._before_tool()
@@ -80,11 +87,11 @@ class Responder:
             return Response(self._for_prompt())
         return Response(self._after_tool())
 
-    def _injector(self, session: Session, kept_back: int = 0) -> Injector:
+    def _injector(self, session: Session, kept_back: int = 0) -> "inject.Injector":
         chat = chat_of(session, self._event.chat, self._reader)
         chat.prompt = self._event.prompt_id
-        own_files = OwnFiles(session, self._host, self._event.skips_instruction_files)
-        return Injector(session, chat, own_files.lines_for, self._room - kept_back)
+        files = own_files.OwnFiles(session, self._host, self._event.skips_instruction_files)
+        return inject.Injector(session, chat, files.lines_for, self._room - kept_back)
 
     @cached_property
     def _reader(self) -> str:
@@ -126,7 +133,7 @@ class Responder:
 
         return _OUTDATED_LINK if has_outdated_hooks(self._host, self._session.root) else ""
 
-    def _begin(self, injector: Injector) -> None:
+    def _begin(self, injector: "inject.Injector") -> None:
         injector.begin()
         if injector.is_silent or not self._host.live_file(injector.session.root):
             return
@@ -137,7 +144,7 @@ class Responder:
         parent = injector.chat.of_reader("") if event.is_from_subagent else None
         take_account_of_file(injector, self._host, None if event.skips_instruction_files else started_in, parent)
 
-    def _catch_up(self, injector: Injector) -> None:
+    def _catch_up(self, injector: "inject.Injector") -> None:
         """Makes up for what happens with no event: a summary, a rewind, or a start that no hook was told of."""
         event = self._event
         chat = injector.chat
@@ -169,7 +176,7 @@ class Responder:
 
     def _learn(self) -> str:
         chat = chat_of(self._session, self._event.chat, self._event.reader)
-        remark = learn_from_prompt(self._session, chat, self._event.task)
+        remark = learn.learn_from_prompt(self._session, chat, self._event.task)
         chat.close(keep=True)
         return remark
 
@@ -254,10 +261,17 @@ class Responder:
         if complaint:
             return Response(complaint=complaint)
         if self._host.has_transcripts and "SessionEnd" not in event.hooks:  # any turn may be the chat's last
-            learn_in_background(self._session)
+            learn.learn_in_background(self._session)
         if event.shows_messages and not event.is_from_subagent:
-            return Response(message=waiting_notice(self._session))
+            return Response(message=learn.waiting_notice(self._session))
         return Response()
+
+
+def chat_of(session: Session, name: str, reader: str = "") -> Chat:
+    for store in session.stores:
+        if store.tree:
+            return Chat(store.state_dir, name, reader)
+    return Chat.unrecorded()
 
 
 def _changing_edits(event: Event) -> list[Edit]:
@@ -270,12 +284,12 @@ def _changing_edits(event: Event) -> list[Edit]:
     return edits
 
 
-def action_of(root: Path, event: Event) -> ToolUse:
+def action_of(root: Path, event: Event) -> "inject.ToolUse":
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
     edits = _changing_edits(event)
     written = "\n".join(edit.written for edit in edits)
     folder = inside(root, event.folder, "") or ""
-    return ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)
+    return inject.ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)
 
 
 def reader_of(session: Session, event: Event) -> str:

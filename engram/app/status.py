@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from engram.app.editing import work_text
 from engram.app.load import locked_count, start_cost, start_pack
-from engram.app.memory_branch import unpublished, waiting_on_the_remote
 from engram.approval.preview import change_summary, request_summary, visible
 from engram.approval.queue import Proposal, queued
 from engram.approval.record import lost_approvals
@@ -112,6 +110,8 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
     waiting, offered = [], []
     if store.prefix and session.settings.text("commit.branch"):
         memory_branch = session.settings.text("commit.branch")
+        from engram.app.memory_branch import unpublished, waiting_on_the_remote  # brings in the gate
+
         waiting, offered = unpublished(store), waiting_on_the_remote(store, memory_branch)
     edited = store.edited_paths()
     return StoreStatus(
@@ -248,6 +248,8 @@ def edit_texts(store: Store, paths: list[str]) -> dict[str, str]:
     """By path, what the first few hand edits add. They have passed no check yet."""
     texts = {}
     for path in paths[:_MOST_EDITS]:
+        from engram.app.editing import work_text  # brings in the gate
+
         edited = work_text(store, path)
         if edited is not None:
             with suppress(EngramError):  # the committed file is no text, and is listed as invalid

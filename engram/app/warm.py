@@ -21,6 +21,7 @@ class Warmth:
     def warm_up(self) -> None:
         """It opens no index: building one here would hold on to that memory for the whole chat."""
         with suppress(Exception):  # the first call meets the same failure, and reports it
+            import_module("engram.app.inject")
             model = installed_model(open_session(self.folder, self.profile).settings)
             if model:
                 import_module("engram.serving.embedder").embedder(model).embed("warm up")

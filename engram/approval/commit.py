@@ -10,9 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import filelock
+from typing import TYPE_CHECKING, Any
 
 from engram.approval import record
 from engram.approval.queue import dequeue
@@ -30,9 +28,15 @@ from engram.git.commits import (
 )
 from engram.git.objects import EMPTY_TREE, Delta, Objects
 from engram.git.repo import GitError, Repo
+from engram.lazy import OnFirstUse
 from engram.memory.model import original_path
 from engram.stores.store import Store, is_project_path
 from engram.text import read_json, write_whole
+
+if TYPE_CHECKING:
+    import filelock
+else:
+    filelock = OnFirstUse("filelock")
 
 _WAIT_SECONDS = 120
 _MOST_PATHS_BY_NAME = 100

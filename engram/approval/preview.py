@@ -1,14 +1,15 @@
 """What a change would write, as lines and as data, the same for the CLI, MCP and the panel."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from difflib import unified_diff
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from engram.approval.change import Answer, MemoryChange
-from engram.approval.gate import Outcome, Rerun
 from engram.approval.lines import candidate_line
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.memory.fields import FIELDS
@@ -20,6 +21,9 @@ from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title, witho
 from engram.related.compare import Relation
 from engram.stores.store import Store
 from engram.text import cut, normalised
+
+if TYPE_CHECKING:
+    from engram.approval.gate import Outcome, Rerun
 
 _LONGEST_SUMMARY = 160
 HINT_WORDS = {

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from engram.approval.requests import Change
 from engram.git.history import blobs_on_branches, off_branch
+from engram.git.repo import one_a_line
 from engram.memory.model import is_memory_path
 from engram.stores.approvals import CLOCK_SLACK, body_lines, lines_of, record_entries, record_path
 from engram.stores.store import Store
@@ -63,8 +64,8 @@ def lost_approvals(store: Store) -> list[LostApproval]:
 
 
 def _on_no_branch(store: Store, commits: set[str]) -> set[str]:
-    objects = store.objects()
-    present = {commit for commit in commits if objects.has(commit)}
+    listing = ("rev-list", "--no-walk", "--ignore-missing", "--stdin")
+    present = set(store.repo.run(*listing, stdin=one_a_line(commits)).split())
     pruned = commits - present
     return pruned | off_branch(store.repo, present)
 

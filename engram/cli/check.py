@@ -2,10 +2,10 @@
 
 import click
 
-from engram.app.before_commit import verify_change, verify_stores
 from engram.app.check import check_lines
 from engram.app.load import require_unlocked
 from engram.app.refusals import check_command_line
+from engram.app.verify import verify_change, verify_stores
 from engram.cli.base import Reply, command
 from engram.cli.options import flag, one_of, scope_argument
 from engram.errors import FAILED_CHECK

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import click
 
+from engram.app.copying import clone_as_candidates, clone_memory, merge_profiles
 from engram.app.profiles import (
-    clone_as_candidates,
-    clone_memory,
     create_profile,
     drop_workspace,
     list_profiles,
     list_workspaces,
     make_default_profile,
-    merge_profiles,
     pin_profile,
     profile_in_use,
     remove_profile,

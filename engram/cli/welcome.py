@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 import click
 
-from engram.app.first_steps import unlinked_agents, unread_guidance
+from engram.app.first_steps import unlinked_agents
 from engram.app.init import UNIGNORE, ignoring_rule, stop_ignoring
 from engram.app.lessons import learn
 from engram.app.link import is_home, link
 from engram.app.load import locked_note
 from engram.app.take_control import Import, drop_queued_reimport, plan_import, propose_imports
+from engram.app.unread import unread_guidance
 from engram.approval.decision import WORD_ANSWERS
 from engram.approval.plan import Plan
 from engram.approval.preview import visible

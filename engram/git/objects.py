@@ -3,19 +3,24 @@
 Only the object database is opened: a whole `pygit2.Repository` fails on reftable, split-index and sparse repositories.
 """
 
+from __future__ import annotations
+
 import io
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-import pygit2
-from pygit2.enums import FileMode
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram.errors import EngramError
 from engram.git.filters import Attributes, BlobAt, filter_name, smudged, write_cleaned
 from engram.git.repo import Repo, one_a_line, run_git
+from engram.lazy import OnFirstUse
 from engram.text import exact_bytes, exact_text
+
+if TYPE_CHECKING:
+    import pygit2
+else:
+    pygit2 = OnFirstUse("pygit2")
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _MANY_BLOBS = 5000
@@ -36,15 +41,19 @@ class Delta(NamedTuple):
     new: File | None
 
 
-def _mode_in_place_of(entry: pygit2.Object | None) -> FileMode:
+def _mode_in_place_of(entry: pygit2.Object | None) -> pygit2.enums.FileMode:
     """A file that is written anew stays executable if it was."""
-    if entry is not None and entry.filemode == FileMode.BLOB_EXECUTABLE:
-        return FileMode.BLOB_EXECUTABLE
-    return FileMode.BLOB
+    if entry is not None and entry.filemode == pygit2.enums.FileMode.BLOB_EXECUTABLE:
+        return pygit2.enums.FileMode.BLOB_EXECUTABLE
+    return pygit2.enums.FileMode.BLOB
 
 
 def _file(object_id: pygit2.Oid, mode: int) -> File | None:
-    return File(str(object_id), mode in (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)) if mode else None
+    return (
+        File(str(object_id), mode in (pygit2.enums.FileMode.BLOB, pygit2.enums.FileMode.BLOB_EXECUTABLE))
+        if mode
+        else None
+    )
 
 
 @contextmanager
@@ -219,7 +228,9 @@ class Objects:
                 folders.setdefault(name, {})[rest] = blob
             elif blob:
                 builder.insert(
-                    name, blob, FileMode.BLOB_EXECUTABLE if name in programs else _mode_in_place_of(builder.get(name))
+                    name,
+                    blob,
+                    pygit2.enums.FileMode.BLOB_EXECUTABLE if name in programs else _mode_in_place_of(builder.get(name)),
                 )
             elif builder.get(name) is not None:
                 builder.remove(name)
@@ -230,46 +241,20 @@ class Objects:
             inside = [path.removeprefix(f"{name}/") for path in programs if path.startswith(f"{name}/")]
             tree = self.write_tree(None if entry is None else str(entry.id), inner, inside)
             if tree != EMPTY_TREE:
-                builder.insert(name, tree, FileMode.TREE)
+                builder.insert(name, tree, pygit2.enums.FileMode.TREE)
             elif entry is not None:
                 builder.remove(name)
         with _as_os_error():
             return str(builder.write())
 
 
-class _Memory(pygit2.OdbBackend):
-    """The methods that libgit2 calls. A `KeyError` tells it to look on the disk."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._objects: dict[pygit2.Oid, tuple[int, bytes]] = {}
-
-    def write_cb(self, object_id: pygit2.Oid, content: bytes, kind: int) -> None:
-        self._objects[object_id] = (kind, content)
-
-    def read_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes]:
-        return self._objects[object_id]
-
-    def read_prefix_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes, pygit2.Oid]:
-        kind, content = self._objects[object_id]
-        return kind, content, object_id
-
-    def read_header_cb(self, object_id: pygit2.Oid) -> tuple[int, int]:
-        kind, content = self._objects[object_id]
-        return kind, len(content)
-
-    def exists_cb(self, object_id: pygit2.Oid) -> bool:
-        return object_id in self._objects
-
-    def refresh_cb(self) -> None:
-        """Nobody else writes here."""
-
-
 def scratch_database(folder: Path) -> pygit2.Repository:
     """It reads the objects in a folder too, but what is written to it stays in memory."""
     if folder not in _databases:
+        from engram.git.scratch import InMemory  # it cannot be defined without pygit2
+
         objects = pygit2.Odb()
-        objects.add_backend(_Memory(), _BEFORE_THE_DISK)
+        objects.add_backend(InMemory(), _BEFORE_THE_DISK)
         objects.add_disk_alternate(str(folder))
         database = pygit2.Repository()
         database.set_odb(objects)

@@ -6,15 +6,19 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
-
-import tomlkit
+from typing import TYPE_CHECKING, Any
 
 from engram.hosts import jsonc
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Notes, Part, Unusable, with_paragraph, without_paragraph
 from engram.hosts.values import list_at, object_at, text_at, value_at
+from engram.lazy import OnFirstUse
 from engram.text import in_style_of, newline_of, normalised
+
+if TYPE_CHECKING:
+    import tomlkit
+else:
+    tomlkit = OnFirstUse("tomlkit")
 
 SERVER: dict[str, Any] = {"command": "engram-mcp", "args": []}
 _TOML_SERVER = '[mcp_servers.engram]\ncommand = "engram-mcp"\nargs = []'

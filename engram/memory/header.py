@@ -1,20 +1,25 @@
 """Frontmatter. Every value is read as text, and edits replace only the lines of the field that changes."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
-
-import yaml
-from frontmatter.default_handlers import YAMLHandler
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram.errors import InvalidMemory
+from engram.lazy import OnFirstUse
 from engram.memory.fields import HEADER_FIELDS
 from engram.memory.markdown import lines_of, without_blank_opening
 from engram.memory.model import NULLS, Fields
 
+if TYPE_CHECKING:
+    import yaml
+else:
+    yaml = OnFirstUse("yaml")
+
 # The library's own boundary also takes the blank lines after it, and an edit must leave those as they are.
-_FRONTMATTER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[^\S\n]*(?:\n|\Z)", re.MULTILINE))
+_BOUNDARY = re.compile(r"^-{3,}[^\S\n]*(?:\n|\Z)", re.MULTILINE)
 _LOOSE_LINE = re.compile(r"([\w-]+:\s+)(\[.*\]|[*@`].*?)\s*$")
 _PLAIN = re.compile(r"\w[\w ./@+-]*(?<! )")
 _UNPRINTABLE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -26,7 +31,6 @@ _LIST_NAMES = {field.name for field in HEADER_FIELDS if field.kind == "list"} | 
 _DEPTH_LIMIT = 16
 # YAML would count these as line breaks, and the line numbers of fields would slip.
 _OTHER_LINE_BREAKS = re.compile("[\x85\u2028\u2029\r]")
-_CONTENT_EVENTS = (yaml.NodeEvent, yaml.CollectionEndEvent)
 
 
 class FieldLines(NamedTuple):
@@ -79,11 +83,13 @@ def _without_quotes(item: str) -> str:
 
 def split_header(text: str) -> Header:
     trimmed = without_blank_opening(text)
-    if not _FRONTMATTER.detect(trimmed):
+    if not _BOUNDARY.match(trimmed):
         return Header([], {}, text)
     opening_line = text.count("\n", 0, len(text) - len(trimmed)) + 1
+    from frontmatter.default_handlers import YAMLHandler  # brings in YAML, which reading an index does not need
+
     try:
-        frontmatter, body = _FRONTMATTER.split(trimmed)
+        frontmatter, body = YAMLHandler(fm_boundary=_BOUNDARY).split(trimmed)
     except ValueError:
         raise InvalidMemory(opening_line, "the frontmatter is not closed; end it with a line of ---") from None
     lines = lines_of(frontmatter)
@@ -211,7 +217,7 @@ def _events(lines: list[str]) -> Iterator[yaml.Event]:
             raise yaml.MarkedYAMLError(problem="aliases are not allowed", problem_mark=event.start_mark)  # type: ignore[arg-type]
         if isinstance(event, yaml.NodeEvent) and event.anchor:
             raise _invalid(event, "YAML anchors and aliases are not allowed; write the value out")
-        if isinstance(event, _CONTENT_EVENTS):
+        if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
             yield event
 
 

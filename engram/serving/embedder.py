@@ -18,6 +18,7 @@ from engram.errors import EngramError
 from engram.serving.model import Model
 
 _MOST_TOKENS = 256
+_TITLE_WEIGHT = 0.4
 
 
 def _load_tokenizer(path: Path) -> CompiledTokenizer:
@@ -36,6 +37,10 @@ def _load_weights(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
+def _unit(vector: NDArray[numpy.float32]) -> NDArray[numpy.float32]:
+    return numpy.asarray(vector / numpy.linalg.norm(vector), numpy.float32)
+
+
 class Embedder:
     def __init__(self, model: Model) -> None:
         try:
@@ -49,13 +54,19 @@ class Embedder:
         self._truncation = Truncation(_MOST_TOKENS)
         self._inputs = [one.name for one in self._session.get_inputs()]
 
-    def embed(self, text: str) -> NDArray[numpy.float32]:
-        """A unit vector: the mean of the text's token vectors."""
-        clean = text[: 16 * _MOST_TOKENS].encode(errors="replace").decode()
-        ids = numpy.array([self._tokenizer.encode(clean, padding=None, truncation=self._truncation).ids], numpy.int64)
+    def embed(self, text: str, title: str = "") -> NDArray[numpy.float32]:
+        """A unit vector: the mean of the token vectors. Those of a title, which goes first, are added once more."""
+        ids = numpy.array([self._ids(title + text)], numpy.int64)
         feed: dict[str, Any] = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": ids * 0}
-        mean = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
-        return numpy.asarray(mean / numpy.linalg.norm(mean), numpy.float32)
+        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        mean = _unit(tokens.mean(axis=0))
+        if title:
+            mean = _unit(mean + _TITLE_WEIGHT * _unit(tokens[: len(self._ids(title)) - 1].mean(axis=0)))
+        return mean
+
+    def _ids(self, text: str) -> list[int]:
+        clean = text[: 16 * _MOST_TOKENS].encode(errors="replace").decode()
+        return self._tokenizer.encode(clean, padding=None, truncation=self._truncation).ids
 
 
 @lru_cache(maxsize=1)

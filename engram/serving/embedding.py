@@ -1,7 +1,9 @@
 """Filling in vectors, in this process or in a short-lived one of its own. It resumes where it was stopped."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -18,20 +20,19 @@ from engram.serving.embedder import embedder
 from engram.serving.meaning import has_all_vectors, progress_marker
 from engram.serving.model import Model, Vector, VectorFile, installed_model, key_of, quantised
 from engram.stores.session import open_session
+from engram.workers import usable_cores
 
 _BATCH = 32
-_TITLE_WEIGHT = 0.4
+_MOST_THREADS = 4
 
 
 def memory_vector(model: Model, memory: Memory) -> Vector:
-    """A title that someone wrote names the topic, which the mean over a long text blurs, so it is added once more."""
-    embed = embedder(model).embed
+    """A title that someone wrote names the topic, which the mean over a long text blurs, so it counts once more."""
     content = bare(content_of(memory))
     labels = " ".join([*memory.tags, *memory.items("triggers")])
     if content.startswith(memory.title.rstrip("…")):
-        return quantised(embed(f"{content} {labels}"))
-    both = embed(f"{memory.title}. {content} {labels}") + _TITLE_WEIGHT * embed(memory.title)
-    return quantised(both / (both @ both) ** 0.5)
+        return quantised(embedder(model).embed(f"{content} {labels}"))
+    return quantised(embedder(model).embed(f"{content} {labels}", title=f"{memory.title}. "))
 
 
 def _fill(index: Index, model: Model, wait: bool) -> None:
@@ -40,12 +41,15 @@ def _fill(index: Index, model: Model, wait: bool) -> None:
         file = VectorFile(index.store, model)
         known = file.mend()
         missing = {blob: number for number, blob in all_blobs(index).items() if key_of(blob) not in known}
-        batch: dict[str, Vector] = {}
-        for done, (blob, number) in enumerate(track(list(missing.items()), "Embedding", long_from=50), 1):
-            batch[blob] = memory_vector(model, index.numbered([number])[number].memory)
-            if len(batch) == _BATCH or done == len(missing):
-                file.append(batch)
-                batch = {}
+        blobs = list(missing)
+        # The model runs without the interpreter's lock.
+        with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as threads:
+            for start in track(range(0, len(blobs), _BATCH), "Embedding", long_from=2):
+                batch = blobs[start : start + _BATCH]
+                entries = index.numbered([missing[blob] for blob in batch])
+                embedder(model)  # loaded once, and not by each thread
+                vectors = threads.map(partial(memory_vector, model), [entries[missing[blob]].memory for blob in batch])
+                file.append(dict(zip(batch, vectors, strict=True)))
         progress_marker(index.layer, model).write_bytes(f"done {index.layer.tree}".encode())
 
 

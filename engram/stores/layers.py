@@ -2,17 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram.cache import KeyValueCache
 from engram.errors import EngramError
 from engram.git.branches import short_name
-from engram.git.history import Commit
 from engram.memory.model import CHECKSUM, SUBSCRIBED, Memory, subscription_of
 from engram.stores.approvals import body_lines
 from engram.stores.memory_branch import Origin
 from engram.stores.store import Store
 from engram.text import decode_loosely, json_text, normalised, parse_json_object
+
+if TYPE_CHECKING:
+    from engram.git.history import Commit
 
 OVERRIDES = "overrides"
 OTHER_BRANCHES = "other-branches"
