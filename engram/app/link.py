@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from engram.adopt import left_behind
 from engram.app.live_context import LiveDraft, live_draft, without_exclusion
 from engram.errors import EngramError, Finding, UsageError, explain
 from engram.git.repo import Repo
@@ -140,6 +139,8 @@ def parts_of(host: Host, root: Path | None) -> list[Part]:
     """All that linking does in a project or, with no root, in the user's home."""
     parts = plan_of(host, root).parts
     if root:
+        from engram.adopt import left_behind  # the start of a chat uses this module, and not that
+
         parts += left_behind(host.name, root)
     return parts
 

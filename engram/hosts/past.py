@@ -11,7 +11,7 @@ from engram.hosts.catalog import all_hosts
 from engram.hosts.edits import edit_violations, edited_paths
 from engram.hosts.host import Host
 from engram.hosts.transcripts import Said, Step, ToolCall, Transcript, Workspace
-from engram.rules.checks import ShellLine, judge
+from engram.rules.checks import ShellLine, fields_reading, judge
 from engram.rules.enforced import Rule, Violation
 from engram.rules.requirements import Ledger
 from engram.stores.session import Session
@@ -55,6 +55,7 @@ class Referee:
         self.objections: list[Objection] = []
         self.turns = 0
         self._rules = rules
+        self._for_commands = [rule for rule in rules if any(map(rule.memory.items, fields_reading("command")))]
         self._workspace = workspace
         self._ledger = Ledger(rules)
         self._branch: str | None = None
@@ -78,7 +79,7 @@ class Referee:
 
     def _watch(self, call: ToolCall) -> None:
         if line := call.command:
-            self._note(judge(self._rules, "command", lambda: ShellLine(line, lambda position: self._branch)))
+            self._note(judge(self._for_commands, "command", lambda: ShellLine(line, lambda position: self._branch)))
             self._note(self._ledger.before_command(self._ledger.unmet_in(line), self._now).violations)
             if call.result.may_have_succeeded:
                 self._ledger.note_success(line, self._now)

@@ -94,11 +94,12 @@ def _clues(patterns: Sequence[str]) -> list[tuple[str, str]]:
 def possible_patterns(patterns: Sequence[str], text: str) -> list[str]:
     """Leaves out those whose plain words are not all in the text, in any order. It never loads the engine."""
     folded = _composed(text).casefold()
-    possible = []
-    for clue, pattern in _clues(patterns):
-        if all(word in folded for word in clue.split()):
-            possible.append(pattern)
-    return possible
+    return [pattern for words, pattern in _clue_words(tuple(patterns)) if all(map(folded.__contains__, words))]
+
+
+@lru_cache(maxsize=1024)
+def _clue_words(patterns: tuple[str, ...]) -> list[tuple[list[str], str]]:
+    return [(clue.split(), pattern) for clue, pattern in _clues(patterns)]
 
 
 def line_matcher(patterns: Sequence[str]) -> Callable[[str], list[str]]:

@@ -122,8 +122,9 @@ def judge(rules: Sequence[Rule], reads: str, subject: Callable[[], object]) -> l
     found = []
     subject = cache(subject)
     for check in CHECKS:
-        having = [rule for rule in rules if check.reads == reads and rule.memory.items(check.field)]
-        if having and check.judge:
+        if check.reads != reads or not check.judge:
+            continue
+        if having := [rule for rule in rules if check.field in rule.memory.fields]:
             found += check.judge(having, subject())
     return found
 

@@ -109,7 +109,8 @@ class Ledger:
     def unmet_in(self, line: str, is_here: IsHere = _everywhere) -> list[Requirement]:
         """Those that are due before a command of the line, if anything has changed, and that it does not meet first."""
         unmet = []
-        for one in self._requirements:
+        hits = hits_in([pattern for one in self._requirements for pattern in one.before], line)
+        for one in self._requirements if hits else ():
             moments = [hit.position for hit in hits_in(one.before, line) if is_here(hit.position)]
             if not moments:
                 continue

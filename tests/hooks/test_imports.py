@@ -19,27 +19,29 @@ WARM = """
     .hooks.{address,client,messages} .main
 """
 EVERY_COLD_HOOK = """
-    array codecs collections collections.abc contextlib contextvars _contextvars errno fnmatch functools gc io
-    itertools json os pathlib re sqlite3 subprocess threading time typing unicodedata zlib
-    .app.{stats} .cache .checks.{enforced,exported,rules} .errors
-    .git.{attributes,branches,changes,checkout,discovery,divergence,lines,moves,repo} .hooks
-    .index.{database,files,forbidding,globs,library,paths,pattern_syntax,patterns,queries,schema} .main
-    .memory.{blocks,body,model,naming,passages,points,render,scope,stand_ins,wording}
-    .routing.{approved_at,changed_sources,cited_names,lean,staleness}
-    .settings.{layers,schema} .stores.{approvals,memory_branch,other_branches,profiles,session,store,usage,views}
-    .text
+    array bisect codecs collections collections.abc contextlib contextvars _contextvars errno fnmatch functools gc io
+    itertools json os pathlib re shlex sqlite3 subprocess threading time typing unicodedata zlib
+    .app.{stats} .cache .errors .git.{branches,changes,commits,discovery,filters,moves,repo} .hooks
+    .index.{database,globs,library,patterns,queries,schema} .main .memory.{fields,markdown,model,naming,points,wording}
+    .processes .rules.{checks,commands,enforced,lines,requirements,shell,shell_syntax} .settings
+    .stores.{approvals,layers,memory_branch,other_branches,profiles,records,session,store} .text
+"""
+BEFORE_A_REFUSAL = """
+    glob importlib .app.{refusals,responses} .hooks.{agent} .hosts.{catalog,claude,edits,events,host,transcripts,values}
+    .lazy
 """
 AGENT_HOOK = """
-    Stemmer bisect graphlib heapq importlib importlib.machinery math operator snowballstemmer stat struct
-    .app.{inject,learn,own_files,places,refusals,responses,subagents,turn} .checks.{forbidden_commands,turn}
-    .git.{recent} .hooks.{agent} .hosts.{catalog,claude,edits,events,host,transcripts,values}
-    .index.{passages,quotes,scoring,stopwords,terms,typos} .intake.{corrections,imports,standing}
-    .routing.{budget,graph,known,matching,meaning,model,parameters,parcel,paths,ranking,retrieval,start,vectors}
-    .routing.{shell,shell_quoting,shell_syntax,triggers} .stores.{chats,detached,turns}
+    Stemmer graphlib heapq importlib.machinery math operator snowballstemmer stat struct
+    .app.{inject,learn,own_files,turns} .index.{terms} .memory.{guidance,passages} .rules.{turn} .sources.{prompts}
+    .serving.{conditions,floor,graph,matching,meaning,model,ranking,references,retrieval,selection,short_form}
+    .serving.{staleness,start,tuning}
+"""
+ONCE_A_CHAT = """
+    __future__ dataclasses hashlib shutil string tomllib
+    .app.{link,live_context} .git.{address} .hosts.{installer,jsonc,parts,plan,structured_parts,texts}
 """
 PRE_COMMIT = """
-    .app.{check} .app.git_hooks.{after_commit,before_commit,staged} .app.intake.{watching} .hooks.{git}
-    .index.{queries} .routing.{changed_sources}
+    .app.{after_git,before_commit,check,staged} .hooks.{git}
 """
 EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "src/app.py", "old_string": "x = 1", "new_string": "x = 2"}}
 EVENTS = {
@@ -106,7 +108,15 @@ def test_a_hook_that_a_server_answers_imports_next_to_nothing(project, patient):
 def test_a_cold_agent_hook_imports_only_what_is_listed(project, event):
     found = by_engram(project, *HOOK[1:], stdin=payload(event))
     assert "engram.hooks.agent" in found
-    assert found - allowed(project, WARM, EVERY_COLD_HOOK, AGENT_HOOK) == set()
+    extra = ONCE_A_CHAT if event == "start" else ""
+    assert found - allowed(project, WARM, EVERY_COLD_HOOK, BEFORE_A_REFUSAL, AGENT_HOOK, extra) == set()
+
+
+def test_a_refusal_imports_nothing_that_serves_memories(project):
+    project.save("Use the test runner. | FORBID_COMMAND: ^make test")
+    found = by_engram(project, *HOOK[1:], stdin=payload("before a command"))
+    assert "pydantic_core" in found
+    assert found - allowed(project, WARM, EVERY_COLD_HOOK, BEFORE_A_REFUSAL, "pydantic_core") == set()
 
 
 def test_the_pre_commit_hook_imports_only_what_is_listed(project):
