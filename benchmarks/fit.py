@@ -1,4 +1,4 @@
-"""Fits `engram/routing/parameters.py`: `python -m benchmarks.fit [delivery] [ranking] [--rounds N]`.
+"""Fits `engram/serving/tuning.py`: `python -m benchmarks.fit [delivery] [ranking] [--rounds N]`.
 
 It moves one parameter at a time by its step, for as long as that gains on the fitting sets, and then scores the sets
 that were left out. It prints the values; it does not write them. `--rounds 0` only scores.
@@ -15,7 +15,7 @@ from benchmarks.stores import commit_files, files_of
 from benchmarks.timing import sealed_home
 from engram.app.benchmark import run_cases, summary
 from engram.app.reindex import prepare_model
-from engram.serving import tuning as parameters
+from engram.serving import tuning
 from engram.stores.session import open_session
 
 DELIVERY_STEPS = {
@@ -58,14 +58,14 @@ class Prompts(Player):
 
 
 def value_of(name: str) -> float:
-    return getattr(parameters if name.isupper() else parameters.WEIGHTS, name)
+    return getattr(tuning if name.isupper() else tuning.WEIGHTS, name)
 
 
 def set_value(name: str, value: float) -> None:
     if name.isupper():
-        setattr(parameters, name, round(value, 3))
+        setattr(tuning, name, round(value, 3))
     else:
-        parameters.WEIGHTS = parameters.WEIGHTS._replace(**{name: round(value, 3)})
+        tuning.WEIGHTS = tuning.WEIGHTS._replace(**{name: round(value, 3)})
 
 
 def climb(steps: dict[str, float], worth: Callable[[], float], rounds: int) -> None:

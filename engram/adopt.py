@@ -16,7 +16,7 @@ from engram.approval.soundness import text_faults
 from engram.git.address import with_hidden_password
 from engram.git.commits import changed_paths, hash_work_files
 from engram.hosts.jsonc import Keys
-from engram.hosts.parts import Block, Generated, Notes, Part, obsolete
+from engram.hosts.parts import Generated, LinkPart, MarkedBlock, Notes, obsolete
 from engram.hosts.plan import SERVER_KEYS
 from engram.hosts.structured_parts import JsonPart, is_npx_server
 from engram.hosts.values import value_at
@@ -71,11 +71,11 @@ def is_foreign_store(root: Path) -> bool:
     return (root / _HASHES).is_file() or (root / _INDEX).is_file()
 
 
-def left_behind(host_name: str, root: Path) -> list[Part]:
+def left_behind(host_name: str, root: Path) -> list[LinkPart]:
     """Parts that clear away what it wrote into a project for this host."""
-    parts: list[Part] = []
+    parts: list[LinkPart] = []
     if host_name == "claude" and not _is_read_by_other_hosts(root / "CLAUDE.md"):
-        parts.append(Block(root / "CLAUDE.md", ""))
+        parts.append(MarkedBlock(root / "CLAUDE.md", ""))
     if host_name in ("codex", "gemini"):
         parts.append(_NpxServer(root / ".mcp.json", SERVER_KEYS))
     if host_name in _HOST_FILES:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from engram.app.load import pack_text
+from engram.app.load import loaded_text
 from engram.app.reindex import prepare, wait_for_vectors
 from engram.errors import EngramError
 from engram.index.library import Library
 from engram.progress import track
-from engram.serving.loading import LoadOptions, estimate_tokens, pack_for_task
+from engram.serving.loading import LoadOptions, estimate_tokens, load_for_task
 from engram.stores.session import Session
 
 Figures = dict[str, float | None]
@@ -136,14 +136,14 @@ def run_cases(library: Library, cases: list[Case]) -> list[Result]:
 def _run(library: Library, case: Case) -> Result:
     """Prerequisites count for recall, and not against precision."""
     expected = _ids_of(library, case.expect)
-    pack = pack_for_task(library, case.query, LoadOptions(for_agents=True))
-    loaded = [one.entry.memory.id for one in pack.served]
+    result = load_for_task(library, case.query, LoadOptions(for_agents=True))
+    loaded = [one.entry.memory.id for one in result.served]
     found = expected.intersection(loaded)
-    judged = found | {one.entry.memory.id for one in pack.served if not one.prerequisite}
-    pointed_to = expected.intersection(entry.memory.id for entry in pack.see_also)
+    judged = found | {one.entry.memory.id for one in result.served if not one.prerequisite}
+    pointed_to = expected.intersection(entry.memory.id for entry in result.see_also)
     tokens = 0
-    if loaded or pack.see_also:
-        tokens = estimate_tokens(pack_text(pack))
+    if loaded or result.see_also:
+        tokens = estimate_tokens(loaded_text(result))
     return Result(
         case,
         loaded,
@@ -153,7 +153,7 @@ def _run(library: Library, case: Case) -> Result:
         recall_with_see_also=len(found | pointed_to) / max(1, len(expected)),
         precision=len(found) / max(1, len(judged)),
         tokens=tokens,
-        used_model=bool(pack.ranking and pack.ranking.used_model),
+        used_model=bool(result.ranking and result.ranking.used_model),
     )
 
 

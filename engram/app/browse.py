@@ -43,7 +43,7 @@ def show_memory(session: Session, reference: str, scope: str | None) -> Shown:
     return Shown(entry, text, edit_notices(library, [entry]))
 
 
-class Origin(NamedTuple):
+class MemoryOrigin(NamedTuple):
     branch: str
     """The other branch that holds it."""
     subscription: Subscription | None
@@ -51,12 +51,12 @@ class Origin(NamedTuple):
     """What it was imported from."""
 
 
-def origin_of(entry: Entry) -> Origin:
+def origin_of(entry: Entry) -> MemoryOrigin:
     memory = entry.memory
     subscription = None
     if memory.subscription:
         subscription = subscriptions(entry.store).get(memory.subscription)
-    return Origin(entry.branch, subscription, list(memory.items("source_files")))
+    return MemoryOrigin(entry.branch, subscription, list(memory.items("source_files")))
 
 
 class Graph(NamedTuple):

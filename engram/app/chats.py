@@ -25,7 +25,7 @@ _MASKING_MARGIN = 16_000
 """Kept beyond what is shown until masking is done, so that a cut cannot hide a credential from it."""
 
 
-class Chat(NamedTuple):
+class MinedChat(NamedTuple):
     host: str
     name: str
     updated: str
@@ -44,9 +44,9 @@ class Mined(NamedTuple):
     """How many were queued already."""
 
 
-def recent_chats(session: Session, most: int) -> list[Chat]:
+def recent_chats(session: Session, most: int) -> list[MinedChat]:
     """Newest first. A session in which the person said nothing is no chat."""
-    chats: list[Chat] = []
+    chats: list[MinedChat] = []
     for transcript in newest_transcripts(session):
         if len(chats) == most:
             break
@@ -56,7 +56,7 @@ def recent_chats(session: Session, most: int) -> list[Chat]:
     return chats
 
 
-def mine(session: Session, chats: list[Chat], decide: Decider, scope: str | None, roles: list[str]) -> Mined:
+def mine(session: Session, chats: list[MinedChat], decide: Decider, scope: str | None, roles: list[str]) -> Mined:
     """Proposes the standing instructions of these chats, but for those that the person has been asked about."""
     typed = []
     for chat in chats:
@@ -120,7 +120,7 @@ class _Conversation:
         self.instructions = {one: typed_in for one, typed_in in self.instructions.items() if typed_in != key}
 
 
-def _read(transcript: Transcript) -> Chat:
+def _read(transcript: Transcript) -> MinedChat:
     conversation = _Conversation()
     for number, said in enumerate(transcript.read()):
         key = said.key or f"#{number}"
@@ -131,7 +131,7 @@ def _read(transcript: Transcript) -> Chat:
     updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(transcript.updated))
     messages = [_shown(said) for said in conversation.messages.values()]
     instructions = list(conversation.instructions)
-    return Chat(transcript.host, transcript.name, updated, messages, conversation.omitted, instructions)
+    return MinedChat(transcript.host, transcript.name, updated, messages, conversation.omitted, instructions)
 
 
 def _shown(said: Said) -> Said:

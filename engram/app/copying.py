@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from engram.app.profiles import profile_store
 from engram.app.save import propose
 from engram.approval.decision import Decider, approved_as, preview_only
 from engram.approval.gate import Outcome
@@ -22,7 +23,6 @@ from engram.stores.store import Store
 from engram.text import in_style_of, json_text, normalised, read_json, write_whole
 
 _MERGED_FROM = "merged-from.json"
-from engram.app.profiles import profile_store
 
 
 class Copied(NamedTuple):

@@ -11,7 +11,7 @@ from pathlib import Path
 from engram import __version__
 from engram.app.load import entry_data, require_unlocked
 from engram.errors import EngramError
-from engram.hosts.parts import Block
+from engram.hosts.parts import MarkedBlock
 from engram.index.database import Entry
 from engram.index.library import Library, entry_batches
 from engram.memory.markdown import scan_fences
@@ -96,7 +96,7 @@ def between_markers(pieces: Iterable[str], path: Path | None) -> Iterator[str]:
     if path:
         old = read_exactly(path) or ""
     slot = os.urandom(16).hex()
-    block = Block(path or Path(), slot, _MARKER)
+    block = MarkedBlock(path or Path(), slot, _MARKER)
     before, _, after = block.added(old.removeprefix(BOM) or None, {}).partition(slot)
     if old.startswith(BOM):
         before = BOM + before

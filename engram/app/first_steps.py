@@ -62,42 +62,42 @@ def unlinked_agents(session: Session) -> list[Host]:
     return [host for host in installed_hosts() if host.title not in linked]
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     command: str
     effect: str
 
 
-def next_step(session: Session, state: Status) -> Step | None:
+def next_step(session: Session, state: Status) -> NextStep | None:
     """What blocks other work comes first, then what waits, then what is not set up."""
     merging = conflicted_stores(session)
     if any(unmerged_files(store) or stopped_merge(store) for store in merging):
-        return Step("engram resolve-conflicts", "settles the memories that a merge left in conflict")
+        return NextStep("engram resolve-conflicts", "settles the memories that a merge left in conflict")
     if any(store.locked for store in state.stores):
-        return Step("git-crypt unlock", "makes the encrypted memories readable in this clone")
+        return NextStep("git-crypt unlock", "makes the encrypted memories readable in this clone")
     if state.needs_review:
-        return Step("engram review", "lets you approve or reject what waits")
+        return NextStep("engram review", "lets you approve or reject what waits")
     if needs_setup(session):
-        return Step("engram init", "sets up memory for this project")
+        return NextStep("engram init", "sets up memory for this project")
     if _lacks_git_hooks(session):
-        return Step("engram init", "sets up git to check commits and merge memories in this clone")
+        return NextStep("engram init", "sets up git to check commits and merge memories in this clone")
     if not session.workspaces or is_home(session):
-        return Step("engram init", "sets up memory for a project, when run in its folder")
+        return NextStep("engram init", "sets up memory for a project, when run in its folder")
     if any(store.invalid for store in state.stores):
-        return Step("engram doctor", "names what to correct in the files that agents are not given")
+        return NextStep("engram doctor", "names what to correct in the files that agents are not given")
     if any(store.unpublished for store in state.stores):
-        return Step("engram publish", "sends your approvals to the team")
+        return NextStep("engram publish", "sends your approvals to the team")
     if state.changed_sources:
-        return Step("engram take-control", f"imports what has changed in {first_few(state.changed_sources)}")
+        return NextStep("engram take-control", f"imports what has changed in {first_few(state.changed_sources)}")
     # Rules alone are a finished set-up.
     has_memories = any(store.memories for store in state.stores if store.scope == "workspace")
     return _link_step(session) or (None if has_memories else _import_step(session))
 
 
-def _import_step(session: Session) -> Step | None:
+def _import_step(session: Session) -> NextStep | None:
     from engram.app.unread import unread_guidance  # brings in the import
 
     for host, files in unread_guidance(session):
-        return Step("engram take-control", f"gives {host.title} {first_few(files, 3)}, which it does not read")
+        return NextStep("engram take-control", f"gives {host.title} {first_few(files, 3)}, which it does not read")
     return None
 
 
@@ -109,15 +109,15 @@ def _lacks_git_hooks(session: Session) -> bool:
     return not has_driver(store.repo) and not any(hook.runs for hook in hook_states(store.repo))
 
 
-def _link_step(session: Session) -> Step | None:
+def _link_step(session: Session) -> NextStep | None:
     if linked_agents(session):
         return None
     installed = installed_hosts()
     if installed:
         names = " ".join(host.name for host in installed)
-        return Step(f"engram link {names}", "gives your memories to your coding agent")
-    return Step("engram link <agent>", "gives your memories to your coding agent; `engram link` lists the agents")
+        return NextStep(f"engram link {names}", "gives your memories to your coding agent")
+    return NextStep("engram link <agent>", "gives your memories to your coding agent; `engram link` lists the agents")
 
 
-def step_text(step: Step) -> str:
+def step_text(step: NextStep) -> str:
     return f"Next: `{step.command}` {step.effect}."

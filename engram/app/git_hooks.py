@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import engram
 from engram.errors import EngramError
 from engram.git.repo import Repo, hooks_folder, local_setting, remove_local_section, set_local_setting
-from engram.hosts.installer import FileChange, change_of, write_files
+from engram.hosts.installer import LinkChange, change_of, write_files
 from engram.lazy import OnFirstUse
 from engram.text import BOM, decode_loosely, did, in_style_of, normalised, read_exactly, write_whole
 
@@ -321,11 +321,11 @@ def run_framework(repo: Repo, action: str, hooks: Iterable[str]) -> None:
         raise EngramError(f"`pre-commit {action}` failed: {decode_loosely(done.stdout + done.stderr).strip()}")
 
 
-def framework_changes(projects: list[Repo]) -> list[FileChange]:
+def framework_changes(projects: list[Repo]) -> list[LinkChange]:
     """`projects` are the worktrees of one clone."""
     texts = _new_texts(projects)
     changes = [change_of(path, True, text) for path, text in texts.items()]
-    return changes + [FileChange(path, "remove") for path in _idle_hooks(projects, texts)]
+    return changes + [LinkChange(path, "remove") for path in _idle_hooks(projects, texts)]
 
 
 def leave_framework(projects: list[Repo]) -> None:

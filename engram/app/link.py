@@ -15,8 +15,8 @@ from engram.errors import EngramError, Finding, UsageError, explain
 from engram.git.repo import Repo
 from engram.hosts.catalog import HOSTS, all_hosts, find_host
 from engram.hosts.host import Host
-from engram.hosts.installer import Draft, FileChange, change_of, plan_of, write_files
-from engram.hosts.parts import Block, Foreign, Generated, Part, obsolete
+from engram.hosts.installer import Draft, LinkChange, change_of, plan_of, write_files
+from engram.hosts.parts import Foreign, Generated, LinkPart, MarkedBlock, obsolete
 from engram.hosts.structured_parts import Hooks
 from engram.hosts.texts import BOOTSTRAP
 from engram.serving.references import imported_names
@@ -32,7 +32,7 @@ State = Literal["linked", "outdated", "broken", "not linked"]
 
 
 class Linked(NamedTuple):
-    changes: list[FileChange]
+    changes: list[LinkChange]
     steps: list[str]
     """What is left for the user to do."""
     notices: Sequence[str] = ()
@@ -88,9 +88,9 @@ def _root(session: Session, user_level: bool) -> Path | None:
     return session.root
 
 
-def _identity(part: Part) -> tuple[object, ...]:
-    if isinstance(part, Block):
-        return Block, part.path.resolve(), part.marker
+def _identity(part: LinkPart) -> tuple[object, ...]:
+    if isinstance(part, MarkedBlock):
+        return MarkedBlock, part.path.resolve(), part.marker
     return type(part), part.path.resolve()
 
 
@@ -135,7 +135,7 @@ class Link(NamedTuple):
         return f"engram link {self.host}"
 
 
-def parts_of(host: Host, root: Path | None) -> list[Part]:
+def parts_of(host: Host, root: Path | None) -> list[LinkPart]:
     """All that linking does in a project or, with no root, in the user's home."""
     parts = plan_of(host, root).parts
     if root:
@@ -271,7 +271,7 @@ def refresh_links(session: Session, *, everything: bool = False, dry_run: bool =
     return Linked(changes, [], notices)
 
 
-def _refresh_everything(draft: Draft, parts: list[Part]) -> list[str]:
+def _refresh_everything(draft: Draft, parts: list[LinkPart]) -> list[str]:
     try:
         draft.add(parts)
     except (EngramError, OSError) as error:
@@ -279,7 +279,7 @@ def _refresh_everything(draft: Draft, parts: list[Part]) -> list[str]:
     return []
 
 
-def _refresh_texts(draft: Draft, parts: list[Part]) -> list[str]:
+def _refresh_texts(draft: Draft, parts: list[LinkPart]) -> list[str]:
     """What the user has deleted or taken over stays that way."""
     notices = []
     for part in parts:
@@ -298,7 +298,7 @@ def _refresh_texts(draft: Draft, parts: list[Part]) -> list[str]:
 def spare_copies(draft: Draft) -> set[Path]:
     """The files whose copy of the instructions no host needs, as the draft stands."""
     root = draft.root
-    if not root or not draft.surely_says(Block(root / "AGENTS.md", BOOTSTRAP)):
+    if not root or not draft.surely_says(MarkedBlock(root / "AGENTS.md", BOOTSTRAP)):
         return set()
     spare: set[Path] = set()
     needed = {(root / "AGENTS.md").resolve()}
@@ -311,8 +311,8 @@ def spare_copies(draft: Draft) -> set[Path]:
     return spare - needed
 
 
-def without_spare_copies(parts: list[Part], spare: set[Path]) -> list[Part]:
-    kept: list[Part] = []
+def without_spare_copies(parts: list[LinkPart], spare: set[Path]) -> list[LinkPart]:
+    kept: list[LinkPart] = []
     for part in parts:
         if not _is_copy(part) or part.path.resolve() not in spare:
             kept.append(part)
@@ -339,11 +339,11 @@ def update_copies(draft: Draft, spare_before: set[Path]) -> list[str]:
     return notices
 
 
-def _is_copy(part: Part) -> bool:
-    return isinstance(part, (Block, Generated)) and BOOTSTRAP in part.body
+def _is_copy(part: LinkPart) -> bool:
+    return isinstance(part, (MarkedBlock, Generated)) and BOOTSTRAP in part.body
 
 
-def _copies_of(host: Host, root: Path | None) -> list[Part]:
+def _copies_of(host: Host, root: Path | None) -> list[LinkPart]:
     return list(filter(_is_copy, plan_of(host, root).parts))
 
 

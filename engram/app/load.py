@@ -12,7 +12,7 @@ from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
 from engram.memory.passages import outline
 from engram.memory.wording import content_of
-from engram.serving.loading import Loaded, LoadOptions, Served, pack_for_ids, pack_for_task
+from engram.serving.loading import Loaded, LoadOptions, Served, load_for_task, load_ids
 from engram.serving.ranking import search
 from engram.serving.selection import ChatHistory, Piece, under_heading
 from engram.serving.short_form import ShortForm
@@ -25,10 +25,10 @@ def load(library: Library, task: str, form: LoadOptions, ids: Sequence[str] = ()
     if library.settings.text("read") == "off":
         return Loaded([], 0)
     if ids:
-        return pack_for_ids(library, ids, form)
+        return load_ids(library, ids, form)
     if task.strip():
-        return pack_for_task(library, task, form)
-    return start_pack(library, form)
+        return load_for_task(library, task, form)
+    return load_start(library, form)
 
 
 def _start_budget(options: LoadOptions) -> int | None:
@@ -39,7 +39,7 @@ def _start_budget(options: LoadOptions) -> int | None:
     return None
 
 
-def start_pack(library: Library, options: LoadOptions) -> Loaded:
+def load_start(library: Library, options: LoadOptions) -> Loaded:
     """What a chat starts with, on a host that reads none of it by itself."""
     form = ShortForm(library)
     known = ChatHistory(Chat.unrecorded(), library.settings.variant)
@@ -61,9 +61,9 @@ class StartCost(NamedTuple):
     others: int
 
 
-def start_cost(pack: Loaded) -> StartCost:
-    always = sum(size_of(one.text) for one in pack.served if one.entry.memory.always)
-    return StartCost(always, size_of(pack.start_text) - always)
+def start_cost(loaded: Loaded) -> StartCost:
+    always = sum(size_of(one.text) for one in loaded.served if one.entry.memory.always)
+    return StartCost(always, size_of(loaded.start_text) - always)
 
 
 def _start_reason(piece: Piece) -> str:
@@ -73,22 +73,22 @@ def _start_reason(piece: Piece) -> str:
     return f"{piece.reason}: the most binding {len(piece.passages)} of its {len(parts.passages)} passages"
 
 
-def pack_header(pack: Loaded) -> str:
-    scopes = [one.entry.store.scope for one in pack.served]
+def loaded_header(loaded: Loaded) -> str:
+    scopes = [one.entry.store.scope for one in loaded.served]
     return (
-        f"engram: loaded {len(pack.served)} memory files / {pack.total_related} total related memories "
+        f"engram: loaded {len(loaded.served)} memory files / {loaded.total_related} total related memories "
         f"(workspace: {scopes.count('workspace')}, global: {scopes.count('global')})"
     )
 
 
-def pack_text(pack: Loaded) -> str:
+def loaded_text(loaded: Loaded) -> str:
     """The text that the CLI prints and that agents are given."""
-    if pack.start_text:
-        return pack.start_text
-    blocks = [pack_header(pack), *(one.text for one in pack.served)]
+    if loaded.start_text:
+        return loaded.start_text
+    blocks = [loaded_header(loaded), *(one.text for one in loaded.served)]
     for heading, entries in (
-        ("See also", pack.see_also),
-        ("Left out to fit the budget", pack.over_budget),
+        ("See also", loaded.see_also),
+        ("Left out to fit the budget", loaded.over_budget),
     ):
         if entries:
             lines = (f"- {entry.memory.id}: {entry.memory.title}" for entry in entries)
@@ -108,22 +108,22 @@ def entry_data(entry: Entry) -> dict[str, Any]:
     }
 
 
-def pack_data(pack: Loaded) -> dict[str, Any]:
+def loaded_data(loaded: Loaded) -> dict[str, Any]:
     def pointers(entries: Sequence[Entry]) -> list[dict[str, str]]:
         return [{"id": entry.memory.id, "summary": entry.memory.title} for entry in entries]
 
     return {
-        "selected": len(pack.served),
-        "total_related": pack.total_related,
-        "omitted": pack.omitted,
+        "selected": len(loaded.served),
+        "total_related": loaded.total_related,
+        "omitted": loaded.omitted,
         "entries": [
             entry_data(one.entry)
             | {"text": one.text, "prerequisite": one.prerequisite, "stale": [moved._asdict() for moved in one.stale]}
-            for one in pack.served
+            for one in loaded.served
         ],
-        "see_also": pointers(pack.see_also),
-        "titles": pointers(pack.titles),
-        "over_budget": pointers(pack.over_budget),
+        "see_also": pointers(loaded.see_also),
+        "titles": pointers(loaded.titles),
+        "over_budget": pointers(loaded.over_budget),
     }
 
 

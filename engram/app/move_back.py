@@ -22,7 +22,7 @@ from engram.sources.finding import AUTO_MEMORY
 from engram.sources.imported import marks_of, present_marks
 from engram.sources.moved import files_with_a_note
 from engram.sources.reconcile import Offered, Stored, reconcile
-from engram.sources.sections import Section, extract
+from engram.sources.sections import SourceSection, extract
 from engram.sources.source import Source, kind_of
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX
@@ -108,7 +108,7 @@ def _joined(lines: list[str], kept: dict[int, list[str]]) -> str:
     return "\n".join(written).strip("\n")
 
 
-def _later_changes(lines: list[str], section: Section, memory: Memory) -> dict[int, list[str]]:
+def _later_changes(lines: list[str], section: SourceSection, memory: Memory) -> dict[int, list[str]]:
     """What takes the place of each line of a section that the memory has since changed, or added to."""
     old = [line for line in unfenced(as_block(section.candidate.text)).split("\n") if line.strip()]
     new = [line for line in unfenced(content_of(memory)).split("\n") if line.strip()]

@@ -21,8 +21,6 @@ from engram.stores.profiles import (
 from engram.stores.session import Session, check_folder
 from engram.stores.store import Store, own_store
 
-_MERGED_FROM = "merged-from.json"
-
 
 def default_store(session: Session) -> Store:
     root = default_global_root(session.settings.text("global_path"))

@@ -216,7 +216,7 @@ def _edits_in(store: Store, conflicts: list[Unmerged]) -> StoreEdits:
     return StoreEdits(store, edits, invalid)
 
 
-class Part(NamedTuple):
+class ProposalPart(NamedTuple):
     source: str
     """The file that it was imported from, if any."""
     requests: list[Request]
@@ -237,7 +237,7 @@ def source_of(request: Request) -> str:
     return ""
 
 
-def parts_of(proposal: Proposal) -> list[Part]:
+def parts_of(proposal: Proposal) -> list[ProposalPart]:
     """None if it is best read whole. A move is, since it takes all its text out of the sources at once."""
     if len(proposal.requests) < 2 or any(map(is_move, proposal.requests)):
         return []
@@ -248,7 +248,7 @@ def parts_of(proposal: Proposal) -> list[Part]:
     for source, requests in by_source.items():
         starts = range(0, len(requests), PART_SIZE)
         for page, start in enumerate(starts, 1):
-            parts.append(Part(source, requests[start : start + PART_SIZE], page, len(starts)))
+            parts.append(ProposalPart(source, requests[start : start + PART_SIZE], page, len(starts)))
     if len(parts) == 1:
         return []
     return parts
@@ -261,7 +261,7 @@ def reject_part(proposal: Proposal, requests: Sequence[Request]) -> None:
 
 
 def offer_part(
-    session: Session, proposal: Proposal, part: Part, revised: list[Request], decide: Decider
+    session: Session, proposal: Proposal, part: ProposalPart, revised: list[Request], decide: Decider
 ) -> list[Outcome]:
     """`revised` is the part as the person left it. If git cannot take it now, it waits as a proposal of its own."""
     outcomes = propose(session, [proposal.store], revised, decide)

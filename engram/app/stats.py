@@ -36,8 +36,8 @@ def count_served(served: Iterable[tuple[Entry, str]]) -> None:
     _add((entry.store, entry.memory.key, Usage(served=1, bytes=size_of(text))) for entry, text in served)
 
 
-def count_loaded(pack: "Loaded") -> None:
-    count_served((one.entry, one.text) for one in pack.served)
+def count_loaded(loaded: "Loaded") -> None:
+    count_served((one.entry, one.text) for one in loaded.served)
 
 
 def count_refused(rules: Sequence[Rule], ids: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from engram.app.load import locked_count, start_cost, start_pack
+from engram.app.load import load_start, locked_count, start_cost
 from engram.approval.preview import change_summary, request_summary, visible
 from engram.approval.queue import Proposal, queued
 from engram.approval.record import lost_approvals
@@ -83,7 +83,7 @@ def status(session: Session) -> Status:
     library = Library(session)
     stores = [_store_status(session, index) for index in library.indexes if not index.layer.label]
     profile = session.profile.name if session.profile else None
-    start = start_cost(start_pack(library, LoadOptions()))._asdict()
+    start = start_cost(load_start(library, LoadOptions()))._asdict()
     damaged = [f"{record_path(store)}:{line}" for store in session.stores for line in damaged_lines(store)]
     return Status(
         profile,

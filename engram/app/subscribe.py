@@ -30,7 +30,7 @@ from engram.stores.session import Session
 from engram.stores.store import Store
 
 
-class Listed(NamedTuple):
+class ListedSubscription(NamedTuple):
     subscription: Subscription
     scope: str
     memories: int
@@ -41,7 +41,7 @@ class Listed(NamedTuple):
     """The other branch of this clone that has it, if the current one does not. Only its rules load here."""
 
 
-def list_subscriptions(session: Session, scope: str | None) -> list[Listed]:
+def list_subscriptions(session: Session, scope: str | None) -> list[ListedSubscription]:
     listed = []
     stores = session.stores_in(scope)
     for store in stores:
@@ -51,15 +51,15 @@ def list_subscriptions(session: Session, scope: str | None) -> list[Listed]:
     return listed
 
 
-def _listed(session: Session, store: Store, subscription: Subscription) -> Listed:
+def _listed(session: Session, store: Store, subscription: Subscription) -> ListedSubscription:
     held = held_of(store, subscription)
     copies = list(held.copies.values())
     hidden = [copy.id for copy in overridden(Library.of(session, [store]), copies)]
     edited = [copy.id for copy in copies if is_edited(copy)]
-    return Listed(subscription, store.scope, len(copies), hidden, edited, sorted(held.archived))
+    return ListedSubscription(subscription, store.scope, len(copies), hidden, edited, sorted(held.archived))
 
 
-def _on_other_branches(session: Session) -> list[Listed]:
+def _on_other_branches(session: Session) -> list[ListedSubscription]:
     """The subscriptions whose rules hold here, though the current branch lacks them."""
     seen = {""}
     for store in session.workspaces:
@@ -70,7 +70,11 @@ def _on_other_branches(session: Session) -> list[Listed]:
             counts = Counter(map(subscription_of, origin.paths))
             for name in sorted(counts.keys() - seen):
                 subscription = subscriptions(layer.store.at(origin.ref)).get(name, Subscription(name))
-                listed.append(Listed(subscription, layer.store.scope, counts[name], [], [], [], short_name(origin.ref)))
+                listed.append(
+                    ListedSubscription(
+                        subscription, layer.store.scope, counts[name], [], [], [], short_name(origin.ref)
+                    )
+                )
             seen.update(counts)
     return listed
 

@@ -33,7 +33,7 @@ from engram.sources.finding import SourceChoice, auto_memory_sources, find_sourc
 from engram.sources.fragments import has_additions
 from engram.sources.imported import SOURCE, Imported, is_edited
 from engram.sources.outline import ENGRAMS_OWN, GENERATED, HELD, IMPORT
-from engram.sources.sections import Extraction, Section, extract
+from engram.sources.sections import Extraction, SourceSection, extract
 from engram.sources.source import Source
 from engram.sources.tracking import Changes, Options, Tracker
 from engram.stores.session import Session
@@ -269,7 +269,7 @@ def _warnings(source: Source, extraction: Extraction) -> list[str]:
     return warnings
 
 
-def _fit_sections(reading: Reading) -> list[Section]:
+def _fit_sections(reading: Reading) -> list[SourceSection]:
     """Those that the gate would take. Each of the others gets a warning."""
     fit = []
     for section in reading.extraction.sections:
@@ -281,7 +281,7 @@ def _fit_sections(reading: Reading) -> list[Section]:
     return fit
 
 
-def _bad_line(text: str, section: Section) -> int:
+def _bad_line(text: str, section: SourceSection) -> int:
     """From 1. The section's first, if no one line is at fault."""
     lines = source_lines(text)
     for number in sorted(section.lines):

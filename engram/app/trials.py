@@ -19,7 +19,7 @@ from engram.stores.records import Chat
 from engram.stores.session import Session
 
 
-class Objection(NamedTuple):
+class BrokenRule(NamedTuple):
     rule: Rule
     violation: Violation
 
@@ -32,7 +32,7 @@ class Trial(NamedTuple):
     """Only pointed to."""
     known: Sequence[Entry] = ()
     """They match, and the chat has them already."""
-    objections: Sequence[Objection] = ()
+    objections: Sequence[BrokenRule] = ()
 
 
 def _injector(session: Session, host: Host | None, chat: Chat) -> Injector:
@@ -82,7 +82,7 @@ def try_path(session: Session, host: Host | None, path: str) -> Trial:
     for rule in enforced_rules(rule_library(session)):
         found = judge([rule], "edited paths", lambda: paths)
         found += [one.violation(paths) for one in requirements_of([rule]) if rule.covers(paths[0])]
-        objections += [Objection(rule, violation) for violation in found]
+        objections += [BrokenRule(rule, violation) for violation in found]
     return _try_action(session, host, ToolUse(paths))._replace(objections=objections)
 
 
@@ -91,10 +91,10 @@ def try_command(session: Session, host: Host | None, command: str) -> Trial:
     rules, refusals = check_command_line(session, command)
     if refusals:
         by_text = {(rule.memory.id, rule.quotation): rule for rule in rules}
-        return Trial(objections=[Objection(by_text[one.id, one.rule], one) for one in refusals])
+        return Trial(objections=[BrokenRule(by_text[one.id, one.rule], one) for one in refusals])
     named = _in_project(session, touched_paths({"command": command}, str(session.root)))
     unmet = Ledger(enforced_rules(rule_library(session), "require_command")).unmet_in(command)
-    reminders = [Objection(one.rule, one.violation(["If a file that it covers has"])) for one in unmet]
+    reminders = [BrokenRule(one.rule, one.violation(["If a file that it covers has"])) for one in unmet]
     return _try_action(session, host, ToolUse(named, command))._replace(objections=reminders)
 
 

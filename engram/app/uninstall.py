@@ -13,7 +13,7 @@ from engram.errors import EngramError, UsageError
 from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
 from engram.hosts.catalog import HOSTS
-from engram.hosts.installer import FileChange
+from engram.hosts.installer import LinkChange
 from engram.sources.moved import files_with_a_note
 from engram.stores.memory_branch import branch_notes
 from engram.stores.profiles import config_dir, forget_workspace
@@ -45,7 +45,7 @@ class Kept(NamedTuple):
 
 
 class Uninstalled(NamedTuple):
-    changes: list[FileChange]
+    changes: list[LinkChange]
     hooks: list[str]
     """Their names, and "the merge driver"."""
     caches: list[Path]
@@ -65,7 +65,7 @@ def plan_uninstall(session: Session) -> Uninstalled:
     hooks = []
     if session.project:
         leaving = [change.path for change in changes]
-        changes += [FileChange(path, "update") for path in without_exclusion(session.project, leaving)]
+        changes += [LinkChange(path, "update") for path in without_exclusion(session.project, leaving)]
         changes += framework_changes(_projects(checkouts))
         hooks = uninstall_hooks(session.project, dry_run=True)
     changes = list(dict.fromkeys(changes))
@@ -173,7 +173,7 @@ def _is_record(path: Path) -> bool:
     return not _is_cache(path)
 
 
-def _steps(session: Session, changes: list[FileChange]) -> list[str]:
+def _steps(session: Session, changes: list[LinkChange]) -> list[str]:
     steps = []
     if moved := files_with_a_note(session):
         steps.append(f"Guidance was moved out of {first_few(moved, 3)}. `engram export --sources` writes it back.")
@@ -184,7 +184,7 @@ def _steps(session: Session, changes: list[FileChange]) -> list[str]:
     return steps
 
 
-def _project_steps(project: Repo, changes: list[FileChange]) -> list[str]:
+def _project_steps(project: Repo, changes: list[LinkChange]) -> list[str]:
     steps = []
     inside = [change.path for change in changes if change.path.is_relative_to(project.work_tree)]
     if any(project.is_tracked(path) for path in inside):

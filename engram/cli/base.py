@@ -64,7 +64,7 @@ class LongReply(NamedTuple):
     notices: Sequence[str] = ()
 
 
-class Command(click.Command):
+class EngramCommand(click.Command):
     """Its function takes the session and the parsed options, and returns a `Reply`."""
 
     takes_text = False
@@ -91,9 +91,9 @@ class Command(click.Command):
 
 def command(
     name: str, *examples: str, takes_text: bool = False, needs_session: bool = True
-) -> Callable[[Callable[..., Reply | LongReply]], Command]:
-    def decorate(function: Callable[..., Reply | LongReply]) -> Command:
-        made = click.command(name, cls=Command, epilog=examples_epilog(examples))(function)
+) -> Callable[[Callable[..., Reply | LongReply]], EngramCommand]:
+    def decorate(function: Callable[..., Reply | LongReply]) -> EngramCommand:
+        made = click.command(name, cls=EngramCommand, epilog=examples_epilog(examples))(function)
         made.params += old_options(name)
         made.params += common_options()
         made.takes_text = takes_text
@@ -104,7 +104,7 @@ def command(
     return decorate
 
 
-def command_group(name: str, summary: str, default: str, *commands: Command) -> click.Group:
+def command_group(name: str, summary: str, default: str, *commands: EngramCommand) -> click.Group:
     """Commands such as `config view`. With none named, `default` runs."""
 
     @click.pass_context

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import click
 
 from engram.app.config import configure, masked_values, shown_value
-from engram.cli.base import Command, Reply, command, command_group
+from engram.cli.base import EngramCommand, Reply, command, command_group
 from engram.cli.dialogue import outcomes_reply
 from engram.cli.options import comma_list, dry_run_option, flag, one_of, stacked
 from engram.errors import UsageError
@@ -82,7 +82,7 @@ config = command_group(
 )
 
 
-def _shortcut(name: str, key: str, example: str) -> Command:
+def _shortcut(name: str, key: str, example: str) -> EngramCommand:
     """A command that shows, sets or resets one setting."""
     setting = SETTINGS[key]
 

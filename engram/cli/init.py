@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from engram.app.first_steps import Step, next_step, step_text
+from engram.app.first_steps import NextStep, next_step, step_text
 from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
 from engram.app.init import Setup, init, init_global, link_hosts, share, with_settings
 from engram.app.link import Linked
@@ -26,7 +26,7 @@ from engram.stores.memory_branch import without_keeping
 from engram.stores.session import Session, open_session
 from engram.text import counted, did
 
-_FIRST_SAVE = Step(
+_FIRST_SAVE = NextStep(
     "engram save rule 'Use pnpm. | FORBID_COMMAND: ^npm install'", "adds a rule that holds; use your own"
 )
 

@@ -9,10 +9,10 @@ from engram.app.load import (
     edit_notices,
     load,
     load_notices,
+    loaded_data,
+    loaded_header,
+    loaded_text,
     no_match,
-    pack_data,
-    pack_header,
-    pack_text,
     reading_notices,
     search_data,
     start_cost,
@@ -35,12 +35,12 @@ def _described(entry: Entry, reason: str) -> str:
     return f"{name}\n  {entry.memory.title}\n  {click.style(reason, dim=True)}"
 
 
-def _start_summary(library: Library, pack: Loaded) -> list[str]:
-    lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in pack.titles]
-    for name, left_out in cut_lines(pack).items():
+def _start_summary(library: Library, loaded: Loaded) -> list[str]:
+    lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in loaded.titles]
+    for name, left_out in cut_lines(loaded).items():
         lines += [f"Cut from {name} by start.budget:", *(f"  {line}" for line in left_out)]
-    cost = start_cost(pack)
-    unnamed = pack.omitted - len(pack.titles)
+    cost = start_cost(loaded)
+    unnamed = loaded.omitted - len(loaded.titles)
     budget = f"start.budget is {start_budget(library):,}"
     if is_automatic(library.settings):
         budget += ", beyond what a host loaded in every chat"
@@ -50,27 +50,27 @@ def _start_summary(library: Library, pack: Loaded) -> list[str]:
     return lines
 
 
-def _explained(library: Library, pack: Loaded) -> Reply:
-    why = reasons(library, pack)
-    data = pack_data(pack)
-    lines = [pack_header(pack)]
-    for one, entry_data in zip(pack.served, data["entries"], strict=True):
+def _explained(library: Library, loaded: Loaded) -> Reply:
+    why = reasons(library, loaded)
+    data = loaded_data(loaded)
+    lines = [loaded_header(loaded)]
+    for one, entry_data in zip(loaded.served, data["entries"], strict=True):
         entry_data["reason"] = why(one.entry)
         lines.append(_described(one.entry, why(one.entry)))
-    if pack.start_text:
-        lines += _start_summary(library, pack)
-    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut_lines(pack).items()]
-    misses = near_misses(library, pack)
+    if loaded.start_text:
+        lines += _start_summary(library, loaded)
+    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut_lines(loaded).items()]
+    misses = near_misses(library, loaded)
     data["near_misses"] = [{"id": entry.memory.id, "reason": text} for entry, text in misses]
     if misses:
         lines.append("Not loaded:")
         lines += [_described(entry, text) for entry, text in misses]
-    if pack.ranking:
-        passed = len(pack.ranking.related)
-        data["candidates"] = passed + len(pack.ranking.weak)
-        data["ranked_by"] = "words and meaning" if pack.ranking.used_model else "words"
+    if loaded.ranking:
+        passed = len(loaded.ranking.related)
+        data["candidates"] = passed + len(loaded.ranking.weak)
+        data["ranked_by"] = "words and meaning" if loaded.ranking.used_model else "words"
         lines.append(f"{data['candidates']} considered, ranked by {data['ranked_by']}; {passed} passed.")
-    data["narrowing_tags"] = narrowing_tags(library, pack)
+    data["narrowing_tags"] = narrowing_tags(library, loaded)
     if data["narrowing_tags"]:
         lines.append(f"Narrow with tags: {', '.join(data['narrowing_tags'])}")
     return Reply(data, "\n".join(lines))
@@ -112,20 +112,20 @@ def load_command(
             raise UsageError("--at reads an earlier commit, and there is no repository here. Run it in your project.")
         layers = [Layer.of(layers[0].store.at(revision))]
     library = Library(session, layers, keep=not revision)
-    pack = load(library, " ".join(task), LoadOptions(for_agents, unlimited, budget_tokens), comma_list(ids))
+    loaded = load(library, " ".join(task), LoadOptions(for_agents, unlimited, budget_tokens), comma_list(ids))
     if session.settings.text("read") == "off":
-        return Reply(pack_data(pack), "", notices=load_notices(library))
+        return Reply(loaded_data(loaded), "", notices=load_notices(library))
     notices = load_notices(library)
     if not revision:
-        notices.extend(edit_notices(library, [one.entry for one in pack.served]))
+        notices.extend(edit_notices(library, [one.entry for one in loaded.served]))
     if explain:
-        return _explained(library, pack)._replace(notices=notices)
+        return _explained(library, loaded)._replace(notices=notices)
     if not revision:
-        count_loaded(pack)
-    if task and not pack.served and not library.invalid_files() and sys.stdout.isatty():
+        count_loaded(loaded)
+    if task and not loaded.served and not library.invalid_files() and sys.stdout.isatty():
         notices.append("No memory matches. `engram load --explain` says why; `engram list` lists all.")
-    header, newline, rest = pack_text(pack).partition("\n")
-    return Reply(pack_data(pack), click.style(header, bold=True) + newline + rest, notices=notices)
+    header, newline, rest = loaded_text(loaded).partition("\n")
+    return Reply(loaded_data(loaded), click.style(header, bold=True) + newline + rest, notices=notices)
 
 
 @command("search", 'engram search "refund"', takes_text=True)

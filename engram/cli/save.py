@@ -2,7 +2,7 @@
 
 import click
 
-from engram.app.chats import Chat, Mined, mine, recent_chats
+from engram.app.chats import Mined, MinedChat, mine, recent_chats
 from engram.app.lessons import learn
 from engram.app.link import is_home
 from engram.app.save import read_batch, read_one, save
@@ -157,7 +157,7 @@ def _passed_over(mined: Mined) -> list[str]:
     return lines
 
 
-def _chat_text(chat: Chat) -> str:
+def _chat_text(chat: MinedChat) -> str:
     heading = f"## {chat.host}, {chat.updated}"
     if chat.omitted:
         heading += f" ({counted(chat.omitted, 'earlier message')} left out)"
@@ -168,6 +168,6 @@ def _chat_text(chat: Chat) -> str:
     return "\n".join(lines)
 
 
-def _chat_data(chat: Chat) -> dict[str, object]:
+def _chat_data(chat: MinedChat) -> dict[str, object]:
     messages = [{"role": said.role, "text": said.text} for said in chat.messages]
     return {"host": chat.host, "id": chat.name, "updated": chat.updated, "omitted": chat.omitted, "messages": messages}

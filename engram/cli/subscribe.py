@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from engram.app.subscribe import Listed, Subscriber, list_subscriptions
+from engram.app.subscribe import ListedSubscription, Subscriber, list_subscriptions
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.preview import as_diff, diff_lines, remark_lines, warning_lines
@@ -81,7 +81,7 @@ def subscribe_command(
     return reply
 
 
-def _list_reply(listed: list[Listed]) -> Reply:
+def _list_reply(listed: list[ListedSubscription]) -> Reply:
     rows = []
     lines = []
     for one in listed:

@@ -163,7 +163,7 @@ def count_commits(repo: Repo, head: str, since: str | None) -> int:
     return int(repo.run("rev-list", "--count", head, *excluded))
 
 
-class Step(NamedTuple):
+class FileStep(NamedTuple):
     """One commit's change to one file, as blob ids. None stands for no file."""
 
     commit: str
@@ -176,7 +176,7 @@ def commits_between(repo: Repo, start: str, end: str, folder: str) -> list[str]:
     return repo.run("rev-list", "--reverse", "--topo-order", "--full-history", end, f"^{start}", "--", folder).split()
 
 
-def steps_of(objects: "Objects", commit: str, folder: str) -> dict[str, Step]:
+def steps_of(objects: "Objects", commit: str, folder: str) -> dict[str, FileStep]:
     """By path inside the folder. A merge is compared with its first parent."""
     parents = objects.commit(commit).parent_ids
     before = None
@@ -184,7 +184,7 @@ def steps_of(objects: "Objects", commit: str, folder: str) -> dict[str, Step]:
         before = objects.subtree(str(parents[0]), folder)
     steps = {}
     for path, old, new in objects.diff(before, objects.subtree(commit, folder)):
-        steps[path] = Step(commit, old and old.blob, new and new.blob)
+        steps[path] = FileStep(commit, old and old.blob, new and new.blob)
     return steps
 
 
@@ -196,13 +196,13 @@ class Divergence:
         self._forks = (objects.repo.ask("merge-base", "--all", main, side) or "").split()
         self.main_steps = self._steps(side, main)
         self.side_steps = self._steps(main, side)
-        self._landed: dict[str, list[Step]] = {}
-        self._later: dict[str, list[Step]] = {}
+        self._landed: dict[str, list[FileStep]] = {}
+        self._later: dict[str, list[FileStep]] = {}
         for path in self.main_steps:
             self._match(path)
 
-    def _steps(self, start: str, end: str) -> dict[str, list[Step]]:
-        by_path: dict[str, list[Step]] = {}
+    def _steps(self, start: str, end: str) -> dict[str, list[FileStep]]:
+        by_path: dict[str, list[FileStep]] = {}
         for commit in commits_between(self._objects.repo, start, end, self._folder):
             for path, step in steps_of(self._objects, commit, self._folder).items():
                 by_path.setdefault(path, []).append(step)
@@ -210,8 +210,8 @@ class Divergence:
 
     def _match(self, path: str) -> None:
         """Walks both histories in order, so that a file that was removed and added again is told apart."""
-        landed: list[Step] = []
-        later: list[Step] = []
+        landed: list[FileStep] = []
+        later: list[FileStep] = []
         for arrival in self.main_steps[path]:
             waiting = self.side_steps.get(path, [])[len(landed) :]
             count = self._count_brought_by(arrival, waiting, path)
@@ -223,7 +223,7 @@ class Divergence:
         self._landed[path] = landed
         self._later[path] = later
 
-    def _count_brought_by(self, arrival: Step, waiting: list[Step], path: str) -> int:
+    def _count_brought_by(self, arrival: FileStep, waiting: list[FileStep], path: str) -> int:
         """How many of the side branch's steps, from the first, one step of the main branch amounts to."""
         blobs = [step.new for step in waiting]
         if arrival.new in blobs:
@@ -263,7 +263,7 @@ class Divergence:
     def has_landed(self, commit: str, path: str) -> bool:
         return any(step.commit == commit for step in self._landed.get(path, ()))
 
-    def waiting_steps(self, path: str) -> list[Step]:
+    def waiting_steps(self, path: str) -> list[FileStep]:
         """The side branch's changes to a file that the main one has not had, oldest first."""
         return self.side_steps.get(path, [])[len(self._landed.get(path, ())) :]
 

@@ -90,7 +90,7 @@ class Objects:
         self._database = pygit2.Repository()
         self._database.set_odb(pygit2.Odb(str(self._folder)))
 
-    def in_memory(self) -> "Objects":
+    def in_memory(self) -> Objects:
         """What is written through it can be read in this process, and never reaches the repository."""
         objects = Objects(self.repo, self._repo_path)
         objects._database = scratch_database(self._folder)

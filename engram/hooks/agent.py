@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engram.app.responses import Responder, has_own_hooks, session_of_chat
 from engram.errors import explain
 from engram.hosts.catalog import read_event
-from engram.hosts.events import Answer, Event
+from engram.hosts.events import Event, HookReply
 from engram.hosts.host import Host
 from engram.hosts.values import object_at
 from engram.stores.records import Work
@@ -23,7 +23,7 @@ Example:
   echo '{"hook_event_name": "UserPromptSubmit", "prompt": "add a migration"}' | engram agent-hook --host claude"""
 
 
-class Options(NamedTuple):
+class HookOptions(NamedTuple):
     host: str
     profile: str
     room: int = 0
@@ -50,14 +50,14 @@ def _option(arguments: list[str], name: str) -> str:
     return ""
 
 
-def _options(arguments: list[str]) -> Options:
-    options = Options(_option(arguments, "--host").lower(), _option(arguments, "--profile"))
+def _options(arguments: list[str]) -> HookOptions:
+    options = HookOptions(_option(arguments, "--host").lower(), _option(arguments, "--profile"))
     if (room := _option(arguments, "--room")).isdecimal():
         options = options._replace(room=int(room))
     return options._replace(is_spare=_option(arguments, "--page").partition("/")[0] not in ("", "1"))
 
 
-def answer(arguments: list[str], payload: bytes) -> Answer:
+def answer(arguments: list[str], payload: bytes) -> HookReply:
     """The hook's whole answer. It prints nothing and raises nothing."""
     event = Event({})
     try:
@@ -71,7 +71,7 @@ def answer(arguments: list[str], payload: bytes) -> Answer:
     return event.with_context("")._replace(stderr=f"engram: {complaint}\n")
 
 
-def _answer_to(host: Host, event: Event, options: Options) -> Answer:
+def _answer_to(host: Host, event: Event, options: HookOptions) -> HookReply:
     if event.kind is None or options.is_spare:
         return event.with_context("")
     work = Work(event.chat)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Answer, Event, json_answer
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Event, HookReply, json_answer
 from engram.hosts.host import Host
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import list_at, object_at, text_at, value_at
@@ -105,7 +105,7 @@ class CopilotEvent(Event):
         path = HOST.user_folder() / "session-state" / self.chat / _CLI_TRANSCRIPT
         return str(path), b'"type":"session.compaction_complete"'
 
-    def with_context(self, text: str) -> Answer:
+    def with_context(self, text: str) -> HookReply:
         if not text:
             return super().with_context(text)
         return json_answer(self._at_both_levels({"additionalContext": text}))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engram.hosts import events, texts
 from engram.hosts.edits import ToolResult, Tools
-from engram.hosts.events import Answer, Event, json_answer
+from engram.hosts.events import Event, HookReply, json_answer
 from engram.hosts.host import Host, LiveFile
 from engram.hosts.values import list_at, record_of
 from engram.memory.model import Memory
@@ -77,10 +77,10 @@ class CursorEvent(Event):
         """Whether the turn must be left to end: it has gone on already, was broken off, or failed."""
         return bool(self.payload.get("loop_count")) or self.text("status") in ("aborted", "error")
 
-    def with_context(self, text: str) -> Answer:
+    def with_context(self, text: str) -> HookReply:
         if self.kind == events.BEFORE_TOOL:
             # A reply must allow or deny, and to allow might grant what Cursor would have asked about.
-            return Answer("")
+            return HookReply("")
         reply: dict[str, object] = {}
         if self.kind == events.PROMPT:
             reply["continue"] = True

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
-from engram.hosts.events import START, Answer, Event
+from engram.hosts.events import START, Event, HookReply
 from engram.hosts.host import Host, first_present, moved_folder
 from engram.hosts.transcripts import Compaction, Step, Transcript, last_lines, records_in
 from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
@@ -60,9 +60,9 @@ class DroidEvent(Event):
                 break
         return "\n".join(failures)
 
-    def with_context(self, text: str) -> Answer:
+    def with_context(self, text: str) -> HookReply:
         """Adds text, or prints nothing. Droid would give the model an empty object in place of a later hook's text."""
-        return super().with_context(text) if text else Answer("")
+        return super().with_context(text) if text else HookReply("")
 
 
 class DroidTranscript(Transcript):

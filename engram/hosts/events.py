@@ -30,7 +30,7 @@ DELEGATED = "delegated"
 HOOK_SECONDS = 20
 
 
-class Answer(NamedTuple):
+class HookReply(NamedTuple):
     """All that the hook's process gives back."""
 
     stdout: str
@@ -38,8 +38,8 @@ class Answer(NamedTuple):
     exit_code: int = 0
 
 
-def json_answer(reply: Mapping[str, object]) -> Answer:
-    return Answer(json.dumps(reply) + "\n")
+def json_answer(reply: Mapping[str, object]) -> HookReply:
+    return HookReply(json.dumps(reply) + "\n")
 
 
 class Event:
@@ -204,27 +204,27 @@ class Event:
             return self.result.output
         return self.text("error")
 
-    def with_context(self, text: str) -> Answer:
+    def with_context(self, text: str) -> HookReply:
         """Adds text to the chat. It gives no verdict, so the host still asks for any permission that it would."""
         if not text:
             return json_answer({})
         # Codex rejects a whole reply over one key that it does not know.
         return json_answer({"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}})
 
-    def refused(self, reason: str) -> Answer:
+    def refused(self, reason: str) -> HookReply:
         return json_answer(self.denial(reason))
 
     def denial(self, reason: str) -> dict[str, object]:
         verdict = {"hookEventName": self.name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": verdict}
 
-    def handed_back(self, reason: str) -> Answer:
+    def handed_back(self, reason: str) -> HookReply:
         """Makes the agent go on when it would end its turn."""
         return json_answer(self.going_on(f"{HANDED_BACK} {reason}"))
 
     def going_on(self, reason: str) -> dict[str, object]:
         return {"decision": "block", "reason": reason}
 
-    def with_message(self, message: str, context: str = "") -> Answer:
+    def with_message(self, message: str, context: str = "") -> HookReply:
         """Shows a message to the person. The model sees only the context."""
         return json_answer(json.loads(self.with_context(context).stdout or "{}") | {"systemMessage": message})

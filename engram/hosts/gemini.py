@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from engram.errors import EngramError
 from engram.hosts import events, texts
 from engram.hosts.edits import Tools
-from engram.hosts.events import Answer, Event, json_answer
+from engram.hosts.events import Event, HookReply, json_answer
 from engram.hosts.host import Host, moved_folder
 from engram.hosts.transcripts import Said, Step, Transcript, typed_text
 from engram.hosts.values import list_at, object_at, text_at
@@ -75,7 +75,7 @@ class GeminiEvent(Event):
             return self.transcript_path, b"<state_snapshot>"
         return None
 
-    def with_context(self, text: str) -> Answer:
+    def with_context(self, text: str) -> HookReply:
         if self.kind != events.DELEGATING or not text:
             return super().with_context(text)
         # The only way in to a sub-agent is its task.

@@ -8,24 +8,24 @@ from typing import Literal, NamedTuple
 
 from engram.errors import EngramError
 from engram.hosts.host import Host
-from engram.hosts.parts import Foreign, Notes, Obsolete, Part, Unusable
+from engram.hosts.parts import Foreign, LinkPart, Notes, Obsolete, Unusable
 from engram.hosts.plan import LinkPlan
 from engram.hosts.structured_parts import Hooks, Server
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 
 
-class FileChange(NamedTuple):
+class LinkChange(NamedTuple):
     path: Path
     action: Literal["create", "update", "remove"]
 
 
-def change_of(path: Path, existed: bool, text: str | None) -> FileChange:
+def change_of(path: Path, existed: bool, text: str | None) -> LinkChange:
     if not existed:
-        return FileChange(path, "create")
+        return LinkChange(path, "create")
     if text is None:
-        return FileChange(path, "remove")
-    return FileChange(path, "update")
+        return LinkChange(path, "remove")
+    return LinkChange(path, "update")
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:
@@ -54,7 +54,7 @@ class Draft:
         has_server = any(self._holds_if_readable(part) for part in parts if isinstance(part, Server))
         return has_server and None in holds
 
-    def surely_says(self, part: Part) -> bool:
+    def surely_says(self, part: LinkPart) -> bool:
         """Whether the part is there, and up to date."""
         if not self._holds_if_readable(part):
             return False
@@ -64,7 +64,7 @@ class Draft:
     def holds_outdated(self, part: Hooks) -> bool:
         return bool(self._holds_if_readable(part)) and part.is_outdated(self._after[self._open(part)] or "")
 
-    def add(self, parts: Sequence[Part], force: bool = False) -> None:
+    def add(self, parts: Sequence[LinkPart], force: bool = False) -> None:
         parts = [part for part in parts if self._is_needed(part)]
         # Notes are taken only from a file that has nothing of ours yet.
         telling = [part for part in parts if not part.shared or isinstance(part, Server)]
@@ -83,7 +83,7 @@ class Draft:
                     raise
                 self._after[path] = part.added(None, notes)
 
-    def remove(self, parts: Sequence[Part]) -> None:
+    def remove(self, parts: Sequence[LinkPart]) -> None:
         parts = [part for part in parts if _names_engram(part.path) and self._is_needed(part)]
         for part in reversed(parts):
             path = self._open(part)
@@ -91,7 +91,7 @@ class Draft:
         for part in parts:
             self._notes.pop(str(self._open(part)), None)
 
-    def changes(self) -> list[FileChange]:
+    def changes(self) -> list[LinkChange]:
         changes = []
         for path, before in self._before.items():
             after = self._final(path)
@@ -105,7 +105,7 @@ class Draft:
             write_whole(self._notes_path, json_text(notes))
         write_files({change.path: self._final(change.path) for change in self.changes()}, self.root or Path.home())
 
-    def _open(self, part: Part) -> Path:
+    def _open(self, part: LinkPart) -> Path:
         """Takes the part's file into the draft, and gives its real path."""
         path = Path(os.path.realpath(part.path))
         if os.path.islink(path):  # only a loop leaves one unresolved
@@ -118,18 +118,18 @@ class Draft:
             self._after[path] = text and text.removeprefix(BOM)
         return path
 
-    def _holds(self, part: Part) -> bool:
+    def _holds(self, part: LinkPart) -> bool:
         text = self._after[self._open(part)]
         return part.removed(text, {}) != text
 
-    def _holds_if_readable(self, part: Part) -> bool | None:
+    def _holds_if_readable(self, part: LinkPart) -> bool | None:
         """Whether the part is there; None when its file cannot be read."""
         try:
             return self._holds(part)
         except (EngramError, OSError):
             return None
 
-    def _is_needed(self, part: Part) -> bool:
+    def _is_needed(self, part: LinkPart) -> bool:
         """Whether to apply the part. Tidying a file that the host does not read is no reason to fail."""
         return not isinstance(part, Obsolete) or bool(self._holds_if_readable(part))
 

@@ -27,7 +27,7 @@ class Foreign(Unusable):
 
 
 @dataclass(frozen=True)
-class Part:
+class LinkPart:
     path: Path
     shared: bool = field(default=False, kw_only=True)
     """Several hosts may use it, so it does not show that any one of them is linked."""
@@ -58,7 +58,7 @@ def without_paragraph(text: str, start: int, end: int) -> str | None:
 
 
 @dataclass(frozen=True)
-class Block(Part):
+class MarkedBlock(LinkPart):
     """Our lines between two markers, in a Markdown file that is the user's."""
 
     body: str
@@ -105,7 +105,7 @@ class Block(Part):
 
 
 @dataclass(frozen=True)
-class Generated(Part):
+class Generated(LinkPart):
     """A file of our own. What the user writes below its last line stays."""
 
     body: str = ""
@@ -141,10 +141,10 @@ class Generated(Part):
 
 
 @dataclass(frozen=True)
-class Obsolete(Part):
+class Obsolete(LinkPart):
     """A part that must not be there: one that the TypeScript engram left, or ours in a file that has lost its turn."""
 
-    part: Part
+    part: LinkPart
 
     def removed(self, text: str | None, notes: Notes) -> str | None:
         return self.part.removed(text, notes)
@@ -152,5 +152,5 @@ class Obsolete(Part):
     added = removed
 
 
-def obsolete(part: Part) -> Obsolete:
+def obsolete(part: LinkPart) -> Obsolete:
     return Obsolete(part.path, part, shared=True)

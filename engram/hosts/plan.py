@@ -9,7 +9,7 @@ from engram.errors import EngramError
 from engram.hosts import jsonc, texts
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START, Event
 from engram.hosts.jsonc import Keys
-from engram.hosts.parts import Block, Generated, Part, obsolete
+from engram.hosts.parts import Generated, LinkPart, MarkedBlock, obsolete
 from engram.hosts.structured_parts import SERVER, FormatVersion, Hooks, Items, Server, TomlServer, TomlSetting
 from engram.hosts.values import object_at
 from engram.text import read_source
@@ -26,7 +26,7 @@ class LinkPlan:
         self.root = root
         self.folder = folder
         """The host's settings folder at that level."""
-        self.parts: list[Part] = []
+        self.parts: list[LinkPart] = []
         self.hook_command = f"engram agent-hook --host {host_name}"
         self._events = events
 
@@ -94,15 +94,15 @@ class LinkPlan:
         self.parts.append(Items(path, keys, tuple(items), shared=shared))
 
     def block(self, path: Path, body: str, marker: str = "engram") -> None:
-        self.parts.append(Block(path, body, marker))
+        self.parts.append(MarkedBlock(path, body, marker))
 
     def bootstrap(self, path: Path, *, shared: bool = False) -> None:
         """The few lines that tell an agent about Engram, in a file that may be the user's."""
-        self.parts.append(Block(path, texts.BOOTSTRAP, shared=shared))
+        self.parts.append(MarkedBlock(path, texts.BOOTSTRAP, shared=shared))
 
     def agents_bootstrap(self, path: Path) -> None:
         """The same in an AGENTS.md, which many hosts read."""
-        self.parts.append(Block(path, texts.BOOTSTRAP, read_limit=_AGENTS_FILE_LIMIT, shared=True))
+        self.parts.append(MarkedBlock(path, texts.BOOTSTRAP, read_limit=_AGENTS_FILE_LIMIT, shared=True))
 
     def own_file(self, path: Path, body: str = "") -> None:
         self.parts.append(Generated(path, body))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from engram.hosts import jsonc
 from engram.hosts.jsonc import Keys
-from engram.hosts.parts import Notes, Part, Unusable, with_paragraph, without_paragraph
+from engram.hosts.parts import LinkPart, Notes, Unusable, with_paragraph, without_paragraph
 from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.lazy import OnFirstUse
 from engram.text import in_style_of, newline_of, normalised
@@ -43,7 +43,7 @@ def _is_managed(entry: Any, ours: dict[str, Any]) -> bool:
     return is_npx_server(entry) or (_is_our_server(entry) and entry.items() <= ours.items())
 
 
-def _is_stale(part: Part, entry: Any, ours: dict[str, Any]) -> bool:
+def _is_stale(part: LinkPart, entry: Any, ours: dict[str, Any]) -> bool:
     """Whether the MCP entry named engram must be written again."""
     if not _is_our_server(entry):
         raise Unusable(part.path, None, "another MCP server is named engram here. Rename it first.")
@@ -51,7 +51,7 @@ def _is_stale(part: Part, entry: Any, ours: dict[str, Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class JsonPart(Part):
+class JsonPart(LinkPart):
     """A part at some keys of a JSON file."""
 
     keys: Keys
@@ -267,7 +267,7 @@ def _is_our_handler(handler: object) -> bool:
     return bool(_OUR_COMMAND.match(str(value_at(handler, "command"))))
 
 
-def _parse_toml(part: Part, text: str | None) -> dict[str, Any]:
+def _parse_toml(part: LinkPart, text: str | None) -> dict[str, Any]:
     text = text or ""
     try:
         return tomllib.loads(text)
@@ -279,7 +279,7 @@ def _parse_toml(part: Part, text: str | None) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class TomlServer(Part):
+class TomlServer(LinkPart):
     """The MCP entry in a TOML file. Each edit is checked by parsing its result."""
 
     def added(self, text: str | None, notes: Notes) -> str | None:
@@ -332,7 +332,7 @@ def _means(text: str, wanted: dict[str, Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class TomlSetting(Part):
+class TomlSetting(LinkPart):
     """A line that sets a top-level key, unless the user has. It must come before every table."""
 
     key: str

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engram.hosts import texts
 from engram.hosts.edits import Tools
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Answer, Event
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Event, HookReply
 from engram.hosts.host import Host, LiveFile
 from engram.hosts.values import value_at
 from engram.memory.model import Memory
@@ -56,9 +56,9 @@ class WindsurfEvent(Event):
         if self.name in _CASCADE_KINDS:  # no text reaches its model, so none may be noted as sent
             self.room = 0
 
-    def refused(self, reason: str) -> Answer:
+    def refused(self, reason: str) -> HookReply:
         if self.name in _CASCADE_KINDS:
-            return Answer("", f"{reason}\n", _CASCADE_REFUSAL)
+            return HookReply("", f"{reason}\n", _CASCADE_REFUSAL)
         return super().refused(reason)
 
     def denial(self, reason: str) -> dict[str, object]:

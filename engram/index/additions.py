@@ -157,7 +157,7 @@ class _Gathered:
             self._insert("passages", number, memory, position, *sizes, *origin, *signs)
 
 
-class Additions(NamedTuple):
+class IndexRows(NamedTuple):
     """Plain values, which pass quickly between processes."""
 
     rows: dict[str, list[tuple[object, ...]]]
@@ -166,13 +166,13 @@ class Additions(NamedTuple):
     spellings: set[str]
 
 
-def additions_of(files: list[MemoryFile]) -> Additions:
+def additions_of(files: list[MemoryFile]) -> IndexRows:
     """The files must be in ascending order of number."""
     gathered = _Gathered()
     for file in files:
         gathered.add_file(file)
     postings = [(term, numbers.tobytes(), bytes(gathered.codes[term])) for term, numbers in gathered.numbers.items()]
-    return Additions(gathered.rows, gathered.totals, postings, gathered.spellings)
+    return IndexRows(gathered.rows, gathered.totals, postings, gathered.spellings)
 
 
 def _prose(text: str) -> str:

@@ -11,7 +11,7 @@ from itertools import islice
 
 from engram.errors import InvalidMemory
 from engram.git.objects import Delta, File, Objects
-from engram.index.additions import Additions, MemoryFile, additions_of
+from engram.index.additions import IndexRows, MemoryFile, additions_of
 from engram.index.globs import matcher
 from engram.index.schema import WHOLE, State, create_lookups, create_tables, read_state
 from engram.index.terms import is_repairable
@@ -164,7 +164,7 @@ class Update:
         for term in terms.split():
             self._removed[term].append(number)
 
-    def add(self, additions: Additions) -> None:
+    def add(self, additions: IndexRows) -> None:
         """Their numbers must be above those that were added before."""
         for table, rows in additions.rows.items():
             places = ", ".join("?" * len(rows[0]))

@@ -161,37 +161,37 @@ def first_matches(patterns: Sequence[str], lines: list[str]) -> dict[str, str]:
     return found
 
 
-class Piece(NamedTuple):
+class PatternToken(NamedTuple):
     kind: str
     text: str
 
 
-def _pieces(pattern: str) -> Iterator[Piece]:
+def _pieces(pattern: str) -> Iterator[PatternToken]:
     for found in re.finditer(_PIECE, pattern):
         kind = found.lastgroup or ""
         if kind == "quoted":
-            yield from (Piece("letter", letter) for letter in found[kind])
+            yield from (PatternToken("letter", letter) for letter in found[kind])
         elif kind == "escape":
             yield _escaped(found[0])
         elif found[0] == "(" and pattern.startswith("?", found.end()):
             raise ValueError("look-around and other such groups are not supported")
         else:
-            yield Piece(kind, found[0])
+            yield PatternToken(kind, found[0])
 
 
-def _escaped(written: str) -> Piece:
+def _escaped(written: str) -> PatternToken:
     rest = written[1:]
     if len(rest) == 1 and not rest.isalnum():
-        return Piece("letter", rest)
+        return PatternToken("letter", rest)
     if re.fullmatch("0|[0-7]{2,3}", rest):
-        return Piece("letter", chr(int(rest, 8)))
+        return PatternToken("letter", chr(int(rest, 8)))
     if not rest or rest[0] not in "aAbBCdDfnpPrsStvwWxz":
         raise ValueError(f"{written} is no escape")
     if rest == "C":
-        return Piece("other", ".")
+        return PatternToken("other", ".")
     if rest.startswith(("p{^", "P{^")):
-        return Piece("other", f"\\{rest[0].swapcase()}{{{rest[3:]}")
-    return Piece("other", written)
+        return PatternToken("other", f"\\{rest[0].swapcase()}{{{rest[3:]}")
+    return PatternToken("other", written)
 
 
 def in_rust_syntax(pattern: str) -> str:
@@ -199,7 +199,7 @@ def in_rust_syntax(pattern: str) -> str:
     return "".join(map(_spelled, _pieces(pattern)))
 
 
-def _spelled(piece: Piece) -> str:
+def _spelled(piece: PatternToken) -> str:
     if piece.kind == "letter":
         return f"\\x{{{ord(piece.text):x}}}"
     if piece.kind == "set":
@@ -228,7 +228,7 @@ def _spelled_member(written: str) -> str:
     if written.startswith("\\"):
         return _spelled(_escaped(written))
     if len(written) == 1:
-        return _spelled(Piece("letter", written))
+        return _spelled(PatternToken("letter", written))
     return written
 
 
@@ -240,7 +240,7 @@ def needed_texts(pattern: str) -> list[str]:
     return _needed_in_group(iter(_pieces(pattern)))
 
 
-def _needed_in_group(pieces: Iterator[Piece]) -> list[str]:
+def _needed_in_group(pieces: Iterator[PatternToken]) -> list[str]:
     """Reads up to the group's closing bracket."""
     needed = []
     branch: list[str | list[str]] = []  # a letter, or what a group or another piece needs

@@ -14,7 +14,7 @@ from mcp.types import ListRootsResult, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from engram import __version__
-from engram.app.load import load, load_notices, no_match, pack_text, reading_notices, search_data
+from engram.app.load import load, load_notices, loaded_text, no_match, reading_notices, search_data
 from engram.app.responses import is_same_repository
 from engram.app.warm import Warmth
 from engram.errors import UsageError, explain
@@ -36,7 +36,7 @@ _SAVING_TOOLS = {
 NO_PROJECT = "No project is open, so only global memory is served. Open the project's folder in the agent's host."
 
 
-class Approval(BaseModel):
+class ApprovalAnswer(BaseModel):
     save: bool = Field(False, description="Save exactly this text.")
 
 
@@ -93,8 +93,8 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
         """Load the approved memories that matter to a task. With no task: the rules that always hold."""
         with _in_turn(warmth):
             library = Library(_session(warmth, roots, folder))
-            pack = load(library, f"{task} {query}", LoadOptions(for_agents=not full), ids or ())
-            return _with_notices(library.session, pack_text(pack), *load_notices(library))
+            loaded = load(library, f"{task} {query}", LoadOptions(for_agents=not full), ids or ())
+            return _with_notices(library.session, loaded_text(loaded), *load_notices(library))
 
     @tool
     def engram_search(
@@ -155,15 +155,15 @@ def _add_saving_tool(server: MCPServer, name: str, warmth: Warmth) -> None:
         with _in_turn(warmth):
             return queue(_session(warmth, roots, folder), name, text, type, scope, role)
 
-    def asked(proposed: Annotated[Any, Resolve(queued)], context: Context) -> Elicit[Approval] | Approval:
+    def asked(proposed: Annotated[Any, Resolve(queued)], context: Context) -> Elicit[ApprovalAnswer] | ApprovalAnswer:
         if proposed.can_be_approved and proposed.session.settings.flag("mcp.ask") and _can_ask(context):
-            return Elicit(proposed.question, Approval)
-        return Approval(save=False)
+            return Elicit(proposed.question, ApprovalAnswer)
+        return ApprovalAnswer(save=False)
 
     def propose(
         text: str,
         proposed: Annotated[Any, Resolve(queued)],
-        answer: Annotated[ElicitationResult[Approval], Resolve(asked)],
+        answer: Annotated[ElicitationResult[ApprovalAnswer], Resolve(asked)],
         type: Annotated[MemoryType, Field(description="For text that is not a TYPE: line.")] = None,
         scope: Scope = None,
         role: Annotated[str, Field(description="Serve it to these comma-separated roles only.")] = "",

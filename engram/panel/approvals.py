@@ -15,7 +15,7 @@ from engram.errors import CannotCommit, EngramError
 from engram.index.library import Library
 from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_choices, target_of
 from engram.panel.plans import MOST_FILES, as_filled_in, preview_of
-from engram.panel.rendering import Answer, Form, place, render
+from engram.panel.rendering import Form, PanelReply, place, render
 from engram.panel.review import discard
 from engram.panel.subjects import Subject, find_subject
 from engram.stores.session import Session
@@ -64,7 +64,7 @@ def _next_place(form: Form, plan: Plan) -> str:
     return form["next"]
 
 
-def approve(session: Session, form: Form) -> Answer:
+def approve(session: Session, form: Form) -> PanelReply:
     subject = find_subject(session, form)
     requests, plans, _ = as_filled_in(session, subject, form)
     if any(plan.has_questions for plan in plans):
@@ -85,7 +85,7 @@ def approve(session: Session, form: Form) -> Answer:
         note_rejected(subject.proposal.store, rejected)
     elif rejected:
         messages.append(discard(subject.stores[0].refreshed(), rejected))
-    return Answer(
+    return PanelReply(
         messages=messages,
         go=_next_place(form, done[0].plan) if done else "",
         stale=any(outcome.status == "previewed" for outcome in outcomes),
@@ -121,7 +121,7 @@ def _scopes(session: Session, form: Form) -> list[tuple[str, str]]:
     return [("workspace", "This project"), ("global", "All my projects"), ("both", "Both")]
 
 
-def dialog(session: Session, form: Form) -> Answer:
+def dialog(session: Session, form: Form) -> PanelReply:
     subject = find_subject(session, form)
     editors = []
     if not subject.is_summarised:
@@ -135,14 +135,14 @@ def dialog(session: Session, form: Form) -> Answer:
         scope=session.settings.text("scope"),
         plan=_live_part(session, subject, form),
     )
-    return Answer(page)
+    return PanelReply(page)
 
 
-def preview(session: Session, form: Form) -> Answer:
-    return Answer(_live_part(session, find_subject(session, form), form))
+def preview(session: Session, form: Form) -> PanelReply:
+    return PanelReply(_live_part(session, find_subject(session, form), form))
 
 
-def spread(session: Session, form: Form) -> Answer:
+def spread(session: Session, form: Form) -> PanelReply:
     """The fields' values, once what was typed into a text as `| TAGS: ci` has gone to its own field."""
     values = {}
     for position, request in revised(find_subject(session, form).requests, form).items():
@@ -151,4 +151,4 @@ def spread(session: Session, form: Form) -> Answer:
         if holds_fields(form[f"{position}.text"], form[f"{position}.type"]):
             for field in fields_of(request):
                 values[f"{position}.{field.name}"] = field.value
-    return Answer(render("values", values=values))
+    return PanelReply(render("values", values=values))

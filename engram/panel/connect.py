@@ -7,71 +7,73 @@ from engram.app.link import Link, host_links, link, unlink
 from engram.app.save import notices_of
 from engram.app.waiting_imports import queue_import
 from engram.hosts.catalog import find_host
-from engram.panel.rendering import Answer, Form, place, render
+from engram.panel.rendering import Form, PanelReply, place, render
 from engram.stores.session import Session
 
 _SEVERITIES = ("error", "warning", "ok")
 _CHANGES = {"link": link, "unlink": unlink}
 
 
-def tab(session: Session, form: Form) -> Answer:
+def tab(session: Session, form: Form) -> PanelReply:
     links_by_host: dict[str, list[Link]] = {}
     for host_link in host_links(session):
         links_by_host.setdefault(host_link.host, []).append(host_link)
-    return Answer(render("connect", hosts=links_by_host, verify=form["verify"], has_project=bool(session.workspace)))
+    return PanelReply(
+        render("connect", hosts=links_by_host, verify=form["verify"], has_project=bool(session.workspace))
+    )
 
 
-def findings(session: Session, form: Form) -> Answer:
+def findings(session: Session, form: Form) -> PanelReply:
     verify = bool(form["verify"])
     found = diagnose(session, verify=verify)
     worst_first = sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
-    return Answer(render("findings", findings=worst_first, verified=verify))
+    return PanelReply(render("findings", findings=worst_first, verified=verify))
 
 
 def _is_user_level(form: Form) -> bool:
     return form.one_of("scope", "workspace", "global") == "global"
 
 
-def preview(session: Session, form: Form) -> Answer:
+def preview(session: Session, form: Form) -> PanelReply:
     host = find_host(form["host"])
     verb = form.one_of("verb", *_CHANGES)
     planned = _CHANGES[verb](session, [host.name], user_level=_is_user_level(form), dry_run=True)
-    return Answer(render("link", form=form, host=host, done=planned, root=session.root.resolve(), is_preview=True))
+    return PanelReply(render("link", form=form, host=host, done=planned, root=session.root.resolve(), is_preview=True))
 
 
-def apply(session: Session, form: Form) -> Answer:
+def apply(session: Session, form: Form) -> PanelReply:
     host = find_host(form["host"])
     verb = form.one_of("verb", *_CHANGES)
     done = _CHANGES[verb](session, [host.name], user_level=_is_user_level(form), dry_run=False)
     dialog = ""
     if done.steps:
         dialog = render("link", form=form, host=host, done=done, root=session.root.resolve(), is_preview=False)
-    return Answer(dialog, [f"{verb.capitalize()}ed {host.title}."], notices=done.notices)
+    return PanelReply(dialog, [f"{verb.capitalize()}ed {host.title}."], notices=done.notices)
 
 
-def steps(session: Session, form: Form) -> Answer:
-    return Answer(render("steps", steps=first_steps(session)))
+def steps(session: Session, form: Form) -> PanelReply:
+    return PanelReply(render("steps", steps=first_steps(session)))
 
 
-def setup_preview(session: Session, form: Form) -> Answer:
+def setup_preview(session: Session, form: Form) -> PanelReply:
     planned = init(session, hooks=False, dry_run=True)
     files = []
     for outcome in planned.outcomes:
         files += [outcome.plan.store.label(change.path) for change in outcome.plan.changes]
-    return Answer(render("setup", files=files, notes=planned.notes))
+    return PanelReply(render("setup", files=files, notes=planned.notes))
 
 
-def set_up(session: Session, form: Form) -> Answer:
+def set_up(session: Session, form: Form) -> PanelReply:
     done = init(session, model=bool(form["model"]))
     notices = notices_of(done.outcomes)
     waiting = [outcome for outcome in done.outcomes if outcome.is_waiting]
     if waiting:
-        return Answer(notices=[*notices, f"Not committed, and waiting in Review: {waiting[0].cause}."])
-    return Answer(messages=[" ".join(["This project is set up.", *done.notes])], notices=notices)
+        return PanelReply(notices=[*notices, f"Not committed, and waiting in Review: {waiting[0].cause}."])
+    return PanelReply(messages=[" ".join(["This project is set up.", *done.notes])], notices=notices)
 
 
-def import_guidance(session: Session, form: Form) -> Answer:
+def import_guidance(session: Session, form: Form) -> PanelReply:
     outcomes, notices = queue_import(session)
     if not any(outcome.is_waiting for outcome in outcomes):
-        return Answer(messages=["Nothing new to import."], notices=notices)
-    return Answer(messages=["The import waits for your review."], go=place("review"), notices=notices)
+        return PanelReply(messages=["Nothing new to import."], notices=notices)
+    return PanelReply(messages=["The import waits for your review."], go=place("review"), notices=notices)

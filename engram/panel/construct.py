@@ -14,7 +14,7 @@ from engram.app.config import (
 from engram.app.profiles import create_profile, list_profiles, make_default_profile, pin_profile
 from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
 from engram.panel.publishing import memory_branch
-from engram.panel.rendering import Answer, Form, render
+from engram.panel.rendering import Form, PanelReply, render
 from engram.settings import SETTINGS, Setting
 from engram.stores.session import Session
 
@@ -44,7 +44,7 @@ def _values_up_to(layer: str, by_layer: dict[str, Values]) -> Values:
     return values
 
 
-def tab(session: Session, form: Form) -> Answer:
+def tab(session: Session, form: Form) -> PanelReply:
     layers = available_layers(session)
     layer = form["layer"]
     if layer not in layers:
@@ -63,10 +63,10 @@ def tab(session: Session, form: Form) -> Answer:
         sync=sync_state(session),
         memory_branch=memory_branch(session),
     )
-    return Answer(page)
+    return PanelReply(page)
 
 
-def set_value(session: Session, form: Form) -> Answer:
+def set_value(session: Session, form: Form) -> PanelReply:
     """`reset` names the layer to take the value out of."""
     if form["reset"]:
         verb = "Unset"
@@ -75,25 +75,25 @@ def set_value(session: Session, form: Form) -> Answer:
         verb = "Set"
         done = configure(session, {form["key"]: form["value"]}, form["layer"] or None)
     if done.waiting:
-        return Answer(notices=[f"Not committed, and waiting in Review: {done.waiting[0].cause}."])
+        return PanelReply(notices=[f"Not committed, and waiting in Review: {done.waiting[0].cause}."])
     (key,) = done.values
-    return Answer(messages=[f"{verb} `{key}` in the {done.layer} layer."], notices=done.notices)
+    return PanelReply(messages=[f"{verb} `{key}` in the {done.layer} layer."], notices=done.notices)
 
 
-def create_named_profile(session: Session, form: Form) -> Answer:
+def create_named_profile(session: Session, form: Form) -> PanelReply:
     profile = create_profile(session, form["name"].strip(), form["folder"].strip() or None)
-    return Answer(messages=[f"Created the profile {profile.name}."])
+    return PanelReply(messages=[f"Created the profile {profile.name}."])
 
 
-def switch_profile(session: Session, form: Form) -> Answer:
+def switch_profile(session: Session, form: Form) -> PanelReply:
     name = form["name"]
     if form["pin"]:
         pin_profile(session, name)
-        return Answer(messages=[f"This clone is now pinned to {name}."])
+        return PanelReply(messages=[f"This clone is now pinned to {name}."])
     notices = make_default_profile(session, name)
-    return Answer(messages=[f"Your default is now {name}."], notices=notices)
+    return PanelReply(messages=[f"Your default is now {name}."], notices=notices)
 
 
-def sync_now(session: Session, form: Form) -> Answer:
+def sync_now(session: Session, form: Form) -> PanelReply:
     done = sync(session, UNATTENDED_SECONDS)
-    return Answer(messages=sync_lines(done), notices=done.notices)
+    return PanelReply(messages=sync_lines(done), notices=done.notices)

@@ -9,7 +9,7 @@ from engram.app.browse import Graph, graph_of, graph_over
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import users_by_prerequisite
-from engram.panel.rendering import Answer, Form, render
+from engram.panel.rendering import Form, PanelReply, render
 from engram.serving.graph import reachable
 from engram.serving.ranking import rank
 from engram.stores.session import Session
@@ -140,7 +140,7 @@ def _is_cut(layers: Picture | None, total: int) -> bool:
     return len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total
 
 
-def tab(session: Session, form: Form) -> Answer:
+def tab(session: Session, form: Form) -> PanelReply:
     library = Library(session)
     topic = (form["id"] or form["topic"]).strip()
     if topic:
@@ -165,7 +165,7 @@ def tab(session: Session, form: Form) -> Answer:
         missing=[name for name in centre.memory.depends_on if not library.find(name)] if centre else [],
         size=(WIDTH, HEIGHT),
     )
-    return Answer(page)
+    return PanelReply(page)
 
 
 def _side_facing(box: Box, other: Box) -> float:
@@ -239,7 +239,7 @@ class _Rows:
 
 
 def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, str]]) -> Picture:
-    """A column for each layer, with foundations on the left. A line has a row of its own in each column that it skips."""
+    """A column for each layer, with foundations on the left. A line gets a row in each column that it skips."""
     entries = {entry.memory.id: entry for layer in layers for entry in layer}
     columns = {entry.memory.id: column for column, layer in enumerate(layers) for entry in layer}
     routes = []

@@ -16,7 +16,7 @@ from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory, archive_reason
 from engram.memory.parse import memory_id_in
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
-from engram.panel.rendering import PAGE, Answer, Form, Page, page_start, place, render
+from engram.panel.rendering import PAGE, Form, Page, PanelReply, page_start, place, render
 from engram.panel.tables import readers_of, rules, usage
 from engram.panel.trying import tried
 from engram.serving.ranking import search
@@ -109,22 +109,22 @@ def _nothing_listed(library: Library, form: Form) -> str:
     return unreadable_note(library) or "No memories yet."
 
 
-def tab(session: Session, form: Form) -> Answer:
+def tab(session: Session, form: Form) -> PanelReply:
     library = Library(session)
     parts = {"list": _list(library, form), "pane": _pane(library, form)}
     invalid = broken_files(library)  # every tab names a lock
-    return Answer(render("memories", form=form, invalid=invalid, **parts))
+    return PanelReply(render("memories", form=form, invalid=invalid, **parts))
 
 
-def provenance(session: Session, form: Form) -> Answer:
+def provenance(session: Session, form: Form) -> PanelReply:
     entry = Library(session).require(form["id"])
     approvals = log(session, entry.memory.path, entry.store.scope, _MOST_COMMITS)
     statements = sorted(why(entry), key=lambda one: datetime.fromisoformat(one.approval.date))
     groups = [list(group) for _, group in groupby(statements, lambda one: one.approval.commit)]
-    return Answer(render("provenance", groups=groups, approvals=approvals, next=place("memories", id=form["id"])))
+    return PanelReply(render("provenance", groups=groups, approvals=approvals, next=place("memories", id=form["id"])))
 
 
-class Archived(NamedTuple):
+class ArchivedFile(NamedTuple):
     scope: str
     path: str
     id: str
@@ -170,11 +170,11 @@ def title_page(library: Library, kind: str, page: int) -> Page[Entry]:
     return Page(library.fetch(handles[start : start + PAGE]), start, total)
 
 
-def archived(scope: str, path: str, text: str) -> Archived:
-    return Archived(scope, path, memory_id_in(path, text), archive_reason(text), text)
+def archived(scope: str, path: str, text: str) -> ArchivedFile:
+    return ArchivedFile(scope, path, memory_id_in(path, text), archive_reason(text), text)
 
 
-def archive_page(session: Session, query: str, page: int) -> Page[Archived]:
+def archive_page(session: Session, query: str, page: int) -> Page[ArchivedFile]:
     words = query.casefold().split()
     files = []
     for store in session.stores:

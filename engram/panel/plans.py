@@ -41,7 +41,7 @@ class Answered(NamedTuple):
     asked: list[Asked]
 
 
-class Shown(NamedTuple):
+class ShownChange(NamedTuple):
     item: MemoryChange
     lines: list[MarkedLine]
     stored: list[str]
@@ -112,7 +112,7 @@ def as_filled_in(session: Session, subject: Subject, form: Form) -> Answered:
         raise
 
 
-def _shown(session: Session, plan: Plan) -> list[Shown]:
+def _shown(session: Session, plan: Plan) -> list[ShownChange]:
     library = Library.around(session, plan.store)
     shown = []
     for item in plan.items:
@@ -122,7 +122,7 @@ def _shown(session: Session, plan: Plan) -> list[Shown]:
         lines = [line.text for line in content_lines(item)]
         if is_new_memory(item):
             lines = [f"+{line}" for line in lines]
-        shown.append(Shown(item, marked_lines(lines), list(map(visible, item_lines(item))), nearby))
+        shown.append(ShownChange(item, marked_lines(lines), list(map(visible, item_lines(item))), nearby))
     return shown
 
 

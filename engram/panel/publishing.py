@@ -7,7 +7,7 @@ from engram.app.publish import publish
 from engram.app.sync import UNATTENDED_SECONDS
 from engram.git.branches import LOCAL
 from engram.index.library import Library
-from engram.panel.rendering import Answer, Form, digest, place, render
+from engram.panel.rendering import Form, PanelReply, digest, place, render
 from engram.stores.session import Session
 
 _MOST_LISTED = 50
@@ -28,7 +28,7 @@ def memory_branch(session: Session) -> MemoryBranch | None:
     return MemoryBranch(name, store.repo.resolve(LOCAL + name), unpublished(store))
 
 
-def preview(session: Session, form: Form) -> Answer:
+def preview(session: Session, form: Form) -> PanelReply:
     planned = publish(session, UNATTENDED_SECONDS, dry_run=True)
     branch = memory_branch(session)  # as the fetch has left it
     own = branch.unpublished if branch else []
@@ -41,14 +41,14 @@ def preview(session: Session, form: Form) -> Answer:
         others=sorted(set(planned.memories).difference(own)),
         seen=digest(branch),
     )
-    return Answer(html)
+    return PanelReply(html)
 
 
-def apply(session: Session, form: Form) -> Answer:
+def apply(session: Session, form: Form) -> PanelReply:
     if form["seen"] != digest(memory_branch(session)):
         notice = "Not published: the branch changed after it was shown. Read it again."
         return preview(session, form)._replace(notices=[notice])
     done = publish(session, UNATTENDED_SECONDS)
     if done.clashes and not done.pushed:
-        return Answer(messages=["The clash waits in Review."], go=place("review"))
-    return Answer(render("published", done=done), go=place("review") if done.clashes else "")
+        return PanelReply(messages=["The clash waits in Review."], go=place("review"))
+    return PanelReply(render("published", done=done), go=place("review") if done.clashes else "")

@@ -214,7 +214,7 @@ def page_of(rows: list[Row], page: int) -> Page[Row]:
     return Page(rows[start : start + PAGE], start, len(rows))
 
 
-class Answer(NamedTuple):
+class PanelReply(NamedTuple):
     html: str = ""
     """From a view, what it shows. From an action, a dialog to open."""
     messages: Sequence[str] = ()
@@ -225,7 +225,7 @@ class Answer(NamedTuple):
     notices: Sequence[str] = ()
 
 
-Handler = Callable[[Session, Form], Answer]
+Handler = Callable[[Session, Form], PanelReply]
 
 
 def digest(*values: object) -> str:

@@ -15,7 +15,7 @@ from engram.memory.model import is_memory_path
 from engram.merge.parts import Choice
 from engram.panel.plans import preview_of
 from engram.panel.publishing import memory_branch
-from engram.panel.rendering import Answer, Form, place, render
+from engram.panel.rendering import Form, PanelReply, place, render
 from engram.panel.subjects import of_waiting
 from engram.panel.waiting import Waiting, conflict_row, count_of, find_waiting, rows_of
 from engram.stores.session import Session
@@ -40,11 +40,11 @@ def _body(session: Session, waiting: Waiting) -> str:
     return preview_of(session, of_waiting(waiting), Form(id=waiting.key)).html
 
 
-def status(session: Session, form: Form) -> Answer:
+def status(session: Session, form: Form) -> PanelReply:
     """What every tab shows: where we are, how much waits, and what keeps memory or settings from being read."""
     branch = session.project.branch() if session.project else None
     notices = filter(None, [locked_note(Library(session)), *session.notices])
-    return Answer(render("status", session=session, branch=branch, notices=notices, count=count_of(inbox(session))))
+    return PanelReply(render("status", session=session, branch=branch, notices=notices, count=count_of(inbox(session))))
 
 
 def _selected(rows: list[Waiting], form: Form) -> int | None:
@@ -66,7 +66,7 @@ def _place_after(rows: list[Waiting], position: int) -> str:
     return place("review")
 
 
-def tab(session: Session, form: Form) -> Answer:
+def tab(session: Session, form: Form) -> PanelReply:
     found = inbox(session)
     rows = rows_of(session, found)
     position = _selected(rows, form)
@@ -91,22 +91,22 @@ def tab(session: Session, form: Form) -> Answer:
         needs_setup=needs_setup(session),
         is_starting=not rows and is_starting(session),
     )
-    return Answer(html)
+    return PanelReply(html)
 
 
-def item(session: Session, form: Form) -> Answer:
-    return Answer(_body(session, find_waiting(session, form["id"])))
+def item(session: Session, form: Form) -> PanelReply:
+    return PanelReply(_body(session, find_waiting(session, form["id"])))
 
 
-def reject(session: Session, form: Form) -> Answer:
+def reject(session: Session, form: Form) -> PanelReply:
     waiting = find_waiting(session, form["id"])
     if waiting.version != form["seen"]:
-        return Answer(stale=True, notices=["Not rejected: the text is no longer what was shown. Read it again."])
+        return PanelReply(stale=True, notices=["Not rejected: the text is no longer what was shown. Read it again."])
     if not waiting.proposal:
-        return Answer(messages=[_discard(waiting)], go=form["next"])
+        return PanelReply(messages=[_discard(waiting)], go=form["next"])
     reject_part(waiting.proposal, waiting.requests)
     what = "this part of proposal" if waiting.part else "proposal"
-    return Answer(messages=[f"Rejected {what} `{waiting.name}`."], go=form["next"])
+    return PanelReply(messages=[f"Rejected {what} `{waiting.name}`."], go=form["next"])
 
 
 def _discard(waiting: Waiting) -> str:
@@ -130,16 +130,16 @@ def _invalid_as_seen(session: Session, form: Form) -> Waiting:
     return waiting
 
 
-def file_editor(session: Session, form: Form) -> Answer:
+def file_editor(session: Session, form: Form) -> PanelReply:
     waiting = _invalid_as_seen(session, form)
     text = work_text(waiting.store, waiting.name)
     if text is None:
         raise EngramError(f"{waiting.name} cannot be edited here. Reject it, or fix it in a shell.")
     named = Form(form, memory=f"{waiting.store.scope}:{waiting.name}")
-    return Answer(render("file_editor", form=named, detail=waiting.detail, text=normalised(text), now=None))
+    return PanelReply(render("file_editor", form=named, detail=waiting.detail, text=normalised(text), now=None))
 
 
-def save_file(session: Session, form: Form) -> Answer:
+def save_file(session: Session, form: Form) -> PanelReply:
     """The file may have been fixed, committed or changed meanwhile. What was typed then replaces it once it is seen."""
     scope, _, path = form["memory"].partition(":")
     store = session.store(scope)
@@ -148,9 +148,11 @@ def save_file(session: Session, form: Form) -> Answer:
         raise EngramError(f"{path} is not in the work tree now. Bring it back, and save again; your text stays here.")
     if state_of(store, path) != form["seen"]:
         seen = Form(form, seen=state_of(store, path))
-        return Answer(render("file_editor", form=seen, detail="", text=form["file"], now=normalised(now)), stale=True)
+        return PanelReply(
+            render("file_editor", form=seen, detail="", text=form["file"], now=normalised(now)), stale=True
+        )
     rewrite(store, path, form["file"])
-    return Answer(messages=[f"Saved `{path}`. It is not approved yet."])
+    return PanelReply(messages=[f"Saved `{path}`. It is not approved yet."])
 
 
 def _find(session: Session, form: Form) -> tuple[Waiting, Unmerged]:
@@ -161,17 +163,17 @@ def _find(session: Session, form: Form) -> tuple[Waiting, Unmerged]:
     raise EngramError("this conflict was settled or changed elsewhere. Nothing was written; look at it again.")
 
 
-def editor(session: Session, form: Form) -> Answer:
+def editor(session: Session, form: Form) -> PanelReply:
     """The file with its markers, or as keeping both sides would leave it."""
     waiting, file = _find(session, form)
     text, contradictions = file.text(), []
     if form["choice"] == "both":
         text, contradictions = file.text("both"), file.contradictions
     shown = (text or "").removeprefix(BOM)
-    return Answer(render("conflict_editor", form=form, waiting=waiting, text=shown, contradictions=contradictions))
+    return PanelReply(render("conflict_editor", form=form, waiting=waiting, text=shown, contradictions=contradictions))
 
 
-def settle_conflict(session: Session, form: Form) -> Answer:
+def settle_conflict(session: Session, form: Form) -> PanelReply:
     _, file = _find(session, form)
     choice = form.one_of("choice", *_SIDES, "edited")
     if choice == "edited":
@@ -183,12 +185,12 @@ def settle_conflict(session: Session, form: Form) -> Answer:
         if not unmerged_files(file.store):
             messages += finish_stopped_merge(session, file.store)
     except EngramError as error:  # the decision is kept, and Review offers to finish
-        return Answer(messages=messages, go=form["next"], notices=[explain(error)])
-    return Answer(messages=messages, go=form["next"])
+        return PanelReply(messages=messages, go=form["next"], notices=[explain(error)])
+    return PanelReply(messages=messages, go=form["next"])
 
 
-def finish(session: Session, form: Form) -> Answer:
+def finish(session: Session, form: Form) -> PanelReply:
     messages = []
     for store in inbox(session).stopped:
         messages += finish_stopped_merge(session, store)
-    return Answer(messages=messages)
+    return PanelReply(messages=messages)

@@ -29,7 +29,7 @@ from engram.git.address import with_hidden_password
 from engram.panel import approvals, connect, construct, graph, memories, publishing, review
 from engram.panel.approvals import dialog, preview, spread
 from engram.panel.connect import import_guidance, set_up, setup_preview, steps
-from engram.panel.rendering import Answer, Form, Handler, render, sentence
+from engram.panel.rendering import Form, Handler, PanelReply, render, sentence
 from engram.panel.review import editor, finish, settle_conflict
 from engram.stores.session import Session
 
@@ -132,7 +132,7 @@ def _json(document: object, status: int = 200) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-def _answer_response(answer: Answer) -> Response:
+def _answer_response(answer: PanelReply) -> Response:
     document = answer._asdict()
     document["messages"] = [sentence(message) for message in answer.messages]
     document["notices"] = [sentence(notice) for notice in dict.fromkeys(answer.notices)]
@@ -146,7 +146,7 @@ def _error_response(error: Exception, status: int) -> Response:
 def _calls(start: Session, prefix: str, handlers: Mapping[str, Handler], turn: AbstractContextManager[object]) -> Route:
     """The route of a table of handlers. Each runs inside `turn`, which may be a lock."""
 
-    def run(name: str, form: Form) -> Answer:
+    def run(name: str, form: Form) -> PanelReply:
         if name not in handlers:
             raise UsageError(f"there is no call {name!r}. Reload the page.")
         with turn:

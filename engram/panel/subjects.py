@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from engram.app.archive import restorations
-from engram.app.review import Part
+from engram.app.review import ProposalPart
 from engram.app.undo import undoing
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
@@ -21,7 +21,7 @@ class Subject(NamedTuple):
     stores: list[Store]
     requests: Sequence[Request]
     proposal: Proposal | None = None
-    part: Part | None = None
+    part: ProposalPart | None = None
     is_summarised: bool = False
     """Too long to show as diffs, which its parts do."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engram.app.editing import state_of
-from engram.app.review import PART_SIZE, Inbox, Part, StoreEdits, inbox, parts_of, sort_out, source_of
+from engram.app.review import PART_SIZE, Inbox, ProposalPart, StoreEdits, inbox, parts_of, sort_out, source_of
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Request
 from engram.conflicts.unmerged import Unmerged
@@ -33,7 +33,7 @@ class Waiting(NamedTuple):
     is_refused: bool = False
     """A hand edit that is a memory, and fails a check."""
     proposal: Proposal | None = None
-    part: Part | None = None
+    part: ProposalPart | None = None
     is_sum: bool = False
     """It stands for the rows that follow it."""
 
@@ -123,14 +123,14 @@ def _proposal_rows(proposal: Proposal) -> list[Waiting]:
     return rows
 
 
-def _title_of_all(proposal: Proposal, parts: list[Part]) -> str:
+def _title_of_all(proposal: Proposal, parts: list[ProposalPart]) -> str:
     sources = {part.source for part in parts if part.source}
     if len(sources) > 1:
         return f"An import of {len(sources):,} files, as one commit"
     return f"All {len(proposal.requests):,} changes, as one commit"
 
 
-def _title_of_part(part: Part) -> str:
+def _title_of_part(part: ProposalPart) -> str:
     title = part.source or _title_of(part.requests[0])
     if part.pages > 1:
         return f"{title} ({part.page} of {part.pages})"

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engram.index.patterns import line_matcher, possible_patterns
-from engram.rules.shell import SEARCHERS, TAKE_CODE, Form, forms_of
+from engram.rules.shell import SEARCHERS, TAKE_CODE, CommandForm, forms_of
 from engram.rules.shell_syntax import Command, simple_commands
 
 _QUOTING = str.maketrans("", "", "\"'\\")
@@ -64,7 +64,7 @@ def _other_spellings(line: str) -> str:
     return " -m --message -t --title -b --body docker-compose" if " -" in line or "compose" in line else ""
 
 
-def _matches(patterns: list[str], form: Form) -> Iterator[tuple[str, str]]:
+def _matches(patterns: list[str], form: CommandForm) -> Iterator[tuple[str, str]]:
     matching = _matcher(tuple(patterns))
     plain = plain_text(form)
     yield from ((pattern, plain) for pattern in matching(plain))
@@ -83,7 +83,7 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], list[str]]:
     return line_matcher(patterns)
 
 
-def _spelt_out(pattern: str, form: Form) -> Iterator[str]:
+def _spelt_out(pattern: str, form: CommandForm) -> Iterator[str]:
     """The further texts that this pattern is tried on."""
     if re.search(_SIGN, pattern):
         yield from _with_what_follows(form)
@@ -94,7 +94,7 @@ def _spelt_out(pattern: str, form: Form) -> Iterator[str]:
             yield from _with_value(form, name, f"--{name}")
 
 
-def _with_what_follows(form: Form) -> set[str]:
+def _with_what_follows(form: CommandForm) -> set[str]:
     """With its redirects and the rest of its line: as that is written, and with only the real programs."""
     texts = set()
     for is_bare in (False, True):
@@ -110,7 +110,7 @@ def _with_what_follows(form: Form) -> set[str]:
     return texts
 
 
-def _with_value(form: Form, name: str, spelling: str) -> list[str]:
+def _with_value(form: CommandForm, name: str, spelling: str) -> list[str]:
     """The command with the values of one option shown, on one line, and the option spelt as the pattern has it."""
     option = rf"(?s)--{name}(?:=(?P<long>.*))?|(?P<group>-[a-z]*?){_SHORT_OPTIONS[name]}(?P<short>.*)"
     shown = []
@@ -132,7 +132,7 @@ def _with_value(form: Form, name: str, spelling: str) -> list[str]:
     return [" ".join(shown)] if has_value else []
 
 
-def plain_text(form: Form) -> str:
+def plain_text(form: CommandForm) -> str:
     """For any pattern. An argument of several words is prose or data, and so is a commit message or a search term."""
     words = form.words
     if words[0] in TAKE_CODE:

@@ -93,19 +93,19 @@ _SHELL = _Wrapper("-o -O --rcfile --init-file")
 _GIT = _Wrapper("-C -c --git-dir --work-tree --namespace")
 
 
-class Form(NamedTuple):
+class CommandForm(NamedTuple):
     words: list[str]
     command: Command
     """The one that it is a form of, which may stand in a script that another was given."""
 
 
-def command_forms(line: str, layers: int = _MOST_LAYERS) -> Iterator[Form]:
+def command_forms(line: str, layers: int = _MOST_LAYERS) -> Iterator[CommandForm]:
     """`layers` is how deep scripts and wrappers are followed."""
     for command in simple_commands(line):
         yield from _forms_of(command, command.words, layers)
 
 
-def forms_of(command: Command) -> list[Form]:
+def forms_of(command: Command) -> list[CommandForm]:
     return list(_forms_of(command, command.words, _MOST_LAYERS))
 
 
@@ -114,19 +114,19 @@ def _program_of(word: str) -> str:
     return name.rpartition("@")[0] or name  # as in `npx prisma@6`
 
 
-def _forms_of(command: Command, words: list[str], layers: int) -> Iterator[Form]:
+def _forms_of(command: Command, words: list[str], layers: int) -> Iterator[CommandForm]:
     """As it is written, and then without each thing that stands before the real program or its sub-command."""
     if not words or not layers:
         return
-    yield Form(words, command)
+    yield CommandForm(words, command)
     if words[0].startswith("$") and words[1:2] == ["="]:  # PowerShell's assignment
         words = words[2:]
     words = list(dropwhile(partial(re.match, _ASSIGNMENT), words))
     if not words:
         return
-    yield Form(words, command)
+    yield CommandForm(words, command)
     program, arguments = _program_of(words[0]), words[1:]
-    yield Form([program, *arguments], command)
+    yield CommandForm([program, *arguments], command)
     if script := _script_given(command, program, arguments):
         yield from command_forms(script, layers - 1)
     if program in _WRAPPERS:
@@ -139,7 +139,7 @@ def _forms_of(command: Command, words: list[str], layers: int) -> Iterator[Form]
             yield from _forms_of(command, arguments[arguments.index("-m") + 1 :], layers - 1)
     elif program not in (*_SHELLS, *SEARCHERS, *TAKE_CODE):
         for rest in _from_subcommand(program, arguments):
-            yield Form([program, *rest], command)
+            yield CommandForm([program, *rest], command)
             yield from _forms_of(command, _run_by(program, rest), layers - 1)
 
 

@@ -124,19 +124,19 @@ def _fill(
     return Loaded(served, len({*names, *by_name, *over_budget}), list(over_budget.values()))
 
 
-def pack_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
+def load_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
     ranking = rank(library, task, form.unlimited)
     limit = None if form.unlimited else library.settings.count("load.limit")
     considered = ranking.related[: limit and limit + _SPARE]
-    pack = _fill(library, library.fetch([match.handle for match in considered]), limit, form, ranking.words)
-    related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in pack.served}
-    shown = {library.handle(entry) for entry in (*(one.entry for one in pack.served), *pack.over_budget)}
-    return pack._replace(
+    loaded = _fill(library, library.fetch([match.handle for match in considered]), limit, form, ranking.words)
+    related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in loaded.served}
+    shown = {library.handle(entry) for entry in (*(one.entry for one in loaded.served), *loaded.over_budget)}
+    return loaded._replace(
         total_related=len(related), see_also=library.fetch(pointers(ranking, shown, _MOST_POINTERS)), ranking=ranking
     )
 
 
-def pack_for_ids(library: Library, references: Sequence[str], form: LoadOptions) -> Loaded:
+def load_ids(library: Library, references: Sequence[str], form: LoadOptions) -> Loaded:
     entries = []
     for reference in references:
         entry = library.require(reference)
@@ -149,11 +149,11 @@ def pack_for_ids(library: Library, references: Sequence[str], form: LoadOptions)
     return _fill(library, entries, None, form)
 
 
-def narrowing_tags(library: Library, pack: Loaded) -> list[str]:
+def narrowing_tags(library: Library, loaded: Loaded) -> list[str]:
     """Tags that split the related memories, so that adding one to the task narrows it."""
-    if not pack.ranking:
+    if not loaded.ranking:
         return []
-    related = library.fetch([match.handle for match in pack.ranking.related])
+    related = library.fetch([match.handle for match in loaded.ranking.related])
     counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
     return [tag for tag, count in counts.most_common() if count < len(related)][:6]
 
@@ -171,27 +171,27 @@ def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
     return "; ".join(signs)
 
 
-def reasons(library: Library, pack: Loaded) -> Callable[[Entry], str]:
-    matches = {match.handle: match for match in pack.ranking.related} if pack.ranking else {}
+def reasons(library: Library, loaded: Loaded) -> Callable[[Entry], str]:
+    matches = {match.handle: match for match in loaded.ranking.related} if loaded.ranking else {}
 
-    given_reasons = {one.entry.name: one.reason for one in pack.served}
+    given_reasons = {one.entry.name: one.reason for one in loaded.served}
 
     def reason(entry: Entry) -> str:
-        if pack.ranking and (match := matches.get(library.handle(entry))):
-            return _signs(pack.ranking, match, entry)
-        if any(one.entry == entry and one.prerequisite for one in pack.served):
+        if loaded.ranking and (match := matches.get(library.handle(entry))):
+            return _signs(loaded.ranking, match, entry)
+        if any(one.entry == entry and one.prerequisite for one in loaded.served):
             users = library.dependants(entry)
-            return f"prerequisite of {', '.join(one.entry.memory.id for one in pack.served if one.entry in users)}"
+            return f"prerequisite of {', '.join(one.entry.memory.id for one in loaded.served if one.entry in users)}"
         return given_reasons.get(entry.name) or "asked for by id"
 
     return reason
 
 
-def near_misses(library: Library, pack: Loaded) -> list[tuple[Entry, str]]:
-    ranking = pack.ranking
+def near_misses(library: Library, loaded: Loaded) -> list[tuple[Entry, str]]:
+    ranking = loaded.ranking
     if not ranking:
         return []
-    served = {library.handle(one.entry) for one in pack.served}
+    served = {library.handle(one.entry) for one in loaded.served}
     matches = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served][:_MOST_MISSES]
     misses = []
     for match, entry in zip(matches, library.fetch([match.handle for match in matches]), strict=True):

@@ -1,4 +1,4 @@
-"""The lean form, in which hooks serve a memory: a short id, when it applies, and its text."""
+"""The short form, in which hooks serve a memory: a short id, when it applies, and its text."""
 
 from collections.abc import Sequence
 

@@ -147,7 +147,7 @@ class _Open:
         self.steps_left = 0
 
 
-class _Reader:
+class _ChatReader:
     def __init__(self, transcript: Transcript) -> None:
         self._roots = sorted(map(str, transcript.workspace.roots), key=len, reverse=True)
         self.digest = Digest(0, 0, [], [], [], [], [])
@@ -213,7 +213,7 @@ class _Reader:
 
 def read_chat(transcript: Transcript, rules: Sequence[Rule]) -> tuple[Digest, list[str]]:
     """Its digest, and the commands that worked in it. Those are not masked, and must not be kept."""
-    reader = _Reader(transcript)
+    reader = _ChatReader(transcript)
     referee = Referee(rules, transcript.workspace)
     steps = 0
     for step in transcript.steps():

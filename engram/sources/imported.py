@@ -23,7 +23,7 @@ from engram.memory.parse import parse_memory
 from engram.memory.wording import content_and_variants, content_of
 from engram.serving.source_marks import file_hash, holds_lines_of, line_keys, own_text, source_mark
 from engram.serving.staleness import PLACE, place_mark, source_text_or_nothing
-from engram.sources.sections import Section
+from engram.sources.sections import SourceSection
 from engram.sources.source import Source
 from engram.stores.session import Session
 from engram.stores.store import Store
@@ -211,7 +211,7 @@ class Imported:
     def text_of(self, file: str) -> str:
         return source_text_or_nothing(str(self._root / os.path.expanduser(file)))
 
-    def free_id(self, section: Section, replaced: list[Memory]) -> str:
+    def free_id(self, section: SourceSection, replaced: list[Memory]) -> str:
         """An id that no memory has, unless it is one that the section replaces."""
         given_up = {memory.key for memory in replaced}
         name = section.candidate.id

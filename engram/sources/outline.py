@@ -264,7 +264,7 @@ def plain(markdown: str) -> str:
     return " ".join(re.sub(r"(?<![/`])\*\*(?![/`*])|(?<=`)\*\*|\*\*(?=`)|\{#[\w-]+\}", "", unlinked).split())
 
 
-class Piece(NamedTuple):
+class OutlinePart(NamedTuple):
     trail: list[Heading]
     """The headings above it, outermost first."""
     numbers: list[int]
@@ -273,7 +273,7 @@ class Piece(NamedTuple):
     """Lines that introduce it, and its siblings too."""
 
 
-def pieces_of(outline: SourceOutline, longest: int, by_section: bool) -> list[Piece]:
+def pieces_of(outline: SourceOutline, longest: int, by_section: bool) -> list[OutlinePart]:
     """Whatever has at most `longest` characters stays whole, unless the file is to be taken `by_section`."""
     root = outline.root
     _prune(outline, root)
@@ -331,7 +331,7 @@ def _governs_sections(opening: str) -> bool:
     return announces(opening) or bool(_LIMITS_THE_REST.search(opening))
 
 
-def _sections(outline: SourceOutline, root: Heading, trail: list[Heading], longest: int) -> Iterator[Piece]:
+def _sections(outline: SourceOutline, root: Heading, trail: list[Heading], longest: int) -> Iterator[OutlinePart]:
     if not root.children:
         yield from _pieces(outline, root, trail, [], longest)
         return
@@ -340,7 +340,7 @@ def _sections(outline: SourceOutline, root: Heading, trail: list[Heading], longe
     if _can_lead_in(outline, opening) and _governs_sections(outline.text(opening)):
         lead_in = opening
     elif opening:
-        yield Piece(trail, opening, [])
+        yield OutlinePart(trail, opening, [])
     for child in root.children:
         is_a_long_title = child.level == 1 and _size(outline, child.below()) > longest
         if lead_in or (child.title and not is_a_long_title):
@@ -356,17 +356,17 @@ def _pieces(
     lead_in: list[int],
     longest: int,
     repeats_openings: bool = False,
-) -> Iterator[Piece]:
+) -> Iterator[OutlinePart]:
     numbers = outline.trimmed(heading.below())
     if not heading.children or _size(outline, numbers) <= longest:
         if numbers or heading.title:
-            yield Piece(trail, numbers, lead_in)
+            yield OutlinePart(trail, numbers, lead_in)
         return
     opening = outline.trimmed(heading.body)
     if _can_lead_in(outline, opening) and (repeats_openings or _governs_sections(outline.text(opening))):
         lead_in = [*lead_in, *opening]
     elif opening:
-        yield Piece(trail, opening, lead_in)
+        yield OutlinePart(trail, opening, lead_in)
     for child in heading.children:
         yield from _pieces(outline, child, [*trail, child], lead_in, longest, repeats_openings)
 

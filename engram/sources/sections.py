@@ -17,7 +17,7 @@ from engram.memory.model import Fields
 from engram.memory.naming import id_from, title_from
 from engram.secrets.masking import mask_credentials
 from engram.serving.source_marks import Chunks, source_lines
-from engram.sources.outline import FRONTMATTER, Piece, SourceOutline, find_asides, pieces_of, plain
+from engram.sources.outline import FRONTMATTER, OutlinePart, SourceOutline, find_asides, pieces_of, plain
 from engram.sources.source import Front, Source, declared_status, is_out_of_force, read_front, written_status
 
 _LONGEST_WHOLE = {"instructions": 12_000, "rules": 24_000, "skill": 40_000, "document": 4000, "note": 4000}
@@ -38,7 +38,7 @@ _NAMED_BY_FOLDER = ("skill", "readme", "index")
 _SAYS_NOTHING = ("", "rules", "rule", "main", "docs", "doc")
 
 
-class Section(NamedTuple):
+class SourceSection(NamedTuple):
     candidate: Candidate
     lines: frozenset[int]
     """The source's lines that it holds, from 0, with the headings, lead-ins and tags that it shares."""
@@ -55,7 +55,7 @@ class Skip(NamedTuple):
 
 
 class Extraction(NamedTuple):
-    sections: list[Section]
+    sections: list[SourceSection]
     asides: dict[int, str]
     open_fence: int | None = None
 
@@ -99,7 +99,9 @@ def note_sections(text: str) -> list[Candidate]:
 
 
 class _SectionMaker:
-    def __init__(self, source: Source, front: Front, status: str, outline: SourceOutline, pieces: list[Piece]) -> None:
+    def __init__(
+        self, source: Source, front: Front, status: str, outline: SourceOutline, pieces: list[OutlinePart]
+    ) -> None:
         self._source = source
         self._front = front
         self._status = status
@@ -110,7 +112,7 @@ class _SectionMaker:
         self._subject = file_subject(source.file)
         self._reach = source.reach
 
-    def section(self, piece: Piece) -> Section:
+    def section(self, piece: OutlinePart) -> SourceSection:
         text = mask_credentials(self._text(piece))
         titles = [mask_credentials(title) for title in self._titles(piece)]
         if not titles:
@@ -122,7 +124,7 @@ class _SectionMaker:
             "applies_to": list(self._reach.globs),
         }
         candidate = Candidate(self._type(text, titles[-1]), text, " > ".join(titles), memory_id).with_values(reach)
-        return Section(candidate, self._lines(piece), self._mark(piece), longer_id)
+        return SourceSection(candidate, self._lines(piece), self._mark(piece), longer_id)
 
     def _description(self) -> str:
         description = self._front.text("description")
@@ -130,7 +132,7 @@ class _SectionMaker:
             return description
         return ": ".join(filter(None, [ONLY_WHEN_ASKED, description]))
 
-    def _titles(self, piece: Piece) -> list[str]:
+    def _titles(self, piece: OutlinePart) -> list[str]:
         """The path of headings, after the file's subject where no heading is over the whole file."""
         titles = [plain(heading.title) or heading.title for heading in piece.trail if heading.title]
         has_own_title = bool(titles) and self._outline.root.children == piece.trail[:1]
@@ -149,7 +151,7 @@ class _SectionMaker:
         above = titles[-2:-1] or [self._source.file.removesuffix(".md")]
         return own, f"{short_id(above[0])}-{own}"
 
-    def _text(self, piece: Piece) -> str:
+    def _text(self, piece: OutlinePart) -> str:
         outline = self._outline
         parts = [outline.text(piece.lead_in)]
         if self._needs_heading(piece):
@@ -162,21 +164,21 @@ class _SectionMaker:
             return f"Status: {self._status}\n\n{text}"
         return text
 
-    def _needs_heading(self, piece: Piece) -> bool:
+    def _needs_heading(self, piece: OutlinePart) -> bool:
         """Whether the title is not enough: it has no word to search by, loses a link, or alone tells texts apart."""
         if not piece.trail or not piece.trail[-1].title:
             return False
         title = piece.trail[-1].title
         return not terms_of(title) or "](" in title or self._uses[self._outline.text(piece.numbers)] > 1
 
-    def _lines(self, piece: Piece) -> frozenset[int]:
+    def _lines(self, piece: OutlinePart) -> frozenset[int]:
         numbers = [*range(self._front.length), *piece.lead_in, *self._outline.wrapped(piece.numbers)]
         for heading in piece.trail:
             if heading.title:
                 numbers += self._outline.wrapped(heading.own)
         return frozenset(numbers)
 
-    def _mark(self, piece: Piece) -> str:
+    def _mark(self, piece: OutlinePart) -> str:
         if self._is_whole and self._source.kind != "instructions":
             return self._chunks.mark(0, len(self._outline.lines))
         own = piece.numbers

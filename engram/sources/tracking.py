@@ -21,7 +21,7 @@ from engram.sources.imported import (
     recorded_marks,
 )
 from engram.sources.reconcile import Offered, Stored, reconcile
-from engram.sources.sections import Section
+from engram.sources.sections import SourceSection
 from engram.sources.source import Source
 from engram.text import in_style_of, normalised
 
@@ -35,8 +35,8 @@ class Options(NamedTuple):
     """The text is to leave the source, so its memories stop following it."""
 
 
-class Step(NamedTuple):
-    section: Section
+class SectionStep(NamedTuple):
+    section: SourceSection
     request: Request | None = None
     is_stored: bool = False
     """Whether the store has its text whatever is approved now."""
@@ -53,7 +53,7 @@ class Step(NamedTuple):
 
 @dataclass
 class Changes:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[SectionStep] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     """Memories left alone, since both they and their section have changed."""
     dropped: list[str] = field(default_factory=list)
@@ -104,7 +104,7 @@ class Tracker:
             return set()
         return lines_held_by(texts, self._source.text)
 
-    def changes(self, sections: list[Section]) -> Changes:
+    def changes(self, sections: list[SourceSection]) -> Changes:
         offered, stored = list(map(_offered, sections)), list(map(_stored, self._current))
         if len(offered) == len(stored) == 1:  # the file is the unit, whatever it now says
             offered = [offered[0]._replace(keys=stored[0].keys)]
@@ -118,7 +118,7 @@ class Tracker:
                 self._leave(memory)
         return self._changes
 
-    def _add_step(self, section: Section, memory: Memory | None, is_clash: bool, replaced: list[Memory]) -> None:
+    def _add_step(self, section: SourceSection, memory: Memory | None, is_clash: bool, replaced: list[Memory]) -> None:
         if not memory and (memory := self._imported.take_over(section.candidate, self._source)):
             self._changes.taken_over.append(memory.id)
             is_clash = is_edited(memory)
@@ -150,40 +150,40 @@ class Tracker:
                 self._imported.spoken_for.add(memory.id)
         return replaced
 
-    def _stamped(self, section: Section) -> Candidate:
+    def _stamped(self, section: SourceSection) -> Candidate:
         hashes = [self._hash, *marks_of(section.candidate), section.mark]
         if self._options.move:
             hashes = []
         return self._imported.stamped(section.candidate, self._source, hashes)
 
-    def _add(self, section: Section, replaced: list[Memory]) -> Step:
+    def _add(self, section: SourceSection, replaced: list[Memory]) -> SectionStep:
         is_stored = self._imported.holds(section.candidate)
         if is_stored or self._imported.is_proposed(section.candidate):
-            return Step(section, self._removal(replaced), is_stored)
+            return SectionStep(section, self._removal(replaced), is_stored)
         if not self._may_add and not replaced:
-            return Step(section)
+            return SectionStep(section)
         candidate = replace(self._stamped(section), id=self._imported.free_id(section, replaced))
         if not replaced:
-            return Step(section, candidate)
+            return SectionStep(section, candidate)
         # One request, so that no answer can take the new memory and keep the old ones, or the reverse.
         path = f"{FOLDERS[candidate.type]}/{candidate.id}.md"
         text = new_file(candidate, candidate.id, candidate.title)
         removed = [memory for memory in replaced if memory.path != path]
         changes = [*self._removals(removed), Change(path, self._imported.store.committed_text(path), text)]
         others = [memory for memory in removed if memory.id != candidate.id]
-        return Step(section, Rewrite("replace", candidate.id, changes, _in_place_of(others)))
+        return SectionStep(section, Rewrite("replace", candidate.id, changes, _in_place_of(others)))
 
-    def _follow(self, section: Section, memory: Memory, is_clash: bool, replaced: list[Memory]) -> Step:
+    def _follow(self, section: SourceSection, memory: Memory, is_clash: bool, replaced: list[Memory]) -> SectionStep:
         marks = marks_of(section.candidate)
         is_as_imported = marks == recorded_marks(memory)
         if is_retired(memory):
-            return Step(section, is_stored=is_as_imported)
+            return SectionStep(section, is_stored=is_as_imported)
         candidate = self._stamped(section)
         is_in_place = source_mark(memory) == section.mark and memory.items("source_files") == candidate.items(
             "source_files"
         )
         if is_as_imported and is_in_place and not self._options.move and not replaced:
-            return Step(section, is_stored=True)
+            return SectionStep(section, is_stored=True)
         before = self._imported.store.committed_text(memory.path) or ""
         action = "replace"
         if is_as_imported or present_marks(memory) == marks:
@@ -194,10 +194,10 @@ class Tracker:
             self._imported.forget(memory)
         else:
             self._changes.edited.append(memory.id)
-            return Step(section)
+            return SectionStep(section)
         change = Change(memory.path, before, in_style_of(before, after))
         changes = [*self._removals(replaced), change]
-        return Step(section, Rewrite(action, memory.id, changes, _in_place_of(replaced)))
+        return SectionStep(section, Rewrite(action, memory.id, changes, _in_place_of(replaced)))
 
     def _removals(self, memories: list[Memory]) -> list[Change]:
         return [Change(memory.path, self._imported.store.committed_text(memory.path), None) for memory in memories]
@@ -209,7 +209,7 @@ class Tracker:
         return Rewrite("remove", memories[0].id, self._removals(memories), f"another memory has the text of {names}")
 
 
-def _offered(section: Section) -> Offered[Section]:
+def _offered(section: SourceSection) -> Offered[SourceSection]:
     """A section keeps its memory by its text, or else by its heading."""
     marks = marks_of(section.candidate)
     return Offered(section, (marks.text, marks.heading, section.candidate.title), marks)

@@ -43,7 +43,7 @@ def rules_of_other_branches(workspace: Store) -> tuple[Layer, ...]:
         return ()
     file = workspace.cache_dir / f"{OTHER_BRANCHES}-view.json"
     kept = KeptView(workspace.repo, workspace.head, workspace.prefix, file, f"{mark} {workspace.tree}")
-    view = kept.get(lambda objects, tips: _Search(workspace, objects, tips).view(), workspace.objects)
+    view = kept.get(lambda objects, tips: _RuleSearch(workspace, objects, tips).view(), workspace.objects)
     if not view.tree:
         return ()
     return (Layer(workspace, view.tree, view.origins, OTHER_BRANCHES),)
@@ -66,7 +66,7 @@ def _folder_of(path: str) -> str:
     return path.removesuffix(local_path(path)) + _RULES
 
 
-class _Search:
+class _RuleSearch:
     def __init__(self, workspace: Store, objects: "Objects", tips: dict[str, str]) -> None:
         self._workspace = workspace
         self._tips = tips

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from engram.index.library import Library
-from engram.serving.loading import LoadOptions, pack_for_task
+from engram.serving.loading import LoadOptions, load_for_task
 from engram.stores.session import open_session
 from tests.support import STORE, Project, memory_file, shared
 
@@ -74,7 +74,7 @@ def test_every_memory_of_the_real_stores_is_found_by_its_own_words(repository, v
     entries = library.only_servable(library.entries())
     assert len(entries) == active
     for entry in entries:
-        assert entry in [one.entry for one in pack_for_task(library, entry.memory.title, LoadOptions()).served]
+        assert entry in [one.entry for one in load_for_task(library, entry.memory.title, LoadOptions()).served]
     assert len(repository.loaded("payment gateway")) == 4
     assert "세금 계산은" in repository.engram("load", "세금").stdout
     repository.engram("verify")

@@ -3,7 +3,7 @@
 import pytest
 
 from engram.index.library import Library
-from engram.serving.loading import LoadOptions, pack_for_task
+from engram.serving.loading import LoadOptions, load_for_task
 from engram.stores.session import open_session
 from tests.support import memory_file
 
@@ -42,7 +42,7 @@ def test_any_string_is_a_query(project):
         "webhoks": "hooks",
     }
     found = {
-        query: [one.entry.memory.id for one in pack_for_task(library, query, LoadOptions()).served]
+        query: [one.entry.memory.id for one in load_for_task(library, query, LoadOptions()).served]
         for query in expected
     }
     assert found == {query: [name] if name else [] for query, name in expected.items()}

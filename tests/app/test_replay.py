@@ -8,7 +8,7 @@ import pytest
 from engram.app.replay import replay_chats
 from engram.hooks.agent import answer
 from engram.stores.session import open_session
-from tests.app.intake.test_chats import HOSTS, chat
+from tests.app.sources.test_chats import HOSTS, chat
 from tests.hosts.test_transcripts import command_records, install_capture
 from tests.support import made_up, memory_file
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from engram.hosts.events import Answer
+from engram.hosts.events import HookReply
 from tests.hooks.calling import (
     ALWAYS,
     ASK,
@@ -166,7 +166,7 @@ def test_cursor_is_answered_by_claude_codes_hook_only_while_it_has_none_of_its_o
     forbidden = {"tool_input": {"command": "npm install"}, "conversation_id": "one"}
     assert hook(project, "preToolUse", "claude", **forbidden)["permission"] == "deny"
     project.engram("link", "cursor")
-    assert whole_answer(project, "preToolUse", "claude", **forbidden) == Answer("")
+    assert whole_answer(project, "preToolUse", "claude", **forbidden) == HookReply("")
     assert hook(project, "preToolUse", "cursor", **forbidden)["permission"] == "deny"
 
 

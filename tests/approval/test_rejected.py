@@ -6,7 +6,7 @@ from engram.approval.queue import enqueue, note_rejected, queued, without_reject
 from engram.approval.requests import Candidate
 from engram.mcp import proposals
 from engram.stores.session import open_session
-from tests.app.intake.test_chats import chat
+from tests.app.sources.test_chats import chat
 
 TAGS = Candidate("rule", "Sign every release tag.")
 IMAGES = Candidate("rule", "Pin every image.")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from engram.hosts import jsonc
 from engram.hosts.catalog import HOSTS, find_host
 from engram.hosts.installer import plan_of
-from engram.hosts.parts import Block, Unusable
+from engram.hosts.parts import MarkedBlock, Unusable
 from engram.hosts.structured_parts import JsonPart
 from engram.hosts.values import value_at
 from tests.hosts.documents import AWKWARD, VALUES, document
@@ -66,7 +66,7 @@ def test_a_damaged_file_is_refused_or_edited_rightly(data, chance):
 
 @given(st.none() | st.lists(st.sampled_from(["# Notes", "\n", "\r\n", " ", "배포"])).map("".join))
 def test_a_markdown_block_comes_out_to_the_byte(text):
-    block = Block(Path("AGENTS.md"), "Ours.")
+    block = MarkedBlock(Path("AGENTS.md"), "Ours.")
     linked = block.added(text, {})
     assert block.added(linked, {}) == linked
     assert block.removed(linked, {}) == text

@@ -9,7 +9,7 @@ import pytest
 
 from engram.hosts.catalog import all_hosts, find_host
 from engram.hosts.transcripts import KEPT_AT_EACH_END, Compaction, ToolCall, Workspace
-from tests.app.intake.test_chats import HOSTS, chat, install, prompts
+from tests.app.sources.test_chats import HOSTS, chat, install, prompts
 from tests.support import shared
 
 

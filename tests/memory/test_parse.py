@@ -10,7 +10,7 @@ from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
 from engram.index.library import Library
 from engram.memory.parse import parse_memory
-from engram.serving.loading import LoadOptions, pack_for_ids
+from engram.serving.loading import LoadOptions, load_ids
 from engram.stores.session import open_session
 from tests.memory.strategies import TEXTS
 from tests.support import memory_file
@@ -22,7 +22,7 @@ def test_any_approved_text_loads_back_exactly(project, text, kind):
     (outcome,) = save(open_session(project.path), [Candidate(kind, text)], approved_as("test"))
     (item,) = outcome.plan.items
     if outcome.status == "saved":
-        (served,) = pack_for_ids(Library(open_session(project.path)), [item.id], LoadOptions(for_agents=True)).served
+        (served,) = load_ids(Library(open_session(project.path)), [item.id], LoadOptions(for_agents=True)).served
         assert text in served.text.partition("\n## ")[2]
         project.git("reset", "--hard", "HEAD~1")
     assert outcome.status == "saved"

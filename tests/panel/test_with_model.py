@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.panel.driving import approve_once_shown, open_editor, queue
-from tests.routing import test_meaning
+from tests.serving import test_meaning
 from tests.support import memory_file
 
 model_folder = test_meaning.model_folder

@@ -48,10 +48,10 @@ export function problem(html) {
 }
 
 export function toast(html, kind) {
-  const shelf = document.getElementById("toasts");
+  const toasts = document.getElementById("toasts");
   const note = parsed(`<p class="notice ${kind}">${html}</p>`).firstChild;
-  for (const old of [...shelf.children]) if (old.isEqualNode(note) || shelf.children.length > 3) old.remove();
-  shelf.append(note);
+  for (const old of [...toasts.children]) if (old.isEqualNode(note) || shelf.children.length > 3) old.remove();
+  toasts.append(note);
   const expire = () => (note.matches(":hover") ? setTimeout(expire, 1000) : note.remove());
   setTimeout(expire, (kind === "ok" ? 2500 : 8000) + 40 * note.textContent.length);
 }

@@ -7,7 +7,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from engram.text import decode
-from tests.intake.sections import extracted
+from tests.sources.sections import extracted
 from tests.support import shared
 
 PLACES = {"cpp.mdc": "rules", "SKILL.md": "skills/sample", "copilot-instructions.md": ".github"}

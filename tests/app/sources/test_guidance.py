@@ -7,7 +7,7 @@ import shlex
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.app.intake.importing import memories, planned, take
+from tests.app.sources.importing import memories, planned, take
 from tests.support import made_up, shared
 
 GUIDE = """\

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.app.intake.importing import read, take
+from tests.app.sources.importing import read, take
 
 FILES = {
     "AGENTS.md": "# Shop\r\n\r\nRead [api/AGENTS.md](api/AGENTS.md) first.\r\n\r\n## Tests\r\n\r\n- Run make test.\r\n",

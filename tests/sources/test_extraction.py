@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engram.sources.sections import note_sections
-from tests.intake.sections import cut, extracted
+from tests.sources.sections import cut, extracted
 
 FILLER = "".join(f"Sentence {number} says a little more about it.\n" for number in range(200))
 GUIDE = """\

@@ -17,7 +17,7 @@ from engram.approval.requests import Candidate
 from engram.errors import EngramError
 from engram.memory.markdown import as_block
 from engram.stores.session import open_session
-from tests.intake.sections import cut
+from tests.sources.sections import cut
 from tests.support import made_up, shared
 
 HOSTS = ("claude", "codex", "gemini", "opencode")

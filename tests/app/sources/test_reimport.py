@@ -9,7 +9,7 @@ from engram.approval.queue import queued
 from engram.index.library import Library
 from engram.serving.staleness import stale_citations
 from engram.stores.session import open_session
-from tests.app.intake.importing import memories, read, take
+from tests.app.sources.importing import memories, read, take
 
 EARLIER = Path(__file__).parent / "earlier_import"
 """Two sources, and the memories that release 42b0a4f made of them."""

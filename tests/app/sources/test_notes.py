@@ -4,7 +4,7 @@ import json
 import re
 import string
 
-from tests.app.intake.importing import memories
+from tests.app.sources.importing import memories
 from tests.support import made_up
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.app.intake.importing import memories, read, take
+from tests.app.sources.importing import memories, read, take
 from tests.support import made_up
 
 GUIDE = "# Shop\n\n<!-- owner: payments -->\n\n## Testing\n\nRun the suite.\n\n## Logs\n\nJSON only.\n"
