@@ -47,7 +47,8 @@ def test_the_main_job_runs_from_an_install(source, repository, tmp_path, monkeyp
     repository.engram("init", "--no-model")
     repository.engram("link", "opencode")
     repository.engram("install-hooks", "--pre-commit")
-    lines = "\n".join(candidate_line(Candidate(**memory)) for memory in read_jsonl(ROUTING / "team/memories.jsonl"))
+    memories = read_jsonl(ROUTING / "team/memories.jsonl")
+    lines = "\n".join(candidate_line(Candidate("", "").with_values(memory)) for memory in memories)
     repository.engram("save-session", "--accept-all", stdin=lines)
     clone = repository.clone(tmp_path / "clone")
     cases = [case for case in read_jsonl(ROUTING / "team/queries.jsonl") if case["relevant"]]

@@ -18,7 +18,7 @@ from engram.memory.markdown import (
 
 _RULED_LINE = re.compile(r"[-|:*_= ]*")
 _BETWEEN_PARAGRAPHS = re.compile(r"(?<=\n)(?=[-|:*_= \t]*(?:\n|\Z))|(?<=\n\n)")
-_SENTENCE_END = r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])(?!$)"
+_SENTENCE_END = r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])(?![*_\"”」』）]|$)"
 
 
 # A full stop that ends no sentence: that of an abbreviation, of a list's number or of a German date.

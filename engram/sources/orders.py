@@ -93,11 +93,13 @@ def _is_order(point: Point) -> bool:
     if is_code(point.text) or len(letters_of(point.text)) < _FEWEST_LETTERS or point.text.startswith(("<", "|")):
         return False
     lead_ins = [one for one in point.lead_ins[-1:] if announces(one) or re.search(FORBIDDING_WORDS, one)]
+    if announces(point.text):  # the steps under "Before every commit" are an order, however they are introduced
+        lead_ins = list(point.lead_ins)
     texts = [point.text, *lead_ins]
     return any(is_demand(text) or re.search(DEMAND, text) or re.search(FORBIDDING_WORDS, text) for text in texts)
 
 
 def _order(point: Point, text: str, place: str, globs: list[str]) -> Order:
     code = re.compile(_CODE_BELOW, re.DOTALL).match(text, point.end) if announces(point.text) else None
-    example = cut("; ".join(filter(None, map(str.strip, code[1].split("\n")))), _LONGEST_CONTEXT) if code else ""
+    example = cut(" ↵ ".join(filter(None, map(str.strip, code[1].split("\n")))), _LONGEST_CONTEXT) if code else ""
     return Order(" ".join(point.text.split()), place, globs, cut(" > ".join(point.lead_ins), _LONGEST_CONTEXT), example)

@@ -291,3 +291,11 @@ def test_enforce_comes_in_pages_that_miss_no_order(project):
     assert [order["place"] for order in orders] == [f"AGENTS.md:{number + 1}" for number in range(500)]
     assert "REQUIRE_COMMAND" in project.engram("enforce").stdout
     project.engram("enforce", "--page", str(pages + 1), code=2)
+
+
+def test_steps_under_a_demanding_heading_are_an_order(project):
+    steps = "## Before every commit\n\nCI fails without these:\n\n```sh\nmake lint\nmake test\n```\n"
+    project.write({"AGENTS.md": f"{steps}\n## 改动\n\n**不要重构没有问题的代码。** 请保持风格。\n"})
+    first, second = project.data("enforce")["orders"][:2]
+    assert (first["under"], first["example"]) == ("Before every commit", "make lint ↵ make test")
+    assert second["text"].startswith("**不要重构没有问题的代码。**")

@@ -50,7 +50,7 @@ export function problem(html) {
 export function toast(html, kind) {
   const toasts = document.getElementById("toasts");
   const note = parsed(`<p class="notice ${kind}">${html}</p>`).firstChild;
-  for (const old of [...toasts.children]) if (old.isEqualNode(note) || shelf.children.length > 3) old.remove();
+  for (const old of [...toasts.children]) if (old.isEqualNode(note) || toasts.children.length > 3) old.remove();
   toasts.append(note);
   const expire = () => (note.matches(":hover") ? setTimeout(expire, 1000) : note.remove());
   setTimeout(expire, (kind === "ok" ? 2500 : 8000) + 40 * note.textContent.length);
