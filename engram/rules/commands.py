@@ -67,15 +67,16 @@ def _other_spellings(line: str) -> str:
 def _matches(patterns: list[str], form: CommandForm) -> Iterator[tuple[str, str]]:
     matching = _matcher(tuple(patterns))
     plain = plain_text(form)
-    yield from ((pattern, plain) for pattern in matching(plain))
+    found = [(pattern, plain) for pattern in matching(plain)]
     # A pattern sees into quoted arguments if it names the program. One that they match by themselves is a mention.
     arguments = open_arguments(form.words)
     opened = _hidden_if_several(form.words[0]) + arguments
-    yield from ((pattern, opened) for pattern in matching(opened) if pattern not in matching(arguments))
-    for pattern in patterns:
-        for text in _spelt_out(pattern, form):
-            if _matcher((pattern,))(text):
-                yield pattern, text
+    found += [(pattern, opened) for pattern in matching(opened) if pattern not in matching(arguments)]
+    tries = [(pattern, _revealed(pattern, form, text)) for pattern, text in found]
+    tries += [(pattern, text) for pattern in patterns for text in _spelt_out(pattern, form)]
+    for pattern, text in tries:
+        if _matcher((pattern,))(text):
+            yield pattern, text
 
 
 @lru_cache(maxsize=256)
@@ -87,11 +88,29 @@ def _spelt_out(pattern: str, form: CommandForm) -> Iterator[str]:
     """The further texts that this pattern is tried on."""
     if re.search(_SIGN, pattern):
         yield from _with_what_follows(form)
+    for name, spelling in _options_spelt_by(pattern):
+        text, values = _with_values(form, name, spelling)
+        if values:
+            yield text
+
+
+def _options_spelt_by(pattern: str) -> Iterator[tuple[str, str]]:
+    """Each option's name, and how the pattern spells it."""
     for name, letter in _SHORT_OPTIONS.items() if "-" in pattern else ():
         if re.search(rf"(?<![\w-])-(?:\S*[?*\])|(])?{letter}\b", pattern):
-            yield from _with_value(form, name, f"-{letter}")
+            yield name, f"-{letter}"
         if re.search(rf"--(?:\S*\W)?{name}\b", pattern):
-            yield from _with_value(form, name, f"--{name}")
+            yield name, f"--{name}"
+
+
+def _revealed(pattern: str, form: CommandForm, text: str) -> str:
+    """A pattern about a message, such as one with no colon, must not judge the mark that stands in for it."""
+    for name, spelling in _options_spelt_by(pattern):
+        hidden = rf"(?: -[a-z]*{_SHORT_OPTIONS[name]}| --{name})[ =]?({_HIDDEN})"
+        for value in _with_values(form, name, spelling)[1]:
+            if mark := re.search(hidden, text):
+                text = text[: mark.start(1)] + value + text[mark.end(1) :]
+    return text
 
 
 def _with_what_follows(form: CommandForm) -> set[str]:
@@ -110,11 +129,11 @@ def _with_what_follows(form: CommandForm) -> set[str]:
     return texts
 
 
-def _with_value(form: CommandForm, name: str, spelling: str) -> list[str]:
-    """The command with the values of one option shown, on one line, and the option spelt as the pattern has it."""
+def _with_values(form: CommandForm, name: str, spelling: str) -> tuple[str, list[str]]:
+    """The command with one option spelt as the pattern has it and its values shown, on one line; and those values."""
     option = rf"(?s)--{name}(?:=(?P<long>.*))?|(?P<group>-[a-z]*?){_SHORT_OPTIONS[name]}(?P<short>.*)"
     shown = []
-    has_value = False
+    values = []
     words = iter(form.words)
     for word in words:
         found = re.fullmatch(option, word)
@@ -128,8 +147,8 @@ def _with_value(form: CommandForm, name: str, spelling: str) -> list[str]:
             shown.append(_hidden_if_several(word))
             continue
         shown += [spelling, *value.split()]
-        has_value = True
-    return [" ".join(shown)] if has_value else []
+        values.append(" ".join(value.split()))
+    return " ".join(shown), values
 
 
 def plain_text(form: CommandForm) -> str:

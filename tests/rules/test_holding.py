@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from engram.rules.commands import hits_in
 from tests.hooks.chat import Played
 
 TESTS_FIRST = (
@@ -299,3 +300,18 @@ def test_steps_under_a_demanding_heading_are_an_order(project):
     first, second = project.data("enforce")["orders"][:2]
     assert (first["under"], first["example"]) == ("Before every commit", "make lint ↵ make test")
     assert second["text"].startswith("**不要重构没有问题的代码。**")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "is_refused"),
+    [
+        (r"^git commit .*-m [^:]*$", 'git commit -m "feat(api): add things"', False),
+        (r"^git commit .*-m [^:]*$", 'git commit -am "Add things"', True),
+        (r"^git commit -m .{0,9}$", 'git commit -m "A subject that is long enough"', False),
+        (r"^gh pr create .*--title [^:]*( --|$)", 'gh pr create --title "feat: add" --body "a b"', False),
+        (r"^gh pr create .*--title [^:]*( --|$)", 'gh pr create --title "Add it" --body "a: b"', True),
+        (r"^git commit (-m|-am) .* --no-verify", 'git commit -am "Add things" --no-verify', True),
+    ],
+)
+def test_a_pattern_about_what_a_message_lacks_judges_the_message(pattern, line, is_refused):
+    assert bool(hits_in([pattern], line)) == is_refused
