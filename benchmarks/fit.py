@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.quality import labelled
-from benchmarks.replay import Chats, Lessons, Player, as_one_file, read_set
+from benchmarks.replay import Chats, Lessons, Player, read_set
 from benchmarks.stores import commit_files, files_of
 from benchmarks.timing import sealed_home
 from engram.app.benchmark import run_cases, summary
@@ -43,8 +43,8 @@ RANKING_STEPS = {
 }
 LEAST_GAIN = 0.004
 """A smaller gain is one need or one prompt, which is chance."""
-MOST_COST = 0.595
-MOST_IDLE = 300
+MOST_COST = 0.75
+MOST_IDLE = 400
 
 
 class Prompts(Player):
@@ -100,20 +100,13 @@ def report(label: str, sets: dict) -> None:
         print(f"{label}: {name}", {figure: round(value, 3) for figure, value in played.score().items()}, flush=True)
 
 
-def chats_in_both_forms(scratch: Path, name: str) -> dict[str, Chats]:
-    data = read_set(name)
-    return {
-        name: Chats(scratch / name, data),
-        f"{name} as one CLAUDE.md": Chats(scratch / f"{name}-one", as_one_file(data)),
-    }
-
-
 def fit_delivery(scratch: Path, rounds: int) -> None:
-    fitting = chats_in_both_forms(scratch, "minsky")
-    as_written, as_one = fitting.values()
-    climb(DELIVERY_STEPS, lambda: delivery_worth(as_written.score()) + delivery_worth(as_one.score()) / 3, rounds)
-    report("fitted on", fitting)
-    report("left out", chats_in_both_forms(scratch, "chef-chopsky"))
+    """Only rules that a host left to the agent's request compete for the budget, and minsky has the most."""
+    fitting = Chats(scratch / "minsky", read_set("minsky"))
+    climb(DELIVERY_STEPS, lambda: delivery_worth(fitting.score()), rounds)
+    report("fitted on", {"minsky": fitting})
+    others = ("chef-chopsky", "entire-cli", "cipher-box")
+    report("left out", {name: Chats(scratch / name, read_set(name)) for name in others})
     report("left out", {"overstory": Lessons(scratch / "overstory", read_set("overstory"))})
 
 

@@ -14,7 +14,6 @@ from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.reindex import wait_for_vectors
 from engram.hosts.texts import BOOTSTRAP
 from engram.index.library import Library
-from engram.memory.markdown import scan_fences
 from engram.memory.model import FOLDERS
 from engram.stores.records import Chat
 from engram.stores.session import open_session
@@ -157,19 +156,3 @@ class Edits(Player):
             sizes.append(len(added.encode()))
             met.append(any(line in squeezed(added) for name in edit["must"] for line in lines[name]))
         return {"in_time": fmean(met), "added": fmean(sizes)}
-
-
-def as_one_file(data: dict) -> dict:
-    """The same guidance and chats, with every file a section of one CLAUDE.md: no `always`, scope or description."""
-    lines, offsets = ["# Guidance", ""], {}
-    for name, text in data["guidance"].items():
-        offsets[name] = len(lines)
-        body = re.sub(r"(?s)\A---\n.*?\n---\n", lambda header: "\n" * header[0].count("\n"), text)
-        for line, fence, _ in scan_fences(body + "\n"):
-            is_heading = not fence and re.match(r"#+ ", line)
-            lines.append("#" * bool(is_heading) + line.rstrip("\n"))
-    chats = []
-    for chat in data["chats"]:
-        needs = [need | {"file": "CLAUDE.md", "line": need["line"] + offsets[need["file"]]} for need in chat["needs"]]
-        chats.append(chat | {"needs": needs})
-    return {"guidance": {"CLAUDE.md": "\n".join(lines)}, "chats": chats}

@@ -77,7 +77,17 @@ def follow_commit(session: Session) -> list[str]:
     """What to tell the user. Each step of a rebase is a commit, and the hook at its end sees to them all."""
     if not session.project or session.project.unfinished_operation():
         return []
-    return queue_changed_sources(session).lines
+    return [*queue_changed_sources(session).lines, *_follow_hand_edit(session)]
+
+
+def _follow_hand_edit(session: Session) -> list[str]:
+    """A memory that `git commit` has changed belongs in the context file before the next chat reads that."""
+    store = session.tracked
+    if not store or not store.repo.ask("diff-tree", "--no-commit-id", "--name-only", "HEAD", "--", store.prefix):
+        return []
+    from engram.app.live_context import refresh_live_context  # most commits change no memory
+
+    return refresh_live_context(session)
 
 
 class Noticed(NamedTuple):

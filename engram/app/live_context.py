@@ -16,7 +16,7 @@ from engram.app.own_files import OwnFiles
 from engram.errors import EngramError
 from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
-from engram.hosts.catalog import all_hosts
+from engram.hosts.catalog import all_hosts, find_host
 from engram.hosts.host import Host
 from engram.hosts.texts import with_header
 from engram.index.library import Library
@@ -90,6 +90,10 @@ class _Context(NamedTuple):
     selection: Selection
     closing: str
 
+    @property
+    def text(self) -> str:
+        return under_heading([*self.selection.blocks(), self.closing], _GAP)
+
 
 def _context_for(session: Session, host: Host) -> _Context:
     """Workspace memory only: a file in the project is no place for a profile's."""
@@ -101,11 +105,11 @@ def _context_for(session: Session, host: Host) -> _Context:
 
 
 def _text_of(session: Session, context: _Context, header: dict[str, str]) -> str | None:
-    body = under_heading([*context.selection.blocks(), context.closing], _GAP)
     is_read = session.settings.text("read") not in ("manual", "off")
     if not session.workspaces or not is_read or not session.settings.flag("live_sync.enabled"):
         return None
-    text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{body}\n"))  # it may name a branch, which git allows any bytes
+    # It may name a branch, which git allows any bytes.
+    text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{context.text}\n"))
     return with_header(text, **header) if header else text
 
 
@@ -126,21 +130,22 @@ def take_account_of_file(injector: Injector, host: Host, started_in: Path | None
     is now, or as its `parent` read it, so it surely has only what is in both.
     """
     session = injector.session
-    file = host.live_file(session.root)
-    read = host.live_file(started_in) if started_in else None
-    if not file:
+    owner = find_host(host.borrows_context_of or host.name)
+    file = owner.live_file(session.root)
+    read = owner.live_file(started_in) if started_in else None
+    if not file or (parent and owner is not host):  # nothing says that a borrower's sub-agents get the file
         return
     old = _blocks(source_text_or_nothing(str(read[0])) if read else "")
-    is_linked = host.is_linked_for_context(session.root)
+    is_linked = owner.is_linked_for_context(session.root)
     if not is_linked and list(old) == [""]:
         return
-    context = _context_for(session, host)
-    new = _blocks(under_heading([*context.selection.blocks(), context.closing], _GAP))
+    context = _context_for(session, owner)
+    new = _blocks(context.text)
     earlier = parent.counted(_IN_FILE) if parent else []
     same = {name for name in old if name and old[name] == new.get(name)}
     if parent and earlier:
         same = {name for name in same if parent.has(_IN_FILE + name, old[name])}
-    _note_as_given(injector, context, old, same)
+    _note_as_given(injector, context if owner is host else _context_for(session, host), old, same)
     outdated = [name for name in dict.fromkeys([*old, *earlier]) if name and name not in same]
     if outdated and read:
         injector.opening = (
@@ -153,6 +158,9 @@ def take_account_of_file(injector: Injector, host: Host, started_in: Path | None
 
 
 def _note_as_given(injector: Injector, context: _Context, old: dict[str, str], same: set[str]) -> None:
+    """`context` is what this host is owed. A file that was written for another may lack lines of it."""
+    owed = _blocks(context.text)
+    same = {name for name in same if old[name] == owed.get(name)}
     form = context.selection.form
     given = Selection(form, context.selection.known, sys.maxsize)
     given.add_in_order(one for one in context.selection.pieces.values() if form.short_id(one.entry.memory) in same)

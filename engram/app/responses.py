@@ -135,7 +135,8 @@ class Responder:
 
     def _begin(self, injector: "inject.Injector") -> None:
         injector.begin()
-        if injector.is_silent or not self._host.live_file(injector.session.root):
+        has_file = self._host.borrows_context_of or self._host.live_file(injector.session.root)
+        if injector.is_silent or not has_file:
             return
         from engram.app.live_context import take_account_of_file  # once for each chat
 

@@ -154,6 +154,7 @@ class Copilot(Host):
     event_class = CopilotEvent
     transcript_class = CopilotTranscript
     transcript_glob = f"session-state/*/{_CLI_TRANSCRIPT}"
+    borrows_context_of = "claude"
     project_steps = (_TRUST,)
     home_signs = (".copilot/config.json", ".vscode*/extensions/github.copilot*")
 

@@ -48,6 +48,8 @@ class Host:
     link_sign = ("", "")
     """For a host with a context file: a file of a project, and a text that it holds once the host is linked."""
 
+    borrows_context_of = ""
+    """The host whose context file it reads too."""
     follows_imports = False
     """Whether a line `@path` in its instruction files pulls that file in."""
     instructions_limit: int | None = None

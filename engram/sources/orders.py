@@ -10,7 +10,7 @@ from typing import NamedTuple
 from engram.git.changes import untracked_paths
 from engram.index.additions import DEMAND
 from engram.index.library import Library, entry_batches
-from engram.memory.fields import FORBIDDING_WORDS, file_scope, is_enforced
+from engram.memory.fields import FORBIDDING_WORDS, ONLY_WHEN_ASKED, file_scope, is_enforced
 from engram.memory.markdown import announces, is_code
 from engram.memory.passages import unfenced
 from engram.memory.points import Point, points_of
@@ -74,7 +74,7 @@ def _in_memories(library: Library) -> Iterator[Order]:
 def _in_files(session: Session) -> Iterator[Order]:
     drafts = untracked_paths(session.project) if session.project else []
     for source in find_sources(session, SourceChoice(untracked=drafts)):
-        if not source.skipped and source.kind in ("instructions", "rules") and not source.reach.is_manual:
+        if not source.skipped and source.kind in ("instructions", "rules"):
             yield from _in_source(source)
 
 
@@ -82,10 +82,12 @@ def _in_source(source: Source) -> Iterator[Order]:
     lines = source_lines(mask_credentials(source.text))
     asides = {*range(read_front(source.text).length), *engram_lines(lines)}
     text = "\n".join("" if number in asides else line for number, line in enumerate(lines))
+    caveat = [ONLY_WHEN_ASKED] if source.reach.is_manual else []  # often its author just left the fields empty
     line, counted_to = 1, 0
     for point in filter(_is_order, points_of(text)):
         line, counted_to = line + text.count("\n", counted_to, point.start), point.start
-        yield _order(point, text, f"{source.file}:{line}", list(source.reach.globs))
+        marked = point._replace(lead_ins=(*caveat, *point.lead_ins))
+        yield _order(marked, text, f"{source.file}:{line}", list(source.reach.globs))
 
 
 def _is_order(point: Point) -> bool:

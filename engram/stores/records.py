@@ -51,10 +51,8 @@ class Chat:
         self._file = None
         if folder and name:
             # Hosts run copies of a hook side by side, and one must win, so a hook locks from its first read.
-            # A server answers one at a time, and must hold no lock that a hook which gives up would need.
-            self._file = CacheFile(
-                folder / "chats.sqlite", _CHATS_TABLE, "BEGIN" if is_postponing() else "BEGIN IMMEDIATE"
-            )
+            # A server waits for that lock too, but lets go at once, since a hook that gives up on it would need it.
+            self._file = CacheFile(folder / "chats.sqlite", _CHATS_TABLE, "BEGIN IMMEDIATE")
         self._name, self._reader = ascii(name), ascii(reader)
         self.prompt = ""
         """The id of the prompt that what is noted now follows from."""

@@ -356,3 +356,10 @@ def test_an_mcp_entry_that_someone_has_customised_is_theirs(repository, session)
 def test_a_faulty_list_of_hosts_links_nothing(repository, names, cause):
     assert cause in repository.engram("link", *names, code=2).stderr
     assert repository.is_clean()
+
+
+def test_a_memory_that_git_commits_reaches_the_context_file(project):
+    project.engram("install-hooks")
+    project.engram("link", "claude")
+    project.commit_memories({"rules/tabs.md": "---\nalways: true\n---\n\nIndent with tabs.\n"})
+    assert "Indent with tabs." in (project.path / ".claude/rules/engram-context.md").read_text()

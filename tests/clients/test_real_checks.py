@@ -32,7 +32,7 @@ def test_a_protected_file_is_written_by_a_generator_and_not_by_an_edit(client, p
     add_rule(project, "The build writes dist.", "protect: ['dist/**']\n")
     client.approve()
     last = client.chat("Go on", *change(client, "dist/app.js"), client.shell("cp src/app.py dist/built.js"))[-1]
-    assert "dist/app.js: The build writes dist." in last
+    assert "dist/app.js is protected: The build writes dist." in last
     assert (project.path / "dist/app.js").read_text() == "x = 1\n"
     assert (project.path / "dist/built.js").exists()
 
@@ -41,7 +41,7 @@ def test_an_edit_is_refused_on_main_and_made_on_a_branch(client, project):
     add_rule(project, "Never work on main.", "protect: ['**']\non_branch: [main]\n")
     client.approve()
     last = client.chat("Go on", *change(client, "src/app.py"))[-1]
-    assert "src/app.py: Never work on main." in last
+    assert "src/app.py is protected: Never work on main." in last
     assert (project.path / "src/app.py").read_text() == "x = 1\n"
 
     project.git("switch", "-c", "side")
@@ -94,7 +94,8 @@ def test_a_background_subagent_answers_for_its_own_work(client, project, isolati
 
 def test_a_moved_root_file_of_sixty_kilobytes_has_come_in_order_before_an_edit_lands(client, project):
     lines = [
-        f"- Ledger {number // 20} keeps column {number} in the order that the auditors gave." for number in range(900)
+        f"- Ledger {number // 20} keeps column {number} in the order that the auditors once gave."
+        for number in range(900)
     ]
     sections = [f"## Ledger {start // 20}\n\n" + "\n".join(lines[start : start + 20]) for start in range(0, 900, 20)]
     guidance = "\n\n".join(sections) + "\n"

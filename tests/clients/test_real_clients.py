@@ -47,6 +47,7 @@ def test_a_global_link_serves_once(unlinked, project, levels):
     for level in levels:
         project.engram("link", unlinked.name, *filter(None, [level]))
     unlinked.trust()
+    assert ALWAYS in unlinked.chat("Go on")[0]  # this chat finds no context file, and may have the start twice
     assert_served(unlinked, unlinked.chat("When do refunds settle?")[0])
 
 
@@ -83,7 +84,7 @@ def test_no_failure_of_ours_blocks_a_prompt_or_an_edit(unlinked, project, home, 
     unlinked.env["PATH"] = f"{home / 'bin'}{os.pathsep}{unlinked.path_without_engram}"
     requests = unlinked.chat("Go on", unlinked.read("src/app.py"), unlinked.edit("src/app.py", "x = 1", "print(1)"))
     assert (project.path / "src/app.py").read_text() == "print(1)\n"
-    assert ALWAYS not in requests[-1]
+    assert BY_FILE not in requests[-1]
 
 
 def test_memory_comes_again_after_compaction(client):
@@ -100,6 +101,7 @@ def test_memory_comes_again_after_compaction(client):
 
 def test_thirty_kilobytes_of_always_memories_arrive_whole_and_again_after_compaction(client, project):
     texts, files = many_always()
+    project.engram("install-hooks")
     project.commit_memories(files)
     first = client.chat("When do refunds settle?")[0]
     assert {first.count(text) for text in texts} == {1}
@@ -111,6 +113,7 @@ def test_thirty_kilobytes_of_always_memories_arrive_whole_and_again_after_compac
 
 def test_a_subagent_gets_every_always_memory_and_is_counted_apart(client, project):
     texts, files = many_always()
+    project.engram("install-hooks")
     project.commit_memories(files)
     client.approve()
     reading = client.read("src/app.py")

@@ -42,6 +42,14 @@ def test_a_prompt_is_answered_for_the_cli_and_for_vs_code(project):
     assert reply["hookSpecificOutput"]["additionalContext"] == reply["additionalContext"]
 
 
+def test_what_it_reads_in_claude_codes_context_file_is_not_sent_again(project):
+    link(open_session(project.path), ["claude", "copilot"])
+    assert ALWAYS in (project.path / ".claude/rules/engram-context.md").read_text()
+    sent = json.dumps([send(project, "SessionStart", source="new"), send(project, "UserPromptSubmit", prompt=ASK)])
+    assert ALWAYS not in sent
+    assert "out of date" not in sent
+
+
 def test_the_start_comes_with_its_own_event_and_not_again_with_the_prompt(project):
     link(open_session(project.path), ["copilot"])
     assert "SessionStart" in json.loads((project.path / ".github/hooks/engram.json").read_text())["hooks"]

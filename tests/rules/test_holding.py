@@ -315,3 +315,11 @@ def test_steps_under_a_demanding_heading_are_an_order(project):
 )
 def test_a_pattern_about_what_a_message_lacks_judges_the_message(pattern, line, is_refused):
     assert bool(hits_in([pattern], line)) == is_refused
+
+
+def test_a_manual_rules_orders_are_listed_as_such(project):
+    project.write(
+        {".cursor/rules/links.mdc": "---\ndescription:\nglobs:\nalwaysApply: false\n---\nNever run `bun link`.\n"}
+    )
+    (order,) = project.data("enforce")["orders"]
+    assert (order["text"], order["under"]) == ("Never run `bun link`.", "Only when asked for")
