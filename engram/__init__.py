@@ -1,3 +1,3 @@
 """Memory for AI coding agents that people own."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

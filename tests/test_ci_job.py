@@ -1,4 +1,4 @@
-"""The GitHub Actions job in docs/sharing.md, with its shell steps run against a fake `gh`."""
+"""The GitHub Actions job in docs/team.md, with its shell steps run against a fake `gh`."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import yaml
 from tests.app.subscribing import NO_CONSOLE, delete_memory
 from tests.support import ROOT, memory_file
 
-WORKFLOW = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.DOTALL)[1])
+WORKFLOW = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/team.md").read_text(), re.DOTALL)[1])
 STEPS = WORKFLOW["jobs"]["memory"]["steps"]
 # It lists the ids in $EXISTING, and otherwise notes the method and the endpoint, and keeps the body's file.
 FAKE_GH = """#!/bin/bash

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.app.test_lessons import chat
 from tests.support import ROOT, Project
 
 QUESTION = re.compile(r"(.*\? \[[^]]+\]) (\w+)")
@@ -45,7 +46,8 @@ def play(project, command, lines):
     exit_code, screen = project.run_at_terminal("sh", "-c", command, typed=typed + END_OF_INPUT * 10)
     plain = re.sub(r"\x1b\[[\d;?]*[a-zA-Z]|\r", "", screen)
     check_shown(re.sub(r"(\? \[[^]]+\]) ", r"\1\n", plain), shown)
-    assert bool(exit_code) == ("commit stopped" in plain), f"{command} exited {exit_code}:\n{plain}"
+    is_refusal = "commit stopped" in plain or command.startswith("engram check")
+    assert bool(exit_code) == is_refusal, f"{command} exited {exit_code}:\n{plain}"
 
 
 def play_page(project, page):
@@ -68,6 +70,8 @@ def test_the_tutorial_shows_what_happens(tmp_path):
     play_page(Project(tmp_path), "docs/tutorial.md")
 
 
-def test_the_session_in_the_readme_shows_what_happens(project):
-    project.engram("install-hooks")
+def test_the_session_in_the_readme_shows_what_happens(project, home):
+    for number in ("88", "104"):
+        failure = f"gh pr diff {number} --stat", "unknown flag: --stat"
+        chat(project, home, number, failure, f"gh pr diff {number} --name-only")
     play_page(project, "README.md")

@@ -23,6 +23,7 @@ def project(repository, monkeypatch):
 
 @pytest.mark.parametrize("hook", ["pre-commit", "post-commit"])
 def test_a_commit_that_concerns_no_memory_loads_nothing_to_judge_it(project, hook):
+    project.commit({"src/other.py": "y = 3\n"})
     project.write({"src/other.py": "y = 2\n"})
     project.git("add", "src")
     found = by_engram(project, "git-hook", hook)
