@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from engram.approval.lines import guess_type
 from engram.approval.queue import digest_of, enqueue, queued, without_rejected
 from engram.approval.requests import Candidate, Request
 from engram.approval.soundness import text_faults
 from engram.index.library import Library
 from engram.memory.points import points_of
-from engram.memory.wording import content_of
+from engram.memory.wording import content_of, guess_type
 from engram.related.compare import neighbours
 from engram.secrets.masking import mask
 from engram.stores.session import Session, save_targets

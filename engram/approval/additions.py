@@ -5,7 +5,6 @@ from dataclasses import replace
 from engram.approval.change import Action, MemoryChange
 from engram.approval.edit import new_file
 from engram.approval.items import check_variants, edit_item
-from engram.approval.lines import guess_type
 from engram.approval.overlay import Overlay
 from engram.approval.requests import Candidate, Change
 from engram.index.database import Entry
@@ -14,7 +13,7 @@ from engram.memory.markdown import as_block, bare
 from engram.memory.model import FOLDERS, Memory, fold
 from engram.memory.naming import fingerprint, headings_in, id_from, title_from
 from engram.memory.points import comparable, points_of
-from engram.memory.wording import content_of
+from engram.memory.wording import content_of, guess_type
 from engram.related.claims import claim_of
 from engram.related.compare import Relation, compare, neighbours, paraphrased, relations
 from engram.text import letters_of

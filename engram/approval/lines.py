@@ -22,12 +22,6 @@ _SEPARATOR = re.compile(rf"(?<!`)(?P<code>`++)[^`\n]++(?P=code)|(?<=\s)(?P<escap
 _OPENING = re.compile(rf"(?P<escape>\\*+)[ \t]*+(?:(?:[-*]|\d++[.)]) +)?{_NAME}[^\S\n]*")
 
 BATCH_LIMIT = 2000
-_RULE_CUES = (
-    r"(?i)\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|forbidden|required)\b"
-    r"|^(?:(?:only )?use|keep|write|follow|ensure|make sure|no)\b"
-    r"|반드시|항상|금지|않는다|[어여해]야 (?:한다|합니다)|마세요|必须|禁止|不要|不得|一律|优先|始终|必ず"
-)
-_SKILL_CUES = r"(?i)^(?:to|when|how to)\b.*\b(?:then|first|run)\b|\bsteps?\b|(?m:^ *1[.)] )"
 
 
 class Opening(NamedTuple):
@@ -209,15 +203,6 @@ def _value_of(field: str, given: list[str]) -> str | list[str]:
 
 def _without_backticks(pattern: str) -> str:
     return re.sub(r"^`(.+)`$", r"\1", pattern)
-
-
-def guess_type(text: str) -> str:
-    """The type of a candidate that gives none."""
-    if re.search(_RULE_CUES, text):
-        return "rule"
-    if re.search(_SKILL_CUES, text[:2000]):
-        return "skill"
-    return "knowledge"
 
 
 def check_batch_size(count: int) -> None:

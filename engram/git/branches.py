@@ -7,6 +7,7 @@ the side branch that the main one has had too.
 
 import os
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -195,7 +196,7 @@ class Divergence:
         self._side = side
         self._forks = (objects.repo.ask("merge-base", "--all", main, side) or "").split()
         self.main_steps = self._steps(side, main)
-        self.side_steps = self._steps(main, side)
+        self.side_steps = self._side_steps(main, side)
         self._landed: dict[str, list[FileStep]] = {}
         self._later: dict[str, list[FileStep]] = {}
         for path in self.main_steps:
@@ -207,6 +208,29 @@ class Divergence:
             for path, step in steps_of(self._objects, commit, self._folder).items():
                 by_path.setdefault(path, []).append(step)
         return by_path
+
+    def _side_steps(self, main: str, side: str) -> dict[str, list[FileStep]]:
+        """Where a merge took a file as the other branch had it, only that branch's steps led to it, as in `git log`."""
+        history_of = cache(partial(commits_between, self._objects.repo, main, folder=self._folder))
+        by_path = {}
+        for path, steps in self._steps(main, side).items():
+            kept: list[FileStep] = []
+            for step in steps:
+                other = self._taken_from(step, path)
+                if other:
+                    kept = [earlier for earlier in kept if earlier.commit in history_of(other)]
+                else:
+                    kept.append(step)
+            if kept:
+                by_path[path] = kept
+        return by_path
+
+    def _taken_from(self, step: FileStep, path: str) -> str | None:
+        """The commit whose version of a file a merge took as it was."""
+        for parent in map(str, self._objects.commit(step.commit).parent_ids[1:]):
+            if self._objects.has(parent) and self._blob(parent, path) == step.new:
+                return parent
+        return None
 
     def _match(self, path: str) -> None:
         """Walks both histories in order, so that a file that was removed and added again is told apart."""
@@ -225,13 +249,18 @@ class Divergence:
 
     def _count_brought_by(self, arrival: FileStep, waiting: list[FileStep], path: str) -> int:
         """How many of the side branch's steps, from the first, one step of the main branch amounts to."""
-        blobs = [step.new for step in waiting]
-        if arrival.new in blobs:
-            return blobs.index(arrival.new) + 1
+        for count, step in enumerate(waiting, 1):
+            if step.new == arrival.new and (step.new or self._moved_to(step, path) == self._moved_to(arrival, path)):
+                return count
         for count in range(len(waiting), 0, -1):
-            if self._includes(arrival.new, waiting[0].old, blobs[count - 1], path):
+            if self._includes(arrival.new, waiting[0].old, waiting[count - 1].new, path):
                 return count
         return 0
+
+    def _moved_to(self, removal: FileStep, path: str) -> set[str | None]:
+        """The copies that a removal left. They tell one person's archiving of a file from another's."""
+        steps = steps_of(self._objects, removal.commit, self._folder)
+        return {step.new for other, step in steps.items() if other.endswith(f"/{path}")}
 
     def _includes(self, merged: str | None, old: str | None, new: str | None, path: str) -> bool:
         """Whether a file has a change in it, beside other people's."""

@@ -31,6 +31,12 @@ _STOCK_LEADS = ("Consider this rule when the task context", "Treat this rule as 
 
 _MARK = re.compile(r"<!-- (\w+) (\w{6}) stands for (\w{6}) -->")
 _MARK_LINE = re.compile(r"(?m)^<!-- (?:light|balanced|strict) [0-9a-f]{6} stands for [0-9a-f]{6} -->$\n?")
+_RULE_CUES = (
+    r"(?i)\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|forbidden|required)\b"
+    r"|^(?:(?:only )?use|keep|write|follow|ensure|make sure|no)\b"
+    r"|반드시|항상|금지|않는다|[어여해]야 (?:한다|합니다)|마세요|必须|禁止|不要|不得|一律|优先|始终|必ず"
+)
+_SKILL_CUES = r"(?i)^(?:to|when|how to)\b.*\b(?:then|first|run)\b|\bsteps?\b|(?m:^ *1[.)] )"
 
 
 def content_position(sections: list[Section]) -> int:
@@ -312,3 +318,12 @@ def render_body(memory: Memory, variant: str, for_agents: bool) -> str:
         elif section.name != VARIANTS_SECTION or memory.type != "rule":
             blocks.append(section.heading + section.text)
     return "\n\n".join(block.strip("\n") for block in blocks if block.strip())
+
+
+def guess_type(text: str) -> str:
+    """The type of a candidate that gives none."""
+    if re.search(_RULE_CUES, text):
+        return "rule"
+    if re.search(_SKILL_CUES, text[:2000]):
+        return "skill"
+    return "knowledge"

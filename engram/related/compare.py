@@ -5,12 +5,11 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from engram.approval.lines import guess_type
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.markdown import bare
 from engram.memory.points import Point, points_of
-from engram.memory.wording import content_of
+from engram.memory.wording import content_of, guess_type
 from engram.related.claims import Claim, claim_of, forbids_what_follows
 from engram.serving.matching import WordMatch
 from engram.serving.meaning import Meaning

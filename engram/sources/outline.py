@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from engram.approval.lines import guess_type
 from engram.memory.guidance import is_text
 from engram.memory.markdown import BULLET, Line, announces, heading_title, read_lines, scan_fences
+from engram.memory.wording import guess_type
 from engram.serving.references import lone_import
 from engram.serving.source_marks import engram_lines
 

@@ -7,7 +7,6 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from engram.approval.lines import guess_type
 from engram.approval.requests import Candidate
 from engram.index.terms import terms_of
 from engram.memory.fields import ONLY_WHEN_ASKED
@@ -15,6 +14,7 @@ from engram.memory.guidance import is_instruction_file, ruled_folder
 from engram.memory.markdown import BULLET, bare, bare_statements, split_statements
 from engram.memory.model import Fields
 from engram.memory.naming import id_from, title_from
+from engram.memory.wording import guess_type
 from engram.secrets.masking import mask_credentials
 from engram.serving.source_marks import Chunks, source_lines
 from engram.sources.outline import FRONTMATTER, OutlinePart, SourceOutline, find_asides, pieces_of, plain

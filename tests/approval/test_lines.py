@@ -2,9 +2,10 @@
 
 import pytest
 
-from engram.approval.lines import BATCH_LIMIT, candidate_line, guess_type, parse_candidates, parse_one
+from engram.approval.lines import BATCH_LIMIT, candidate_line, parse_candidates, parse_one
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
+from engram.memory.wording import guess_type
 from engram.text import BOM
 
 BATCH = "TYPE: rule | TEXT: Pin images.\nSign them too. | TAGS: a, b\nskill: Build first.\n"

@@ -30,8 +30,8 @@ class Member(Project):
     def reword(self, name, text):
         return save(self.session, [Candidate("", text, update=name, was=f"The {name} gets 1 attempt.")], YES)[0]
 
-    def archive(self, name):
-        return archive(self.session, [name], "Obsolete", YES, None)[0]
+    def archive(self, name, why="Obsolete"):
+        return archive(self.session, [name], why, YES, None)[0]
 
     def undo(self, target=None):
         store, request = undoing(self.session, target)

@@ -124,3 +124,34 @@ def test_what_a_reviewer_left_out_of_the_squash_is_not_sent_again(published, hos
     one.publish()
     assert host.proposed_files() == ["rules/cache.md"]
     assert len(waiting_proposals(one.session)) == 1
+
+
+def test_a_memory_that_a_teammate_archives_stays_so_after_an_archiving_that_was_undone(merged, host, one, two):
+    one.archive("mailer")
+    one.undo()
+    two.pull()
+    two.archive("mailer", "Mail is sent by another service")
+    two.publish()
+    host.merge()
+    one.pull()
+    assert one.ids() == []
+    assert not one.publish().pushed
+
+
+def test_an_archiving_that_was_published_and_undone_is_offered_as_a_restore(merged, host, one):
+    one.archive("mailer")
+    one.publish()
+    one.undo()
+    host.merge()
+    one.pull()
+    assert one.ids() == ["mailer"]
+    assert one.publish().memories == ["mailer"]
+
+
+def test_a_teammates_revert_to_a_wording_that_this_clone_once_had_is_not_undone(merged, host, one):
+    for old, new in (("1 attempt", "2 attempts"), ("2 attempts", "3 attempts"), ("3 attempts", "2 attempts")):
+        one.add(f"part-{len(one.ids())}")  # unpublished, so the memory branch keeps its history
+        host.change("mailer", old, new)
+        one.pull()
+    assert "2 attempts" in one.body("mailer")
+    assert "mailer" not in one.publish().memories
