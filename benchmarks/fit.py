@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.quality import labelled
-from benchmarks.replay import Chats, Lessons, Player, read_set
+from benchmarks.replay import Chats, Edits, Lessons, Player, read_set
 from benchmarks.stores import commit_files, files_of
 from benchmarks.timing import sealed_home
 from engram.app.benchmark import run_cases, summary
@@ -108,6 +108,8 @@ def fit_delivery(scratch: Path, rounds: int) -> None:
     others = ("chef-chopsky", "entire-cli", "cipher-box")
     report("left out", {name: Chats(scratch / name, read_set(name)) for name in others})
     report("left out", {"overstory": Lessons(scratch / "overstory", read_set("overstory"))})
+    reviewed = enumerate(read_set("edits/reviews")["projects"])
+    report("fitted on", {f"edits {number}": Edits(scratch / f"edits{number}", one) for number, one in reviewed})
 
 
 def fit_ranking(scratch: Path, rounds: int) -> None:

@@ -166,7 +166,9 @@ class PublishingTeam(Team):
         self.hub = scratch / "hub"
         self.archived: set[str] = set()
         """The memories that main has had in its archive."""
-        for clone in self.clones:
+        self.clashes: set[str] = set()
+        for number, clone in enumerate(self.clones):
+            git(clone, "config", "user.email", f"person{max(number, 1)}@example.com")  # one person has two clones
             configure(open_session(clone), {"commit.branch": _MEMORY_BRANCH})
 
     def exchange(self, clone: Path, how: str) -> None:
@@ -187,10 +189,10 @@ class PublishingTeam(Team):
     def _settle_clashes(self, clone: Path) -> None:
         """As a person would: both wordings are kept, and a memory that a teammate has archived stays so."""
         for proposal in waiting_proposals(open_session(clone)):
-            reviewed = offer_proposal(open_session(clone), proposal, _keep_both)
-            self.counts["clashes shown to a person"] += 1
-            if reviewed.refused or reviewed.outcomes[0].is_waiting:
-                self.counts["times that one had to wait"] += 1
+            if proposal.id not in self.clashes:
+                self.counts["clashes shown to a person"] += 1
+            self.clashes.add(proposal.id)
+            offer_proposal(open_session(clone), proposal, _keep_both)
 
     def _merge_on_host(self) -> None:
         for branch in git(self.hub, "branch", "--list", "--format=%(refname:short)", f"{_MEMORY_BRANCH}-*").split():

@@ -196,34 +196,25 @@ class Divergence:
         self._side = side
         self._forks = (objects.repo.ask("merge-base", "--all", main, side) or "").split()
         self.main_steps = self._steps(side, main)
-        self.side_steps = self._side_steps(main, side)
+        self.side_steps = self._steps(main, side)
         self._landed: dict[str, list[FileStep]] = {}
         self._later: dict[str, list[FileStep]] = {}
         for path in self.main_steps:
             self._match(path)
 
     def _steps(self, start: str, end: str) -> dict[str, list[FileStep]]:
-        by_path: dict[str, list[FileStep]] = {}
-        for commit in commits_between(self._objects.repo, start, end, self._folder):
-            for path, step in steps_of(self._objects, commit, self._folder).items():
-                by_path.setdefault(path, []).append(step)
-        return by_path
-
-    def _side_steps(self, main: str, side: str) -> dict[str, list[FileStep]]:
         """Where a merge took a file as the other branch had it, only that branch's steps led to it, as in `git log`."""
-        history_of = cache(partial(commits_between, self._objects.repo, main, folder=self._folder))
-        by_path = {}
-        for path, steps in self._steps(main, side).items():
-            kept: list[FileStep] = []
-            for step in steps:
+        between = cache(partial(commits_between, self._objects.repo, folder=self._folder))
+        by_path: dict[str, list[FileStep]] = {}
+        for commit in between(start, end):
+            for path, step in steps_of(self._objects, commit, self._folder).items():
+                steps = by_path.setdefault(path, [])
                 other = self._taken_from(step, path)
                 if other:
-                    kept = [earlier for earlier in kept if earlier.commit in history_of(other)]
+                    steps[:] = [earlier for earlier in steps if earlier.commit not in between(other, commit)]
                 else:
-                    kept.append(step)
-            if kept:
-                by_path[path] = kept
-        return by_path
+                    steps.append(step)
+        return {path: steps for path, steps in by_path.items() if steps}
 
     def _taken_from(self, step: FileStep, path: str) -> str | None:
         """The commit whose version of a file a merge took as it was."""
