@@ -138,7 +138,9 @@ class Rebuild:
         mine = Files(self._store, self._main)
         clashes = mine.apply(waiting_changes(self._store, self._main, self._local))
         as_offered = Files(self._store, note.offered if has_commit(self._store, note.offered) else self._main)
-        self._ask([change for change in clashes if change.after != as_offered.text(change.path)], CLASH)
+        for group in by_memory(clashes):
+            if group[0].after != as_offered.text(group[0].path):
+                self._ask(group, CLASH)
         paths = {*mine.texts, *self._offered.texts} - {change.path for change in clashes}
         changes = [Change(path, self._offered.text(path), mine.text(path)) for path in sorted(paths)]
         return [change for change in changes if change.before != change.after]

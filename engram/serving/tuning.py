@@ -47,6 +47,6 @@ MOST_FOR_AN_EDIT = 3
 ENOUGH_FOR_AN_EDIT = 1.0
 """The evidence that a memory needs from the text that an agent writes."""
 SHARE_FOR_AN_EDIT = 0.6
-BYTES_FOR_AN_EDIT = 3000
+BYTES_FOR_AN_EDIT = 2800
 LARGEST_PASTE = 100_000
 """Not fitted. No one would paste more bytes, so a larger store gives a chat no more than one of this size."""

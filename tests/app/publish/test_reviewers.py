@@ -155,3 +155,28 @@ def test_a_teammates_revert_to_a_wording_that_this_clone_once_had_is_not_undone(
         one.pull()
     assert "2 attempts" in one.body("mailer")
     assert "mailer" not in one.publish().memories
+
+
+def test_an_archiving_that_clashes_is_asked_about_whole(merged, host, one):
+    one.extend("mailer", OURS)  # never published, so the archive that is pushed differs from this clone's
+    one.archive("mailer")
+    one.publish()
+    host.change("mailer", "1 attempt", "3 attempts")
+    one.publish()
+    one.engram("review", stdin="ours\n")
+    one.publish()
+    host.merge()
+    one.pull()
+    assert one.ids() == []
+
+
+def test_an_unpublished_statement_outlives_two_changes_of_its_memory_while_a_pull_request_is_open(merged, host, one):
+    one.add("queue")
+    one.publish()
+    one.extend("mailer", OURS)
+    for old, new in (("1 attempt", "2 attempts"), ("2 attempts", "3 attempts")):
+        host.change("mailer", old, new)
+        one.pull()
+    one.publish()
+    assert OURS in proposed_text(host)
+    assert "3 attempts" in proposed_text(host)
