@@ -1,20 +1,32 @@
-"""Reporting on the memories that a merge or a rebase has brought."""
+"""What a merge or a rebase has brought. Git compares files; this compares the two sides by what they mean."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from engram.app.browse import refresh_graph_file
-from engram.conflicts.aftermath import examine_merge
+from engram.approval.queue import enqueue
+from engram.approval.requests import Archival, Change, Request, Rewrite
 from engram.git.objects import Delta
+from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.model import is_memory_path, reference_key
+from engram.memory.header import set_fields
+from engram.memory.model import ARCHIVE, is_memory_path, original_path, reference_key, split_archived
+from engram.memory.wording import content_of
 from engram.quality.verify import problem_at, tree_faults
+from engram.related.compare import Relation, neighbours, relations
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.text import in_style_of, normalised
 
 _MOST_NAMED = 5
 _MOST_FAULTS = 20
+_Deltas = dict[str, Delta]
+"""What one side changed, by path."""
 
 
 def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
-    found = examine_merge(library, ours, theirs)
+    found = _examine_merge(library, ours, theirs)
     lines = [f"{pair}; compare them with `engram show`, and archive one" for pair in found.contradictions]
     lines += [f"{why}; a fix waits in `engram review`" for why in found.queued]
     return lines
@@ -58,3 +70,111 @@ def _kind_of(delta: Delta) -> str:
     if not old:
         return "new"
     return "updated"
+
+
+class _Fix(NamedTuple):
+    why: str
+    request: Request
+
+
+@dataclass
+class Aftermath:
+    contradictions: list[str] = field(default_factory=list)
+    queued: list[str] = field(default_factory=list)
+    """Why each fix was proposed."""
+
+
+def _examine_merge(library: Library, ours: str, theirs: str) -> Aftermath:
+    """The library's first store is the result of merging the two commits. Fixes are queued, never committed."""
+    store = library.indexes[0].store
+    base = store.repo.merge_base(ours, theirs)
+    our_changes = _changed(store, base, ours)
+    their_changes = _changed(store, base, theirs)
+    found = Aftermath()
+    if not our_changes or not their_changes:
+        return found
+    fixes = []
+    for removing, keeping in ((our_changes, their_changes), (their_changes, our_changes)):
+        fixes += _carried_edits(store, removing, keeping)
+        fixes += _dangling_dependencies(library, removing, keeping)
+    for entry, relation in _related_across(library, our_changes, their_changes):
+        one, other = entry.memory.id, relation.entry.memory.id
+        if relation.kind == "contradiction":
+            found.contradictions.append(f"{one} may contradict {other}")
+        else:
+            fixes.append(_Fix(f"{one} may duplicate {other}", Archival(one, f"Duplicate of {other}.")))
+    for fix in fixes:
+        enqueue(store, [fix.request], f"after a merge, {fix.why}")
+        found.queued.append(fix.why)
+    return found
+
+
+def _changed(store: Store, old: str | None, new: str) -> _Deltas:
+    objects = store.objects()
+    deltas = objects.diff(objects.subtree(old, store.prefix), objects.subtree(new, store.prefix))
+    return {delta.path: delta for delta in deltas}
+
+
+def _entries(library: Library, paths: Iterable[str]) -> list[Entry]:
+    return library.indexes[0].at_paths(filter(is_memory_path, paths))
+
+
+def _carried_edits(store: Store, archiving: _Deltas, editing: _Deltas) -> list[_Fix]:
+    """Git takes an archive for a rename, and moves the other side's edit into the archived file without a word."""
+    fixes = []
+    for archived, delta in archiving.items():
+        if not archived.startswith(ARCHIVE) or delta.old:
+            continue
+        path = original_path(archived)
+        was_edited = path in editing and editing[path].old and editing[path].new
+        if not was_edited or store.blob(path):
+            continue
+        text = store.committed_text(archived)
+        if text:
+            fixes.append(_restoring(archived, path, text))
+    return fixes
+
+
+def _restoring(archived: str, path: str, text: str) -> _Fix:
+    name = reference_key(path)
+    why = f"{name} was edited on one side and archived on the other"
+    _, original = split_archived(text)
+    changes = [Change(archived, text, None), Change(path, None, original)]
+    return _Fix(why, Rewrite("restore", name, changes, f"{why}; cancel to leave it archived"))
+
+
+def _dangling_dependencies(library: Library, removing: _Deltas, keeping: _Deltas) -> list[_Fix]:
+    if all(delta.new for delta in removing.values()):
+        return []
+    fixes = []
+    for entry in _entries(library, keeping):
+        missing = [name for name in entry.memory.depends_on if not library.find(name)]
+        if missing:
+            fixes.append(_dropping_dependencies(entry, missing))
+    return fixes
+
+
+def _dropping_dependencies(entry: Entry, missing: list[str]) -> _Fix:
+    memory = entry.memory
+    kept = [name for name in memory.depends_on if name not in missing]
+    before = entry.store.objects().text(entry.blob, memory.path)
+    after = in_style_of(before, set_fields(normalised(before), {"depends_on": kept}))
+    why = f"{memory.id} depends on {', '.join(missing)}, which the other side removed"
+    return _Fix(why, Rewrite("update", memory.id, [Change(memory.path, before, after)], why))
+
+
+def _related_across(library: Library, ours: _Deltas, theirs: _Deltas) -> list[tuple[Entry, Relation]]:
+    """Pairs across the sides. Only a memory that its side added whole may be archived as a duplicate."""
+    smaller, larger = sorted((ours, theirs), key=len)
+    only_in_smaller = [path for path in smaller if path not in larger]
+    only_in_larger = larger.keys() - smaller.keys()
+    pairs = []
+    for entry in _entries(library, only_in_smaller):
+        text = content_of(entry.memory)
+        is_new = not smaller[entry.memory.path].old
+        near = neighbours(library, f"{entry.memory.title}\n{text}")
+        across = [other for other in near if other.store == entry.store and other.memory.path in only_in_larger]
+        for relation in relations(text, across, entry.memory.is_imported):
+            if relation.kind == "contradiction" or (relation.kind == "duplicate" and is_new):
+                pairs.append((entry, relation))
+    return pairs

@@ -30,12 +30,11 @@ from engram.serving.floor import Floor
 from engram.serving.source_marks import own_text, source_lines, source_mark
 from engram.serving.start import StartSize, start_size
 from engram.sources.finding import SourceChoice, auto_memory_sources, find_sources
-from engram.sources.fragments import has_additions
 from engram.sources.imported import SOURCE, Imported, is_edited
 from engram.sources.outline import ENGRAMS_OWN, GENERATED, HELD, IMPORT
 from engram.sources.sections import Extraction, SourceSection, extract
 from engram.sources.source import Source
-from engram.sources.tracking import Changes, Options, Tracker
+from engram.sources.tracking import Changes, Options, Tracker, has_additions
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import exact_bytes

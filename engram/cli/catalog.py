@@ -29,7 +29,7 @@ COMMANDS = {
     "archive": Listing("Add and change memory", "history", ("ar",)),
     "restore": Listing("Add and change memory", "history"),
     "undo": Listing("Add and change memory", "history"),
-    "observe": Listing("Add and change memory", "notes", ("o",)),
+    "observe": Listing("Add and change memory", "save", ("o",)),
     "clone-memory": Listing("Add and change memory", "profiles", ("cm",)),
     "publish": Listing("Work as a team", "profiles"),
     "subscribe": Listing("Work as a team", "subscribe"),

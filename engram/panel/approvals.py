@@ -14,10 +14,9 @@ from engram.approval.requests import Candidate, Request, is_move
 from engram.errors import CannotCommit, EngramError
 from engram.index.library import Library
 from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_choices, target_of
-from engram.panel.plans import MOST_FILES, as_filled_in, preview_of
+from engram.panel.plans import MOST_FILES, Subject, as_filled_in, find_subject, preview_of
 from engram.panel.rendering import Form, PanelReply, place, render
 from engram.panel.review import discard
-from engram.panel.subjects import Subject, find_subject
 from engram.stores.session import Session
 from engram.text import counted
 

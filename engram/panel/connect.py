@@ -4,8 +4,8 @@ from engram.app.doctor import diagnose
 from engram.app.first_steps import first_steps
 from engram.app.init import init
 from engram.app.link import Link, host_links, link, unlink
+from engram.app.review import queue_import
 from engram.app.save import notices_of
-from engram.app.waiting_imports import queue_import
 from engram.hosts.catalog import find_host
 from engram.panel.rendering import Form, PanelReply, place, render
 from engram.stores.session import Session

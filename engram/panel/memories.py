@@ -1,29 +1,35 @@
 """The tab Memories: listing, searching, reading, and trying what an agent would get."""
 
+from collections.abc import Callable
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
 from engram.app.browse import origin_of
 from engram.app.history import log, why
+from engram.app.link import linked_hosts
 from engram.app.load import broken_files, no_match, unreadable_note
+from engram.app.own_files import OwnFiles
+from engram.app.replay import try_command, try_error, try_path, try_prompt, try_start
+from engram.app.stats import memory_stats
 from engram.errors import EngramError
+from engram.hosts.host import Host
 from engram.index.database import Entry
-from engram.index.library import Handle, Library
+from engram.index.library import Handle, Library, entry_batches
 from engram.index.queries import by_title, count_of_type, with_words_in_name, with_words_in_text
-from engram.memory.fields import FIELDS
+from engram.memory.fields import CHECK_FIELDS, FIELDS, is_enforced
 from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory, archive_reason
 from engram.memory.parse import memory_id_in
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
-from engram.panel.rendering import PAGE, Form, Page, PanelReply, page_start, place, render
-from engram.panel.tables import readers_of, rules, usage
-from engram.panel.trying import tried
+from engram.panel.rendering import PAGE, Form, Page, PanelReply, page_of, page_start, place, render
+from engram.rules.enforced import rules_on_any_branch
 from engram.serving.ranking import search
+from engram.sources.orders import find_orders
 from engram.stores.records import usage_of
 from engram.stores.session import Session
 from engram.stores.store import archived_files
-from engram.text import decode
+from engram.text import decode, size_of
 
 _MOST_COMMITS = 20
 _MOST_LINKS = 30
@@ -31,6 +37,8 @@ _MOST_LINKS = 30
 _MOST_FOUND = 200
 _MOST_WORDS = 8
 _MOST_LETTERS = 100
+_TRIALS = {"prompt": try_prompt, "command": try_command, "path": try_path, "error": try_error}
+_MOST_LISTED = 20
 
 
 def _prose(memory: Memory) -> str:
@@ -57,7 +65,7 @@ def _memory(library: Library, reference: str) -> str:
         dependants=library.dependants(entry),
         most_links=_MOST_LINKS,
         pattern_fields=[field.name for field in FIELDS.values() if field.is_repeated or field.is_check],
-        readers=readers_of(library)(memory),
+        readers=_readers_of(library)(memory),
         origin=origin_of(entry),
         usage=usage_of(entry.store).get(memory.key),
     )
@@ -185,3 +193,74 @@ def archive_page(session: Session, query: str, page: int) -> Page[ArchivedFile]:
     start = page_start(page, len(files))
     rows = [archived(scope, path, text) for scope, path, text in files[start : start + PAGE]]
     return Page(rows, start, len(files))
+
+
+def _readers_of(library: Library) -> Callable[[Memory], list[str]]:
+    """Gives the titles of the linked agents that read a memory's text in the file that it was imported from."""
+    own_files = {host.title: OwnFiles(library.session, host) for host in linked_hosts(library.session)}
+    return lambda memory: [title for title, files in own_files.items() if files.has_all_of(memory)]
+
+
+def usage(library: Library, form: Form) -> str:
+    pane = form["pane"]
+    stats = memory_stats(library)
+    rows = {"usage": [one for one in stats if one.last_used], "unused": [one for one in stats if not one.last_used]}
+    page = page_of(rows[pane], form.number(f"{pane}_page"))
+    return render(
+        "usage",
+        pane=pane,
+        page=page,
+        entries=[library.find(f"{one.scope}:{one.id}") for one in page.rows],
+        _readers_of=_readers_of(library),
+        used=len(rows["usage"]),
+        unused=len(rows["unused"]),
+    )
+
+
+def rules(library: Library, form: Form) -> str:
+    """Those that hold come first, the most often broken at the top."""
+    counts = {(one.scope, one.id): one for one in memory_stats(library)}
+    entries = {entry.name: entry for batch in entry_batches(library, "rule") for entry in library.only_servable(batch)}
+    for rule in rules_on_any_branch(library):  # a memory of any type can hold
+        if rule.store and (entry := library.find(f"{rule.store.scope}:{rule.memory.path}")):
+            entries[entry.name] = entry
+    rows = [(entry, counts[entry.store.scope, entry.memory.id]) for entry in entries.values()]
+    rows.sort(key=lambda row: (not is_enforced(row[0].memory), -row[1].refused - row[1].overridden))
+    return render(
+        "rules",
+        page=page_of(rows, form.number("rules_page")),
+        holding=sum(is_enforced(entry.memory) for entry, _ in rows),
+        orders=len(find_orders(library.session).unchecked),
+        check_fields=CHECK_FIELDS,
+    )
+
+
+def _own_files(library: Library, host: Host | None) -> dict[str, int]:
+    """Their sizes."""
+    root = library.session.root
+    names = host.instruction_files(root) if host else []
+    return {name: (root / name).stat().st_size for name in names if (root / name).is_file()}
+
+
+def tried(library: Library, form: Form) -> str:
+    session = library.session
+    text = form["prompt"].strip()
+    if not library.size and not text:
+        return render("no_memories", unreadable=unreadable_note(library))
+    hosts = linked_hosts(session)
+    host = next((one for one in hosts if one.name == form["agent"]), hosts[0] if hosts else None)
+    kind = "start"
+    if text:
+        kind = form["as"] if form["as"] in _TRIALS else "prompt"
+    trial = _TRIALS[kind](session, host, text) if text else try_start(session, host)
+    return render(
+        "tried",
+        kind=kind,
+        trial=trial,
+        size=size_of(trial.text),
+        host=host,
+        hosts=[(one.name, one.title) for one in hosts],
+        own_files=_own_files(library, host),
+        mode=library.settings.text("read"),
+        most=_MOST_LISTED,
+    )

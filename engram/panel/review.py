@@ -13,10 +13,9 @@ from engram.errors import EngramError, explain
 from engram.index.library import Library
 from engram.memory.model import is_memory_path
 from engram.merge.parts import Choice
-from engram.panel.plans import preview_of
+from engram.panel.plans import of_waiting, preview_of
 from engram.panel.publishing import memory_branch
 from engram.panel.rendering import Form, PanelReply, place, render
-from engram.panel.subjects import of_waiting
 from engram.panel.waiting import Waiting, conflict_row, count_of, find_waiting, rows_of
 from engram.stores.session import Session
 from engram.stores.store import Store
