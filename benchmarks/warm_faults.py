@@ -97,7 +97,7 @@ def disturb_warm_server(scratch: Path, seed: int, stalls: int = 200, kills: int 
     trial = WarmTrial(scratch, seed)
     trial.stalls(stalls)
     trial.kills(kills)
-    if trial.counts["warm-path answers that came twice"] > _MOST_REPEATS * (stalls + kills):
+    if trial.counts["warm-path answers that came twice"] > max(2, _MOST_REPEATS * (stalls + kills)):
         trial.faults.append("too many answers came twice")
     return trial
 

@@ -37,7 +37,7 @@ def _least(measure: str) -> Decorator:
 @_least("precision")
 @_least("silence")
 def benchmark_command(session: Session, file: Path | None, chats: int | None, **least: float | None) -> Reply:
-    """Measure what agents get, on past chats or your own prompts.
+    """Measure what agents get, on past chats or on prompts.
 
     --chats prints what today's memories would have added to each chat, when, and how many bytes. It records nothing.
 

@@ -145,7 +145,7 @@ def _mermaid(graph: Graph) -> str:
 def graph_command(
     session: Session, topic: tuple[str, ...], rebuild: bool, style: str, accept_all: bool, dry_run: bool
 ) -> Reply:
-    """Show which memories depend on which, for all or for a topic."""
+    """Show which memories depend on which."""
     edits = Reply({}, "")
     if rebuild:
         from engram.cli.review import settle_hand_edits  # brings in the gate and pygit2
@@ -201,7 +201,7 @@ def _wants_markdown(form: str | None, out: Path | None) -> bool:
 def export_command(
     session: Session, form: str | None, out: Path | None, scope: str | None, sources: bool, force: bool, dry_run: bool
 ) -> Reply | LongReply:
-    """Put the approved memories in one JSON or Markdown document.
+    """Put the approved memories in one JSON or Markdown file.
 
     Markdown goes between markers in the file, so your own text in it stays. With --sources it undoes
     `take-control --move` instead: each memory goes back to its file, as it now stands, and nothing is committed.

@@ -211,7 +211,7 @@ def usage(library: Library, form: Form) -> str:
         pane=pane,
         page=page,
         entries=[library.find(f"{one.scope}:{one.id}") for one in page.rows],
-        _readers_of=_readers_of(library),
+        readers_of=_readers_of(library),
         used=len(rows["usage"]),
         unused=len(rows["unused"]),
     )
