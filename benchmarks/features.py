@@ -1,4 +1,4 @@
-"""Everyday commands, sharing, the end of a turn, the MCP tools and the first hook in a fresh clone."""
+"""Everyday commands, sharing, the MCP tools and the first hook in a fresh clone."""
 
 import json
 import time
@@ -25,17 +25,6 @@ def _seconds_to_say(expected: str, folder: Path, event: dict) -> float:
     if expected not in hook_output(folder, event):
         raise RuntimeError(f"the hook did not say {expected!r} to {event}")
     return time.perf_counter() - started
-
-
-def _end_of_turn(store: Path) -> float:
-    hook_output(store, _event(store, "UserPromptSubmit", prompt="go on"))
-    file = store / "src/written_by_the_shell.py"
-    file.parent.mkdir(exist_ok=True)
-    file.write_text("old_api()\n")
-    try:
-        return _seconds_to_say("old_api", store, _event(store, "Stop"))
-    finally:
-        file.unlink()
 
 
 def _tool_rows(store: Path) -> Iterator[tuple[str, Timing]]:
@@ -74,7 +63,6 @@ def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
     run(["engram", "load", "warm"], store)
     for line in _COMMANDS:
         yield f"`{line}`", time_once(["engram", *line.split()], store)
-    yield "End-of-turn hook, cold, one broken rule", in_starts(lambda _: _end_of_turn(store), 3)
     yield from _tool_rows(store)
     said = [{"role": "user", "content": memory["title"]} for memory in made_up_memories(20, seed=7)]
     lines = [json.dumps({"type": "user", "cwd": str(store), "message": message}) + "\n" for message in said]
