@@ -20,7 +20,6 @@ from engram.app.export import (
     markdown_pieces,
 )
 from engram.app.load import entry_data, invalid_notices, no_match, no_memories
-from engram.app.move_back import move_back, plan_move_back
 from engram.cli.base import LongReply, Reply, command
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
 from engram.errors import UsageError
@@ -166,6 +165,8 @@ def graph_command(
 
 
 def moved_back(session: Session, dry_run: bool) -> Reply:
+    from engram.app.move_back import move_back, plan_move_back  # brings in the importer, which `list` does without
+
     planned = plan_move_back(session)
     if not dry_run:
         move_back(session, planned)

@@ -5,7 +5,6 @@ import click
 from engram.app.check import check_lines
 from engram.app.load import require_unlocked
 from engram.app.refusals import check_command_line
-from engram.app.verify import verify_change, verify_stores
 from engram.cli.base import Reply, command
 from engram.cli.options import flag, one_of, scope_argument
 from engram.errors import FAILED_CHECK
@@ -63,6 +62,8 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
 @flag("--signed", help="Also fail on approvals that are not signed.")
 def verify_command(session: Session, scope: str | None, staged: bool, revisions: str | None, signed: bool) -> Reply:
     """Check that every memory file is valid and committed."""
+    from engram.app.verify import verify_change, verify_stores  # `check` needs little of what this loads
+
     span = chosen_span(session, staged, revisions)
     if span:
         # What is only staged has no commit to sign yet.

@@ -5,10 +5,8 @@ from datetime import datetime
 
 import click
 
-from engram.app.first_steps import next_step, step_text
 from engram.app.load import no_memories, reading_notices
 from engram.app.stats import MemoryStats, memory_stats
-from engram.app.status import status, status_text
 from engram.cli.base import Reply, command, invocation
 from engram.cli.options import dry_run_option, flag, scope_argument, scope_option
 from engram.errors import FAILED_CHECK, Finding
@@ -64,6 +62,9 @@ def _finding_text(finding: Finding) -> str:
 @command("status", "engram status")
 def status_command(session: Session) -> Reply:
     """Show each store, what waits for you, and the next step."""
+    from engram.app.first_steps import next_step, step_text  # `stats` needs little of what these load
+    from engram.app.status import status, status_text
+
     state = status(session)
     step = next_step(session, state)
     if not step:
