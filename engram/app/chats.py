@@ -2,34 +2,27 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from engram.app.remember import candidates_from, without_waiting
 from engram.app.save import propose
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
-from engram.approval.queue import digest_of, enqueue, note_rejected, queued, without_rejected
-from engram.approval.requests import Candidate, Request
-from engram.approval.soundness import text_faults
+from engram.approval.queue import digest_of, note_rejected, without_rejected
+from engram.approval.requests import Request
 from engram.hosts.past import newest_transcripts
 from engram.hosts.transcripts import Said, Transcript
-from engram.index.library import Library
-from engram.memory.points import points_of
-from engram.memory.wording import content_of, guess_type
-from engram.related.compare import neighbours
 from engram.secrets.masking import mask
 from engram.secrets.values import MASK
 from engram.serving.matching import head_and_tail
 from engram.sources.prompts import remembered
 from engram.stores.session import Session, save_targets
-from engram.stores.store import Store
 
 _MOST_MESSAGES = 200
 _MOST_INSTRUCTIONS = 200
 _SHOWN = {"user": 2000, "agent": 600}
 _MASKING_MARGIN = 16_000
 """Kept beyond what is shown until masking is done, so that a cut cannot hide a credential from it."""
-_MOST_FROM_A_PROMPT = 10
 
 
 class MinedChat(NamedTuple):
@@ -68,12 +61,12 @@ def mine(session: Session, chats: list[MinedChat], decide: Decider, scope: str |
     typed = []
     for chat in chats:
         typed += [instruction for instruction in chat.instructions if MASK not in mask(instruction)]
-    candidates = _candidates_from(typed, roles)[:_MOST_INSTRUCTIONS]
+    candidates = candidates_from(typed, roles)[:_MOST_INSTRUCTIONS]
     if not candidates:
         return Mined([], rejected=0, waiting=0)
     stores = save_targets(session, scope)
     wanted = without_rejected(stores, candidates)
-    new = _without_waiting(stores, wanted)
+    new = without_waiting(stores, wanted)
     outcomes = []
     if new:
         outcomes = propose(session, stores, new, decide)
@@ -148,47 +141,3 @@ def _shown(said: Said) -> Said:
     if len(text) > most:
         printable += "…"
     return Said(said.role, printable)
-
-
-def _candidates_from(instructions: Iterable[str], roles: Sequence[str] = ()) -> list[Request]:
-    """One for each distinct instruction that can be stored."""
-    distinct: dict[str, Request] = {}
-    for instruction in instructions:
-        text = mask(instruction)
-        candidate = Candidate(guess_type(text), text).with_values({"source": "transcript", "role": list(roles)})
-        if not text_faults(text):
-            distinct[digest_of(candidate)] = candidate
-    return list(distinct.values())
-
-
-def _without_waiting(stores: Sequence[Store], requests: list[Request]) -> list[Request]:
-    waiting: set[str] = set()
-    for store in stores:
-        for proposal in queued(store):
-            waiting.update(map(digest_of, proposal.requests))
-    return [request for request in requests if digest_of(request) not in waiting]
-
-
-def queue_instructions(session: Session, instructions: list[str]) -> int:
-    """Returns how many were new. Each is a proposal of its own, and always for the workspace."""
-    (store,) = save_targets(session, "workspace")
-    stores = [store, *session.stores]
-    candidates = _candidates_from(instructions[:_MOST_FROM_A_PROMPT])
-    unanswered = _without_waiting(stores, without_rejected(stores, candidates))
-    library = Library(session)
-    new = [candidate for candidate in unanswered if not _is_stored(library, candidate)]
-    for candidate in new:
-        enqueue(store.created(), [candidate], "you typed it in a chat")
-    return len(new)
-
-
-def _is_stored(library: Library, request: Request) -> bool:
-    """As a memory's whole text, or as a sentence of one. A plan would tell too, but it loads the model."""
-    assert isinstance(request, Candidate)
-    for entry in neighbours(library, request.text):
-        content = content_of(entry.memory)
-        texts = [content] + [point.text for point in points_of(content) if not point.lead_ins]
-        digests = {digest_of(Candidate("", text)) for text in texts}
-        if digest_of(request) in digests and not entry.memory.retired:
-            return True
-    return False

@@ -30,7 +30,7 @@ def learn_from_prompt(session: Session, chat: Chat, prompt: str) -> str:
     if not instructions:
         return line_for_correction(session, chat, prompt)
     with suppress(Exception):  # whatever fails here, the prompt must still get its memories
-        from engram.app.chats import queue_instructions  # brings in the credential patterns
+        from engram.app.remember import queue_instructions  # brings in the credential patterns
 
         if queue_instructions(session, instructions) and _may_add_context(session):
             return _QUEUED
