@@ -43,7 +43,7 @@ class WarmTrial:
         expected = answer(HOOK[1:], json.dumps(self._event("twin", prompt)).encode()).stdout
         self.counts["warm-path answers compared"] += 1
         self.counts["warm-path answers with a memory"] += "additionalContext" in expected
-        if output != expected and output == earlier:
+        if output != expected and output == earlier and "additionalContext" in output:
             self.counts["warm-path answers that came twice"] += 1
         elif output != expected:
             self.faults.append(f"{when}, {prompt!r} got {output} in place of {expected}")
