@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from engram.app.git_hooks import HookState, has_driver, hook_states, install_hooks, line_to_add
 from engram.app.link import link_findings
 from engram.app.reindex import prepare_model, reindex
-from engram.app.status import StoreStatus, routing_state, status
+from engram.app.status import StoreStatus, status
 from engram.app.sync import sync_state
 from engram.app.upgrade import Upgraded, outdated_notes, scaffolding, upgrade
 from engram.conflicts.unmerged import stopped_merge
@@ -35,15 +35,14 @@ def diagnose(session: Session, scope: str | None = None, verify: bool = True) ->
         for file in overall.changed_sources:
             message = f"{file} has changed since it was imported"
             findings.append(Finding("warning", "import", message, "engram take-control"))
-    findings += [
-        Finding("warning", "record", f"{place} is damaged", "delete that line") for place in overall.damaged_records
-    ]
+    for place in overall.damaged_records:
+        findings.append(Finding("warning", "record", f"{place} is damaged", "delete that line"))
     if session.project:
         findings += _hooks(hook_states(session.project))
         findings += _merge_driver(session, session.project)
     findings += [Finding("warning", "settings", notice, "engram config view") for notice in session.notices]
     findings += [Finding("warning", "version", note, FIX) for note in outdated_notes(session)]
-    findings.append(_routing(session))
+    findings.append(_routing(session, overall.routing))
     findings += _sync(session)
     findings += _database()
     findings += link_findings(session)
@@ -147,13 +146,12 @@ def _merge_driver(session: Session, project: Repo) -> Iterator[Finding]:
         yield Finding("ok", "merge", "git merges edits to memories through Engram")
 
 
-def _routing(session: Session) -> Finding:
-    if missing_libraries():  # some platforms have no build of them, so there may be nothing to fix
-        return Finding("ok", "routing", routing_state(session))
-    if session.settings.flag("vector.enabled") and not installed_model(session.settings):
+def _routing(session: Session, state: str) -> Finding:
+    # Some platforms have no build of the libraries, so without them there may be nothing to fix.
+    if not missing_libraries() and session.settings.flag("vector.enabled") and not installed_model(session.settings):
         message = "the model is not installed, so memories are matched by words only, and not by meaning"
         return Finding("warning", "routing", message, FIX)
-    return Finding("ok", "routing", routing_state(session))
+    return Finding("ok", "routing", state)
 
 
 def _sync(session: Session) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from engram.app.git_hooks import has_driver, hook_states
 from engram.app.link import installed_hosts, is_home, linked_hosts
 from engram.app.status import Status
 from engram.conflicts.unmerged import stopped_merge, unmerged_files
-from engram.hosts.host import Host
 from engram.index.library import Library
 from engram.stores.session import Session
 from engram.text import first_few
@@ -43,28 +42,18 @@ def is_starting(session: Session) -> bool:
 
 
 def first_steps(session: Session) -> FirstSteps:
-    return FirstSteps(not needs_setup(session), guidance_files(session), linked_agents(session))
-
-
-def guidance_files(session: Session) -> list[str]:
     from engram.sources.finding import SourceChoice, find_sources  # `status` needs none of it
 
-    return [source.file for source in find_sources(session, SourceChoice()) if not source.skipped]
-
-
-def linked_agents(session: Session) -> list[str]:
-    return sorted(host.title for host in linked_hosts(session))
-
-
-def unlinked_agents(session: Session) -> list[Host]:
-    """Those that are installed on this machine, and linked neither here nor for all projects."""
-    linked = linked_agents(session)
-    return [host for host in installed_hosts() if host.title not in linked]
+    guidance = [source.file for source in find_sources(session, SourceChoice()) if not source.skipped]
+    return FirstSteps(not needs_setup(session), guidance, sorted(host.title for host in linked_hosts(session)))
 
 
 class NextStep(NamedTuple):
     command: str
     effect: str
+
+    def __str__(self) -> str:
+        return f"Next: `{self.command}` {self.effect}."
 
 
 def next_step(session: Session, state: Status) -> NextStep | None:
@@ -88,9 +77,11 @@ def next_step(session: Session, state: Status) -> NextStep | None:
         return NextStep("engram publish", "sends your approvals to the team")
     if state.changed_sources:
         return NextStep("engram take-control", f"imports what has changed in {first_few(state.changed_sources)}")
-    # Rules alone are a finished set-up.
-    has_memories = any(store.memories for store in state.stores if store.scope == "workspace")
-    return _link_step(session) or (None if has_memories else _import_step(session))
+    if not linked_hosts(session):
+        return _link_step()
+    if any(store.memories for store in state.stores if store.scope == "workspace"):
+        return None  # rules alone are a finished set-up
+    return _import_step(session)
 
 
 def _import_step(session: Session) -> NextStep | None:
@@ -109,15 +100,8 @@ def _lacks_git_hooks(session: Session) -> bool:
     return not has_driver(store.repo) and not any(hook.runs for hook in hook_states(store.repo))
 
 
-def _link_step(session: Session) -> NextStep | None:
-    if linked_agents(session):
-        return None
-    installed = installed_hosts()
-    if installed:
-        names = " ".join(host.name for host in installed)
+def _link_step() -> NextStep:
+    names = " ".join(host.name for host in installed_hosts())
+    if names:
         return NextStep(f"engram link {names}", "gives your memories to your coding agent")
     return NextStep("engram link <agent>", "gives your memories to your coding agent; `engram link` lists the agents")
-
-
-def step_text(step: NextStep) -> str:
-    return f"Next: `{step.command}` {step.effect}."

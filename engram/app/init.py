@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from engram.adopt import adopt_user_settings, is_foreign_store
 from engram.app.config import configure
@@ -36,8 +35,9 @@ _MOST_EMBEDDED_AT_ONCE = 500
 """More memories than this get their vectors in the background."""
 
 UNIGNORE = f"!{WORKSPACE_PREFIX}**"
-FUTURE_IGNORE = b"/.engram/\n/.gitignore\n"
-"""What `.agents/.gitignore` holds to keep a private store out of a repository that is made later."""
+_IGNORE_FILE = ".agents/.gitignore"
+_FUTURE_IGNORE = b"/.engram/\n/.gitignore\n"
+"""What that holds to keep a private store out of a repository that is made later."""
 
 
 @dataclass
@@ -128,9 +128,9 @@ def _unignoring_advice(rule: str) -> str:
 
 def _hide_from_future_repository(session: Session) -> None:
     """A later `git init` in this folder must not pick up the private store."""
-    ignore = session.root / ".agents" / ".gitignore"
+    ignore = session.root / _IGNORE_FILE
     if not session.project and not ignore.exists():
-        ignore.write_bytes(FUTURE_IGNORE)
+        ignore.write_bytes(_FUTURE_IGNORE)
 
 
 def _make_ready(session: Session, store: Store, done: Upgraded, model: bool) -> Setup:
@@ -193,7 +193,7 @@ def _refuse_obstacles(project: Repo, private: Store) -> None:
             "copy its memory files, remove it with git, run `engram init`, and put the copies in the new store."
         )
     rule = project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
-    if rule and not (rule.startswith(".agents/.gitignore:") and _has_own_ignore_file(project)):
+    if rule and not (rule.startswith(f"{_IGNORE_FILE}:") and _has_own_ignore_file(project)):
         raise UsageError(f"git ignores {WORKSPACE_PREFIX} (rule {rule}). {_unignoring_advice(rule)}")
     if private.edited_paths():
         raise EngramError("hand edits of private memory wait for approval. Run `engram review` first.")
@@ -205,12 +205,9 @@ def _is_attached(project: Repo, private: Store) -> bool:
     return (private.root / ".git").is_file() or folder in project.tracked_files(folder)
 
 
-def _ignore_file(project: Repo) -> Path:
-    return project.work_tree / ".agents" / ".gitignore"
-
-
 def _has_own_ignore_file(project: Repo) -> bool:
-    return _ignore_file(project).is_file() and _ignore_file(project).read_bytes() == FUTURE_IGNORE
+    path = project.work_tree / _IGNORE_FILE
+    return path.is_file() and path.read_bytes() == _FUTURE_IGNORE
 
 
 def _requests(private: Store, tracked: Store) -> list[Request]:
@@ -258,7 +255,7 @@ def _make_room(project: Repo, private: Store) -> None:
     private_root(project).parent.mkdir(exist_ok=True)
     private.root.rename(private_root(project))
     if _has_own_ignore_file(project):
-        _ignore_file(project).unlink()
+        (project.work_tree / _IGNORE_FILE).unlink()
 
 
 def _put_aside(project: Repo, tracked: Store) -> str:

@@ -1,12 +1,13 @@
 """`link` and `unlink`: the hosts' files, then the live context that follows from those.
 
-Codex reads them only from AGENTS.md, which most other hosts read too. While they are there, those hosts do without a
-copy of their own.
+Each link holds a few lines of instructions. Codex reads them only from AGENTS.md, which most other hosts read too.
+While they are there, the copies of those hosts are spare, and are left out.
 """
 
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,7 +16,7 @@ from engram.errors import EngramError, Finding, UsageError, explain
 from engram.git.repo import Repo
 from engram.hosts.catalog import HOSTS, all_hosts, find_host
 from engram.hosts.host import Host
-from engram.hosts.installer import Draft, LinkChange, change_of, plan_of, write_files
+from engram.hosts.installer import Draft, LinkChange, changes_of, plan_of, write_files
 from engram.hosts.parts import Foreign, Generated, LinkPart, MarkedBlock, obsolete
 from engram.hosts.structured_parts import Hooks
 from engram.hosts.texts import BOOTSTRAP
@@ -27,8 +28,6 @@ _IGNORED = (
     "Git ignores {files} (by {rule}), so teammates will not get this part of the link. "
     "Change that rule, or use `git add --force`."
 )
-
-State = Literal["linked", "outdated", "broken", "not linked"]
 
 
 class Linked(NamedTuple):
@@ -43,41 +42,34 @@ def link(
 ) -> Linked:
     draft = Draft(_root(session, user_level))
     steps: list[str] = []
-    spare = spare_copies(draft)
+    spare = _spare_copies(draft)
     for host in map(find_host, names):
-        draft.add(without_spare_copies(parts_of(host, draft.root), spare), force)
+        draft.add(_without_spare(_parts_of(host, draft.root), spare), force)
         if not user_level:
             steps += host.project_steps
         steps += host.steps
-    for finding in missing_programs():
-        steps.append(f"{finding.message} {finding.fix}")
-    notices = update_copies(draft, spare)
+    steps += [f"{finding.message} {finding.fix}" for finding in _missing_programs()]
+    notices = _update_copies(draft, spare) + _ignored_notices(session, draft)
     live = _live_draft(session, draft)
-    linked = _outcome(draft, live, steps, notices + _ignored_notices(session, draft))
-    if not dry_run:
-        _write(session, draft, live)
-    return linked
+    return Linked(_carry_out(session, draft, live, dry_run), steps, notices + live.notices)
 
 
 def unlink(session: Session, names: Sequence[str], *, user_level: bool = False, dry_run: bool = False) -> Linked:
     """A file that another linked host uses stays."""
     draft = Draft(_root(session, user_level))
     leaving = [find_host(name) for name in names]
-    spare = spare_copies(draft)
+    spare = _spare_copies(draft)
     used: set[object] = set()
     for host in all_hosts():
         if host not in leaving and draft.is_linked(host):
-            used.update(map(_identity, parts_of(host, draft.root)))
+            used.update(map(_identity, _parts_of(host, draft.root)))
     for host in leaving:
-        draft.remove([part for part in parts_of(host, draft.root) if _identity(part) not in used])
-    notices = update_copies(draft, spare)
+        draft.remove([part for part in _parts_of(host, draft.root) if _identity(part) not in used])
+    notices = _update_copies(draft, spare)
     live = _live_draft(session, draft)
     if draft.root and session.project and not any(live.texts.values()):
         live.texts.update(without_exclusion(session.project, live.texts))
-    unlinked = _outcome(draft, live, [], notices)
-    if not dry_run:
-        _write(session, draft, live)
-    return unlinked
+    return Linked(_carry_out(session, draft, live, dry_run), [], notices + live.notices)
 
 
 def _root(session: Session, user_level: bool) -> Path | None:
@@ -97,35 +89,33 @@ def _identity(part: LinkPart) -> tuple[object, ...]:
 def _live_draft(session: Session, draft: Draft) -> LiveDraft:
     if not draft.root:
         return LiveDraft({}, [])
-    return live_draft(session, list(filter(draft.is_linked, all_hosts())))
+    return live_draft(session, draft.linked_hosts())
 
 
 def _ignored_notices(session: Session, draft: Draft) -> list[str]:
     if not draft.root or not session.project:
         return []
     by_rule: dict[str, list[str]] = {}
-    for path, action in draft.changes():
-        name = path.relative_to(draft.root.resolve()).as_posix()
-        if action != "remove" and session.project.is_ignored(name):
+    for path, text in draft.texts().items():
+        name = shown_path(path, draft.root)
+        if text is not None and session.project.is_ignored(name):
             by_rule.setdefault(str(session.project.ignore_rule(name)), []).append(name)
     return [_IGNORED.format(files=", ".join(names), rule=rule) for rule, names in by_rule.items()]
 
 
-def _outcome(draft: Draft, live: LiveDraft, steps: list[str], notices: list[str]) -> Linked:
-    live_changes = [change_of(path, path.exists(), text) for path, text in live.texts.items()]
-    return Linked(draft.changes() + live_changes, steps, notices + live.notices)
-
-
-def _write(session: Session, draft: Draft, live: LiveDraft) -> None:
-    draft.write()
-    write_files(live.texts, session.root)
+def _carry_out(session: Session, draft: Draft, live: LiveDraft, dry_run: bool) -> list[LinkChange]:
+    changes = changes_of(draft.texts() | live.texts)
+    if not dry_run:
+        draft.write()
+        write_files(live.texts, session.root)
+    return changes
 
 
 class Link(NamedTuple):
     host: str
     title: str
     scope: Literal["workspace", "global"]
-    state: State
+    state: Literal["linked", "outdated", "broken", "not linked"] = "not linked"
     detail: str = ""
 
     @property
@@ -135,7 +125,7 @@ class Link(NamedTuple):
         return f"engram link {self.host}"
 
 
-def parts_of(host: Host, root: Path | None) -> list[LinkPart]:
+def _parts_of(host: Host, root: Path | None) -> list[LinkPart]:
     """All that linking does in a project or, with no root, in the user's home."""
     parts = plan_of(host, root).parts
     if root:
@@ -157,12 +147,7 @@ def _levels(session: Session) -> list[Path | None]:
 
 def host_links(session: Session) -> list[Link]:
     """Every host, in this workspace and globally."""
-    links = []
-    for host in all_hosts():
-        for root in _levels(session):
-            state, detail = _state(host, root)
-            links.append(Link(host.name, host.title, "workspace" if root else "global", state, detail))
-    return links
+    return [_link_of(host, root) for host, root in product(all_hosts(), _levels(session))]
 
 
 def linked_hosts(session: Session) -> list[Host]:
@@ -170,22 +155,24 @@ def linked_hosts(session: Session) -> list[Host]:
     return [host for host in all_hosts() if any(Draft(root).is_linked(host) for root in _levels(session))]
 
 
-def _state(host: Host, root: Path | None) -> tuple[State, str]:
+def _link_of(host: Host, root: Path | None) -> Link:
+    link = Link(host.name, host.title, "workspace" if root else "global")
     draft = Draft(root)
     if not draft.is_linked(host):
-        return "not linked", ""
+        return link
     try:
-        draft.add(without_spare_copies(parts_of(host, root), spare_copies(draft)))
+        draft.add(_without_spare(_parts_of(host, root), _spare_copies(draft)))
     except (EngramError, OSError) as error:
-        return "broken", explain(error)
-    stale = [_shown(change.path, root) for change in draft.changes()]
+        return link._replace(state="broken", detail=explain(error))
+    stale = ", ".join(shown_path(path, root) for path in draft.texts())
     if stale:
-        return "outdated", f"missing or out of date: {', '.join(stale)}"
-    return "linked", ""
+        return link._replace(state="outdated", detail=f"missing or out of date: {stale}")
+    return link._replace(state="linked")
 
 
-def _shown(path: Path, root: Path | None) -> str:
-    if root:
+def shown_path(path: Path, root: Path | None) -> str:
+    """A real path from the top of the project, or whole if it lies elsewhere."""
+    if root and path.is_relative_to(root.resolve()):
         return path.relative_to(root.resolve()).as_posix()
     return str(path)
 
@@ -206,7 +193,7 @@ def link_findings(session: Session) -> list[Finding]:
     if not links:
         names = " ".join(host.name for host in installed_hosts()) or "|".join(HOSTS)
         return [Finding("warning", "agents", "No agent is linked.", f"engram link {names}")]
-    findings = missing_programs()
+    findings = _missing_programs()
     for link in links:
         findings += _findings_of(session, link)
     return findings
@@ -225,7 +212,7 @@ def _findings_of(session: Session, link: Link) -> list[Finding]:
         if not Draft(root).is_linked(host):
             message = f"{host.title} takes its hooks from the main checkout, which is not linked."
             return [Finding("warning", subject, message, f"Run `{link.command}` in {root}.")]
-    return host.trust_findings(plan_of(host, root), subject) or [Finding("ok", subject, "linked")]
+    return list(host.trust_findings(plan_of(host, root), subject)) or [Finding("ok", subject, "linked")]
 
 
 def _main_checkout(project: Repo) -> Path:
@@ -235,7 +222,7 @@ def _main_checkout(project: Repo) -> Path:
     return project.work_tree
 
 
-def missing_programs() -> list[Finding]:
+def _missing_programs() -> list[Finding]:
     missing = [name for name in ("engram", "engram-mcp") if not shutil.which(name)]
     if not missing:
         return []
@@ -256,22 +243,23 @@ def has_outdated_hooks(host: Host, root: Path) -> bool:
 
 def refresh_links(session: Session, *, everything: bool = False, dry_run: bool = False) -> Linked:
     """Rewrites linked hosts' out-of-date hooks, skills, commands and rule files or, with `everything`, all else."""
-    refresh = _refresh_everything if everything else _refresh_texts
+    refresh = _try_to_add if everything else _refresh_texts
     changes = []
     notices = []
     for root in _levels(session):
         draft = Draft(root)
-        spare = spare_copies(draft)
-        for host in list(filter(draft.is_linked, all_hosts())):
-            notices += refresh(draft, without_spare_copies(parts_of(host, root), spare))
-        notices += update_copies(draft, spare)
+        spare = _spare_copies(draft)
+        for host in draft.linked_hosts():
+            notices += refresh(draft, _without_spare(_parts_of(host, root), spare))
+        notices += _update_copies(draft, spare)
+        changes += changes_of(draft.texts())
         if not dry_run:
             draft.write()
-        changes += draft.changes()
     return Linked(changes, [], notices)
 
 
-def _refresh_everything(draft: Draft, parts: list[LinkPart]) -> list[str]:
+def _try_to_add(draft: Draft, parts: list[LinkPart]) -> list[str]:
+    """Adds the parts, or returns a notice that says why not."""
     try:
         draft.add(parts)
     except (EngramError, OSError) as error:
@@ -295,7 +283,7 @@ def _refresh_texts(draft: Draft, parts: list[LinkPart]) -> list[str]:
     return notices
 
 
-def spare_copies(draft: Draft) -> set[Path]:
+def _spare_copies(draft: Draft) -> set[Path]:
     """The files whose copy of the instructions no host needs, as the draft stands."""
     root = draft.root
     if not root or not draft.surely_says(MarkedBlock(root / "AGENTS.md", BOOTSTRAP)):
@@ -311,7 +299,7 @@ def spare_copies(draft: Draft) -> set[Path]:
     return spare - needed
 
 
-def without_spare_copies(parts: list[LinkPart], spare: set[Path]) -> list[LinkPart]:
+def _without_spare(parts: list[LinkPart], spare: set[Path]) -> list[LinkPart]:
     kept: list[LinkPart] = []
     for part in parts:
         if not _is_copy(part) or part.path.resolve() not in spare:
@@ -323,19 +311,16 @@ def without_spare_copies(parts: list[LinkPart], spare: set[Path]) -> list[LinkPa
     return kept
 
 
-def update_copies(draft: Draft, spare_before: set[Path]) -> list[str]:
+def _update_copies(draft: Draft, spare_before: set[Path]) -> list[str]:
     """Takes out the copies that the draft has made spare, and puts back those that it needs again. Returns notices."""
-    spare = spare_copies(draft)
+    spare = _spare_copies(draft)
     changed = spare ^ spare_before
     if not changed:
         return []
     notices = []
-    for host in list(filter(draft.is_linked, all_hosts())):
+    for host in draft.linked_hosts():
         copies = [part for part in _copies_of(host, draft.root) if part.path.resolve() in changed]
-        try:
-            draft.add(without_spare_copies(copies, spare))
-        except (EngramError, OSError) as error:
-            notices.append(explain(error))
+        notices += _try_to_add(draft, _without_spare(copies, spare))
     return notices
 
 

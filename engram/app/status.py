@@ -31,8 +31,6 @@ from engram.text import counted, cut, first_few, first_lines
 
 _MOST_LISTED = 10
 _MOST_TEXTS = 3
-
-_MOST_EDITS = 10
 _MOST_LETTERS = 160
 
 
@@ -81,18 +79,15 @@ class Status:
 
 def status(session: Session) -> Status:
     library = Library(session)
-    stores = [_store_status(session, index) for index in library.indexes if not index.layer.label]
-    profile = session.profile.name if session.profile else None
-    start = start_cost(load_start(library, LoadOptions()))._asdict()
     damaged = [f"{record_path(store)}:{line}" for store in session.stores for line in damaged_lines(store)]
     return Status(
-        profile,
-        stores,
-        routing_state(session),
-        start,
-        len(rules_on_any_branch(library)),
-        _changed_files(library),
-        damaged,
+        profile=session.profile.name if session.profile else None,
+        stores=[_store_status(session, index) for index in library.indexes if not index.layer.label],
+        start=start_cost(load_start(library, LoadOptions()))._asdict(),
+        routing=_routing_state(session),
+        enforced=len(rules_on_any_branch(library)),
+        changed_sources=_changed_files(library),
+        damaged_records=damaged,
     )
 
 
@@ -124,7 +119,7 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
         invalid=[str(problem) for problem in index.invalid() if problem.cause != LOCKED],
         locked=locked_count(index),
         hand_edits=edited,
-        hand_edit_texts=edit_texts(store, edited),
+        hand_edit_texts=_edit_texts(store, edited),
         queued=[_proposal_data(proposal) for proposal in queued(store)],
         unheld_approvals=[
             {"id": reference_key(lost.change.path), "commit": lost.commit} for lost in lost_approvals(store)
@@ -155,7 +150,7 @@ def _from_other_branches(session: Session, store: Store) -> dict[str, list[str]]
     return by_branch
 
 
-def routing_state(session: Session) -> str:
+def _routing_state(session: Session) -> str:
     if not session.settings.flag("vector.enabled"):
         return "words only (vector.enabled is false)"
     if missing_libraries():
@@ -244,10 +239,10 @@ def _waiting_lines(store: StoreStatus) -> Iterator[str]:
         yield f"… and {unlisted:,} more; `engram review --list` shows all"
 
 
-def edit_texts(store: Store, paths: list[str]) -> dict[str, str]:
+def _edit_texts(store: Store, paths: list[str]) -> dict[str, str]:
     """By path, what the first few hand edits add. They have passed no check yet."""
     texts = {}
-    for path in paths[:_MOST_EDITS]:
+    for path in paths[:_MOST_LISTED]:
         from engram.app.editing import work_text  # brings in the gate
 
         edited = work_text(store, path)

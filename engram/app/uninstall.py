@@ -1,19 +1,20 @@
 """`uninstall`: taking Engram out of a clone and all its worktrees. Whatever could not be made again is kept."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.app.git_hooks import framework_changes, hook_states, leave_framework, uninstall_hooks
-from engram.app.link import host_links, is_home, unlink
+from engram.app.git_hooks import hook_states, leave_framework, plan_leaving_framework, uninstall_hooks
+from engram.app.link import is_home, unlink
 from engram.app.live_context import without_exclusion
 from engram.approval.commit import recover
 from engram.errors import EngramError, UsageError
 from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
 from engram.hosts.catalog import HOSTS
-from engram.hosts.installer import LinkChange
+from engram.hosts.installer import Draft, LinkChange, changes_of
 from engram.sources.moved import files_with_a_note
 from engram.stores.memory_branch import branch_notes
 from engram.stores.profiles import config_dir, forget_workspace
@@ -25,7 +26,7 @@ _CACHES = (
     *("*.sqlite", "*.sqlite-*", "*.vectors", "*.keys", "*.progress", "*.started", "*.lock", "*-view.json", ".*.tmp"),
     *("graph.json", "filters", "shared-settings", "told-proposals", "version", "set-up"),
 )
-_CACHE_FOLDERS = ("other-branches",)
+_CACHE_FOLDER = "other-branches"
 _RECORDS = {
     "queue": "proposals that wait for review",
     "approvals.jsonl": "the record of approvals",
@@ -65,11 +66,11 @@ def plan_uninstall(session: Session) -> Uninstalled:
     hooks = []
     if session.project:
         leaving = [change.path for change in changes]
-        changes += [LinkChange(path, "update") for path in without_exclusion(session.project, leaving)]
-        changes += framework_changes(_projects(checkouts))
+        changes += changes_of(without_exclusion(session.project, leaving))
+        changes += changes_of(plan_leaving_framework(session.project, [one.root for one in checkouts]))
         hooks = uninstall_hooks(session.project, dry_run=True)
     changes = list(dict.fromkeys(changes))
-    return Uninstalled(changes, hooks, _caches(checkouts), _kept(checkouts), _steps(session, changes))
+    return Uninstalled(changes, hooks, _caches(checkouts), _kept(checkouts), list(_steps(session, changes)))
 
 
 def uninstall(session: Session) -> Uninstalled:
@@ -82,7 +83,7 @@ def uninstall(session: Session) -> Uninstalled:
             forget_workspace(checkout.root)
     if session.project:
         uninstall_hooks(session.project)
-        leave_framework(_projects(checkouts))
+        leave_framework(session.project, plan_leaving_framework(session.project, [one.root for one in checkouts]))
     for cache in _caches(checkouts):
         with suppress(OSError):  # Windows refuses while a running agent's server has it open
             cache.unlink()
@@ -107,10 +108,6 @@ def _checkouts(session: Session) -> list[Session]:
             if other.project and other.project.common_dir.samefile(session.project.common_dir):
                 checkouts.append(other)
     return checkouts
-
-
-def _projects(checkouts: list[Session]) -> list[Repo]:
-    return [checkout.project for checkout in checkouts if checkout.project]
 
 
 def _finish_approvals(checkout: Session) -> None:
@@ -138,9 +135,7 @@ def _is_cache(path: Path) -> bool:
 def _caches(checkouts: list[Session]) -> list[Path]:
     files: list[Path] = []
     for folder in _local_folders(checkouts):
-        files += folder.iterdir()
-        for name in _CACHE_FOLDERS:
-            files += folder.glob(f"{name}/*")
+        files += [*folder.iterdir(), *folder.glob(f"{_CACHE_FOLDER}/*")]
     return sorted(filter(_is_cache, files))
 
 
@@ -169,29 +164,25 @@ def _kept(checkouts: list[Session]) -> list[Kept]:
 
 def _is_record(path: Path) -> bool:
     if path.is_dir():
-        return path.name not in _CACHE_FOLDERS and any(path.iterdir())
+        return path.name != _CACHE_FOLDER and any(path.iterdir())
     return not _is_cache(path)
 
 
-def _steps(session: Session, changes: list[LinkChange]) -> list[str]:
-    steps = []
+def _steps(session: Session, changes: list[LinkChange]) -> Iterator[str]:
     if moved := files_with_a_note(session):
-        steps.append(f"Guidance was moved out of {first_few(moved, 3)}. `engram export --sources` writes it back.")
+        yield f"Guidance was moved out of {first_few(moved, 3)}. `engram export --sources` writes it back."
     if session.project:
-        steps += _project_steps(session.project, changes)
-    if any(link.scope == "global" and link.state != "not linked" for link in host_links(session)):
-        steps.append("Your global links still serve this project; `engram unlink all --global` removes them.")
-    return steps
+        yield from _project_steps(session.project, changes)
+    if Draft(None).linked_hosts():
+        yield "Your global links still serve this project; `engram unlink all --global` removes them."
 
 
-def _project_steps(project: Repo, changes: list[LinkChange]) -> list[str]:
-    steps = []
+def _project_steps(project: Repo, changes: list[LinkChange]) -> Iterator[str]:
     inside = [change.path for change in changes if change.path.is_relative_to(project.work_tree)]
     if any(project.is_tracked(path) for path in inside):
-        steps.append("Git tracks some of these files. Commit the changes only if your whole team is leaving.")
+        yield "Git tracks some of these files. Commit the changes only if your whole team is leaving."
     for branch in branch_notes(project):
-        steps.append(f"Memories that were approved onto the branch {branch} stay there; merge it to keep them in view.")
+        yield f"Memories that were approved onto the branch {branch} stay there; merge it to keep them in view."
     for hook in hook_states(project):
         if hook.state == "called" and f"git-hook {hook.name}".encode() in hook.path.read_bytes():
-            steps.append(f"{hook.path} is your own, and calls `engram git-hook`. Delete that line.")
-    return steps
+            yield f"{hook.path} is your own, and calls `engram git-hook`. Delete that line."

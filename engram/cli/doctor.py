@@ -12,7 +12,7 @@ from engram.cli.options import dry_run_option, flag, scope_argument, scope_optio
 from engram.errors import FAILED_CHECK, Finding
 from engram.index.library import Library
 from engram.stores.session import Session
-from engram.text import counted, did
+from engram.text import counted, did, first_lines
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -62,14 +62,14 @@ def _finding_text(finding: Finding) -> str:
 @command("status", "engram status")
 def status_command(session: Session) -> Reply:
     """Show each store, what waits for you, and the next step."""
-    from engram.app.first_steps import next_step, step_text  # `stats` needs little of what these load
+    from engram.app.first_steps import next_step  # `stats` needs little of what these load
     from engram.app.status import status, status_text
 
     state = status(session)
     step = next_step(session, state)
     if not step:
         return Reply(asdict(state) | {"next": None}, f"{status_text(state)}\nNothing needs you now.")
-    return Reply(asdict(state) | {"next": step._asdict()}, f"{status_text(state)}\n{step_text(step)}")
+    return Reply(asdict(state) | {"next": step._asdict()}, f"{status_text(state)}\n{step}")
 
 
 def _name(one: MemoryStats) -> str:
@@ -87,10 +87,7 @@ def _row(one: MemoryStats) -> str:
 def _block(heading: str, lines: list[str], most: int) -> str:
     if not lines:
         return ""
-    shown = [heading, *lines[:most]]
-    if len(lines) > most:
-        shown.append(f"… and {len(lines) - most:,} more; --all shows them.")
-    return "\n".join(shown)
+    return "\n".join([heading, *first_lines(lines, most, "--all shows them.")])
 
 
 @command("stats", "engram stats", "engram stats --scope workspace --json")

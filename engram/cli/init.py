@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from engram.app.first_steps import NextStep, next_step, step_text, unlinked_agents
+from engram.app.first_steps import NextStep, next_step
 from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
 from engram.app.init import (
     UNIGNORE,
@@ -22,7 +22,7 @@ from engram.app.init import (
     with_settings,
 )
 from engram.app.lessons import learn
-from engram.app.link import Linked, is_home, link
+from engram.app.link import installed_hosts, is_home, link, linked_hosts, shown_path
 from engram.app.load import locked_note
 from engram.app.move_back import move_back, plan_move_back
 from engram.app.status import status
@@ -36,7 +36,7 @@ from engram.approval.plan import Plan
 from engram.approval.preview import visible
 from engram.cli.base import Reply, at_terminal, command, invocation, joined
 from engram.cli.dialogue import decider, outcomes_reply, say, typed_line
-from engram.cli.link import change_lines, shown_path
+from engram.cli.link import change_lines
 from engram.cli.options import choice, comma_list, dry_run_option, flag
 from engram.cli.take_control import table_text
 from engram.errors import WAITING, EngramError, UsageError, explain
@@ -129,7 +129,7 @@ def init_command(
         return reply
     text = joined(reply.text, _ready_text(done))
     if global_only:
-        return reply._replace(text=joined(text, step_text(_FIRST_SAVE)))
+        return reply._replace(text=joined(text, str(_FIRST_SAVE)))
     if done.locked or not is_attended:
         return reply._replace(text=joined(text, _next_text(session.refreshed())))
     say(text)
@@ -144,7 +144,7 @@ def _ready_text(done: Setup) -> str:
 
 
 def _next_text(session: Session) -> str:
-    return step_text(next_step(session, status(session)) or _FIRST_SAVE)
+    return str(next_step(session, status(session)) or _FIRST_SAVE)
 
 
 def _still_private_reply(session: Session, outcomes: list[Outcome], dry_run: bool, full: bool) -> Reply:
@@ -242,29 +242,23 @@ def uninstall_command(dry_run: bool) -> Reply:
         if not dry_run:
             _offer_to_move_back(session)
             done = uninstall(session)
-    data = {
-        "changes": [change._asdict() for change in done.changes],
-        "hooks": done.hooks,
-        "caches": done.caches,
-        "kept": [kept._asdict() for kept in done.kept],
-        "steps": done.steps,
-        "dry_run": dry_run,
-    }
+    changes = [change._asdict() for change in done.changes]
+    data = done._asdict() | {"changes": changes, "kept": [kept._asdict() for kept in done.kept], "dry_run": dry_run}
     lines = _removal_lines(session, done, dry_run) or ["Nothing of Engram's is installed here."]
     for what, path in done.kept:
-        lines.append(f"{did('Kept', 'keep', dry_run)} {what}: {shown_path(session, path)}")
+        lines.append(f"{did('Kept', 'keep', dry_run)} {what}: {shown_path(path, session.root)}")
     lines += [f"Next: {step}" for step in done.steps]
     return Reply(data, "\n".join(lines))
 
 
 def _offer_to_move_back(session: Session) -> None:
     question = "Write the moved guidance back to its files first? [y/n] "
-    if _can_ask() and files_with_a_note(session) and agrees(question):
+    if _can_ask() and files_with_a_note(session) and _agrees(question):
         move_back(session, plan_move_back(session))
 
 
 def _removal_lines(session: Session, done: Uninstalled, dry_run: bool) -> list[str]:
-    lines = change_lines(session, Linked(done.changes, done.steps))
+    lines = change_lines(session, done.changes)
     removed = list(done.hooks)
     if done.caches:
         removed.append(counted(len(done.caches), "cache file"))
@@ -280,7 +274,7 @@ def _can_ask() -> bool:
     return at_terminal() and sys.stdout.isatty() and not invocation().json
 
 
-def agrees(prompt: str) -> bool:
+def _agrees(prompt: str) -> bool:
     while True:
         answer = typed_line(prompt)
         if answer is None or answer.lower() in WORD_ANSWERS:
@@ -294,7 +288,7 @@ def _offer_to_stop_ignoring(session: Session) -> None:
     if not rule:
         return
     say(f"Git would ignore the memories here (rule {rule}), so they could not be shared with your team.")
-    if agrees(f"Add `{UNIGNORE}` to .gitignore? With no, memory is private to you. [y/n] "):
+    if _agrees(f"Add `{UNIGNORE}` to .gitignore? With no, memory is private to you. [y/n] "):
         stop_ignoring(session)
         say("Added. Commit .gitignore when you like.")
 
@@ -303,9 +297,11 @@ def _welcome(session: Session) -> None:
     """No offer can fail `init`, whose own work is done."""
     if is_home(session):
         return
-    for host in unlinked_agents(session):
-        with _or_else(f"link {host.title}"):
-            _offer_link(session.refreshed(), host)
+    linked = linked_hosts(session)
+    for host in installed_hosts():
+        if host not in linked:
+            with _or_else(f"link {host.title}"):
+                _offer_link(session.refreshed(), host)
     with _or_else("look at this project"):
         say("\n".join(["", click.style("What Engram can do here:", bold=True), *_prospects(session.refreshed())]))
     with _or_else("import"):
@@ -326,8 +322,8 @@ def _offer_link(session: Session, host: Host) -> None:
     where = "your home folder, for all your projects" if user_level else "this project"
     preview = link(session, [host.name], user_level=user_level, dry_run=True)
     say(click.style(f"\nFound {host.title}. A link gives it your rules, by these files in {where}:", bold=True))
-    say("\n".join([*change_lines(session, preview), *preview.notices]))
-    if not agrees(f"Link {host.title}? [y/n] "):
+    say("\n".join([*change_lines(session, preview.changes), *preview.notices]))
+    if not _agrees(f"Link {host.title}? [y/n] "):
         option = " --global" if user_level else ""
         say(f"Not linked. `engram link {host.name}{option}` does it later.")
         return

@@ -1,14 +1,13 @@
 """The commands that serve memory to agents: `link`, `unlink` and `llm`."""
 
-from pathlib import Path
-
 import click
 
-from engram.app.link import Link, Linked, host_links, link, unlink
+from engram.app.link import Linked, host_links, link, shown_path, unlink
 from engram.cli.base import Reply, command
 from engram.cli.options import comma_list, dry_run_option, flag
 from engram.errors import UsageError
 from engram.hosts.catalog import HOSTS
+from engram.hosts.installer import LinkChange
 from engram.hosts.texts import GUIDE
 from engram.stores.session import Session
 
@@ -34,32 +33,19 @@ def _listing(session: Session) -> Reply:
     links = host_links(session)
     lines = []
     for name in HOSTS:
-        lines += _host_lines(name, [one for one in links if one.host == name and one.state != "not linked"])
+        made = [one for one in links if one.host == name and one.state != "not linked"]
+        states = "; ".join(f"{one.state} ({one.scope})" for one in made)
+        lines.append(f"{name:10} {states or 'not linked'}")
+        lines += [f"  {one.detail}; run `{one.command}`" for one in made if one.detail]
     return Reply({"links": [one._asdict() for one in links]}, "\n".join(lines))
 
 
-def _host_lines(name: str, links: list[Link]) -> list[str]:
-    states = "; ".join(f"{one.state} ({one.scope})" for one in links)
-    lines = [f"{name:10} {states or 'not linked'}"]
-    for one in links:
-        if one.detail:
-            lines.append(f"  {one.detail}; run `{one.command}`")
-    return lines
-
-
-def shown_path(session: Session, path: Path) -> str:
-    root = session.root.resolve()
-    if path.is_relative_to(root):
-        return path.relative_to(root).as_posix()
-    return str(path)
-
-
-def change_lines(session: Session, done: Linked) -> list[str]:
-    return [f"  {action:7}{shown_path(session, path)}" for path, action in done.changes]
+def change_lines(session: Session, changes: list[LinkChange]) -> list[str]:
+    return [f"  {action:7}{shown_path(path, session.root)}" for path, action in changes]
 
 
 def _reply(session: Session, names: list[str], done: Linked, dry_run: bool, summary: str) -> Reply:
-    lines = change_lines(session, done)
+    lines = change_lines(session, done.changes)
     if dry_run:
         lines.append("Dry run: nothing was written.")
     else:

@@ -10,24 +10,15 @@ from engram.hosts.events import Event
 from engram.hosts.host import Host
 from engram.hosts.values import text_at
 
-HOSTS = {
-    "claude": "engram.hosts.claude",
-    "codex": "engram.hosts.codex",
-    "gemini": "engram.hosts.gemini",
-    "opencode": "engram.hosts.opencode",
-    "copilot": "engram.hosts.copilot",
-    "qwen": "engram.hosts.qwen",
-    "droid": "engram.hosts.droid",
-    "cursor": "engram.hosts.cursor",
-    "windsurf": "engram.hosts.windsurf",
-    "agents-md": "engram.hosts.agents_md",  # stays last, as the choice for any other agent
-}
+HOSTS = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "droid", "cursor", "windsurf", "agents-md")
+"""Each has the file of its name. agents-md stays last, as the choice for any other agent."""
 
 
 def find_host(name: str) -> Host:
     if name.lower() not in HOSTS:
         raise UsageError(f"there is no agent {name!r}. Choose from {', '.join(HOSTS)}; agents-md suits any other.")
-    host: Host = import_module(HOSTS[name.lower()]).HOST
+    module = name.lower().replace("-", "_")
+    host: Host = import_module(f"engram.hosts.{module}").HOST
     return host
 
 

@@ -45,13 +45,10 @@ class ClaudeEvent(Event):
     )
     tools = ClaudeTools()
     takes_context_before_tool = True
+    bare_agents = ("Explore", "Plan")
     shows_messages = True
     # sh reads this as /dev/null, and PowerShell as an unset variable, which means the same.
     silencer = "2>${null:-/dev/null}"
-
-    @property
-    def skips_instruction_files(self) -> bool:
-        return self.agent_type in ("Explore", "Plan")
 
     def abandoned_prompts(self) -> set[str]:
         """A rewind keeps the chat's id and its records, and goes on from an earlier one."""
@@ -67,7 +64,7 @@ class ClaudeEvent(Event):
 
     def going_on(self, reason: str) -> dict[str, object]:
         """The reason as added context. A `block` would be shown to the person as a fault of the hook."""
-        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": reason}}
+        return self.addition(reason)
 
 
 class ClaudeTranscript(Transcript):
@@ -118,14 +115,11 @@ class Claude(Host):
 
     def instruction_files(self, root: Path) -> list[str]:
         """It reads AGENTS.md only where no folder from here up has a file of its own. The user's does not count."""
+        users_file = self.user_folder() / "CLAUDE.md"
         for folder in (root, *root.parents):
-            if any(os.path.isfile(folder / name) and folder / name != self._users_file for name in _OWN_FILES):
+            if any(os.path.isfile(folder / name) and folder / name != users_file for name in _OWN_FILES):
                 return list(_OWN_FILES)
         return ["AGENTS.md"]
-
-    @property
-    def _users_file(self) -> Path:
-        return self.user_folder() / "CLAUDE.md"
 
     def live_file(self, root: Path) -> LiveFile:
         return root / ".claude/rules/engram-context.md", {}
@@ -144,10 +138,10 @@ class Claude(Host):
         if plan.root:
             plan.common_server(plan.root / ".mcp.json")
             # A new CLAUDE.md would hide the project's AGENTS.md; a rule file does not.
-            plan.bootstrap(plan.folder / "rules/engram.md", shared=True)
+            plan.block(plan.folder / "rules/engram.md", shared=True)
         else:
             plan.server(moved_folder(self.folder_variable, Path.home()) / ".claude.json", alwaysLoad=True)
-            plan.bootstrap(plan.folder / "CLAUDE.md", shared=True)
+            plan.block(plan.folder / "CLAUDE.md", shared=True)
         plan.skill(plan.folder)
 
     def transcript_files(self, workspace: Workspace) -> Iterable[Path]:

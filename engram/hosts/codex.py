@@ -158,24 +158,22 @@ class Codex(Host):
             plan.agents_bootstrap(top / name)
         plan.common_skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
         path = self.user_folder() / "config.toml"
         try:
             config = plan.read_toml(path)
         except ValueError as error:
             fix = "Correct it; Codex cannot start either."
-            return [Finding("error", subject, f"{path} is not valid TOML: {error}", fix)]
-        findings = []
+            yield Finding("error", subject, f"{path} is not valid TOML: {error}", fix)
+            return
         if plan.root and value_at(config, "projects", str(plan.root), "trust_level") != "trusted":
-            findings.append(Finding("warning", subject, "Codex does not trust this project yet.", _TRUST_PROJECT))
+            yield Finding("warning", subject, "Codex does not trust this project yet.", _TRUST_PROJECT)
         keys = [f"{file}:{_snake_case(event)}:{position}:0" for file, event, position in plan.installed_hooks()]
         if not all(value_at(config, "hooks", "state", key, "trusted_hash") for key in keys):
-            message = "Codex has not been told to trust Engram's hooks."
-            findings.append(Finding("warning", subject, message, _TRUST_HOOKS))
+            yield Finding("warning", subject, "Codex has not been told to trust Engram's hooks.", _TRUST_HOOKS)
         elif any(_is_skipped(hook) for hook in _listed_hooks(plan.root or Path.home()) if text_at(hook, "key") in keys):
             message = "Codex skips a hook of Engram's that has changed since you trusted it, or is turned off."
-            findings.append(Finding("warning", subject, message, _TRUST_HOOKS))
-        return findings
+            yield Finding("warning", subject, message, _TRUST_HOOKS)
 
 
 HOST = Codex()

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Event, HookReply, json_answer
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Event
 from engram.hosts.host import Host
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import list_at, object_at, text_at, value_at
-from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
@@ -23,7 +22,6 @@ _WATCHED_TOOLS = (
 """The CLI's, and then VS Code's."""
 _CLI_TRANSCRIPT = "events.jsonl"
 _UNCAPPED_ROOM = 100_000
-_RULE_FOLDERS = (".github/instructions/", ".claude/rules/")
 _TRUST = "Trust the folder when Copilot asks; until then it skips the project's hooks and MCP servers without a word."
 _ROLES = {"user.message": "user", "assistant.message": "agent"}
 
@@ -105,17 +103,15 @@ class CopilotEvent(Event):
         path = HOST.user_folder() / "session-state" / self.chat / _CLI_TRANSCRIPT
         return str(path), b'"type":"session.compaction_complete"'
 
-    def with_context(self, text: str) -> HookReply:
-        if not text:
-            return super().with_context(text)
-        return json_answer(self._at_both_levels({"additionalContext": text}))
+    def addition(self, text: str) -> dict[str, object]:
+        return self._at_both_levels({"additionalContext": text})
 
     def going_on(self, reason: str) -> dict[str, object]:
         return self._at_both_levels(super().going_on(reason))
 
     def _at_both_levels(self, fields: dict[str, object]) -> dict[str, object]:
         """A reply with the fields at the top level, for the CLI, and nested, for VS Code."""
-        return {**fields, "hookSpecificOutput": {"hookEventName": self.name, **fields}}
+        return fields | self.specific(**fields)
 
 
 class CopilotTranscript(Transcript):
@@ -157,13 +153,9 @@ class Copilot(Host):
     borrows_context_of = "claude"
     project_steps = (_TRUST,)
     home_signs = (".copilot/config.json", ".vscode*/extensions/github.copilot*")
-
-    def instruction_files(self, root: Path) -> list[str]:
-        """Those that both read. VS Code passes over GEMINI.md."""
-        return [".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"]
-
-    def attaches(self, file: str, memory: Memory) -> bool:
-        return file.startswith(_RULE_FOLDERS) and (memory.always or bool(memory.items("applies_to")))
+    # Those that both read. VS Code passes over GEMINI.md.
+    instructions = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
+    rule_folders = (".github/instructions/", ".claude/rules/")
 
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".github/hooks/engram.json", self.user_folder() / "hooks/engram.json"]
@@ -173,22 +165,20 @@ class Copilot(Host):
             plan.flat_hooks(plan.root / ".github/hooks/engram.json", plan.handler())
             _link_servers(plan, plan.root)
             # It reads Claude Code's rule file anyway, so a file of its own would say the same again.
-            plan.bootstrap(plan.root / ".claude/rules/engram.md", shared=True)
+            plan.block(plan.root / ".claude/rules/engram.md", shared=True)
         else:
             plan.flat_hooks(plan.folder / "hooks/engram.json", plan.handler())
             plan.server(plan.folder / "mcp-config.json")
-            plan.bootstrap(plan.folder / "copilot-instructions.md")
+            plan.block(plan.folder / "copilot-instructions.md")
         plan.common_skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
         """The CLI's trust. Someone who has only VS Code has no such file, and its trust cannot be read."""
         config = self.user_folder() / "config.json"
-        if not plan.root or not config.is_file():
-            return []
-        for folder in list_at(plan.settings_in(config), "trustedFolders"):
-            if isinstance(folder, str) and plan.root.is_relative_to(folder):
-                return []
-        return [Finding("warning", subject, "Copilot CLI does not trust this folder yet.", _TRUST)]
+        if plan.root and config.is_file():
+            trusted = list_at(plan.settings_in(config), "trustedFolders")
+            if not any(isinstance(folder, str) and plan.root.is_relative_to(folder) for folder in trusted):
+                yield Finding("warning", subject, "Copilot CLI does not trust this folder yet.", _TRUST)
 
     def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
         for transcript in super().transcripts(workspace):

@@ -9,12 +9,10 @@ from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event, HookReply, json_answer
 from engram.hosts.host import Host, LiveFile
 from engram.hosts.values import list_at, record_of
-from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
 
-_LIVE_FILE = ".cursor/rules/engram-context.mdc"
 _RULE_HEADER = {"description": "Engram memory", "alwaysApply": "true"}
 _EXPERIMENTAL = (
     "This link is experimental. If Cursor blocks every edit and command because a hook returned invalid JSON, "
@@ -91,8 +89,8 @@ class CursorEvent(Event):
     def going_on(self, reason: str) -> dict[str, object]:
         return {"followup_message": reason}
 
-    def denial(self, reason: str) -> dict[str, object]:
-        return {"permission": "deny", "user_message": reason, "agent_message": reason}
+    def refused(self, reason: str) -> HookReply:
+        return json_answer({"permission": "deny", "user_message": reason, "agent_message": reason})
 
 
 class Cursor(Host):
@@ -105,13 +103,11 @@ class Cursor(Host):
     other_programs = ("cursor-agent",)
     home_signs = (".cursor/extensions",)
     link_sign = (".cursor/hooks.json", "agent-hook")
+    instructions = ("AGENTS.md", ".cursorrules")
 
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["AGENTS.md", ".cursorrules"]
-
-    def attaches(self, file: str, memory: Memory) -> bool:
-        """Whether a rule file is always on, or has globs. With only a description, the model may not ask for it."""
-        return ".cursor/rules/" in file and (memory.always or bool(memory.items("applies_to")))
+    def is_rule_file(self, file: str) -> bool:
+        """Whether it is in the rules folder at the top, or in that of any subfolder."""
+        return ".cursor/rules/" in file
 
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".cursor/hooks.json", Path.home() / ".cursor/hooks.json"]
@@ -125,7 +121,7 @@ class Cursor(Host):
         plan.common_skill()
 
     def live_file(self, root: Path) -> LiveFile:
-        return root / _LIVE_FILE, _RULE_HEADER
+        return root / ".cursor/rules/engram-context.mdc", _RULE_HEADER
 
 
 HOST = Cursor()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from engram.errors import Finding
 from engram.hosts.edits import Tools
 from engram.hosts.events import START, Event, HookReply
-from engram.hosts.host import Host, first_present, moved_folder
+from engram.hosts.host import Host, first_present
 from engram.hosts.transcripts import Compaction, Step, Transcript, last_lines, records_in
 from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
 
@@ -85,16 +85,12 @@ class Droid(Host):
     name = "droid"
     title = "Droid"
     folder = ".factory"
+    home_variable = "FACTORY_HOME_OVERRIDE"
     event_class = DroidEvent
     transcript_class = DroidTranscript
     transcript_glob = "sessions/*/*.jsonl"
     project_steps = ("Trust the folder when Droid asks.",)
-
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["AGENTS.md", "CLAUDE.md", ".factory/AGENTS.md"]
-
-    def user_folder(self) -> Path:
-        return moved_folder("FACTORY_HOME_OVERRIDE", Path.home()) / self.folder
+    instructions = ("AGENTS.md", "CLAUDE.md", ".factory/AGENTS.md")
 
     def link(self, plan: "LinkPlan") -> None:
         # The older place is read only while there is no file in the newer.
@@ -105,15 +101,14 @@ class Droid(Host):
         plan.hooks(plan.folder / name, keys=(), events=[event for event in DroidEvent.hooks if event not in in_force])
         plan.hooks(settings, events=[event for event in DroidEvent.hooks if event in in_force])
         plan.server(plan.folder / "mcp.json")
-        plan.bootstrap(plan.folder / "AGENTS.md")
+        plan.block(plan.folder / "AGENTS.md")
         plan.common_skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
         for path, event, position in plan.installed_hooks():
             if event == "UserPromptSubmit" and position:
                 message = "Droid keeps only the first text that a prompt hook adds, and another runs before Engram's."
-                return [Finding("warning", subject, message, f"Move Engram's entry to the top of {event} in {path}.")]
-        return []
+                yield Finding("warning", subject, message, f"Move Engram's entry to the top of {event} in {path}.")
 
 
 HOST = Droid()

@@ -259,20 +259,21 @@ def inside(root: Path, folder: str, path: str) -> str | None:
     return real.relative_to(top).as_posix()
 
 
-def change_made_by(edit: Edit, root: Path, folder: str, is_past: bool = False) -> FileChange | None:
+def _change_made_by(edit: Edit, root: Path, is_past: bool) -> FileChange | None:
     """What git would show of the edit. None for a binary file, or one outside the project.
 
     An edit that `is_past` is judged by its own text, since the file has moved on.
     """
-    path = inside(root, folder, edit.path)
+    path = inside(root, str(root), edit.path)
     if not path:
         return None
-    before, after = _before_and_after(edit, None if is_past else folder)
+    file = root / (edit.moved_from or edit.path)
+    before, after = _before_and_after(edit, None if is_past else file)
     if is_binary(after):
         return None
     old = before.split("\n")
     new = after.split("\n")
-    old_path = inside(root, folder, edit.moved_from or edit.path)
+    old_path = inside(root, str(root), edit.moved_from or edit.path)
     if edit.deletes:
         return FileChange(path, None, old[1:], [], lambda: "")
     if old_path == path:
@@ -296,11 +297,10 @@ def _differing_lines(old: list[str], new: list[str]) -> tuple[int, list[str], li
     return same, removed, added
 
 
-def _before_and_after(edit: Edit, folder: str | None) -> tuple[str, str]:
+def _before_and_after(edit: Edit, file: Path | None) -> tuple[str, str]:
     """The file's text before and after the edit. Both start with an empty line 0."""
-    file = Path(folder or "", edit.moved_from or edit.path)
     before = "\n"
-    if folder and file.is_file():
+    if file and file.is_file():
         before += decode_loosely(file.read_bytes())
     after = before
     if edit.content is not None:
@@ -324,6 +324,6 @@ def edited_paths(edits: Sequence[Edit], root: Path) -> list[str]:
 
 def edit_violations(rules: Sequence[Rule], edits: Sequence[Edit], root: Path, is_past: bool = False) -> list[Violation]:
     def changes() -> list[FileChange]:
-        return list(filter(None, (change_made_by(edit, root, str(root), is_past) for edit in edits)))
+        return list(filter(None, (_change_made_by(edit, root, is_past) for edit in edits)))
 
     return judge(rules, "edited paths", lambda: edited_paths(edits, root)) or judge(rules, "changes", changes)

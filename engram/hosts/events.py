@@ -74,6 +74,8 @@ class Event:
     """Whether text that is added before a tool runs reaches the model. It comes with the tool's result."""
     names_subagents = True
     """Whether a sub-agent's events say that they are its."""
+    bare_agents: tuple[str, ...] = ()
+    """The sorts of sub-agent that the host starts without the project's instruction files."""
     shows_messages = False
     """Whether a `systemMessage` at the end of a turn is shown to the person."""
     project_variable = "CLAUDE_PROJECT_DIR"
@@ -93,6 +95,7 @@ class Event:
         """The same for all events that follow from one prompt."""
         self.agent_type = self.text("agent_type")
         """The sort of agent that the event is from, such as Explore."""
+        self.skips_instruction_files = self.agent_type in self.bare_agents
         self.tool_input = self.tools.arguments(self.payload.get("tool_input"))
         """The tool's arguments, under their usual names."""
 
@@ -138,11 +141,6 @@ class Event:
     def summary_sign(self) -> tuple[str, bytes] | None:
         """For a host that compacts with no event: its transcript's path, and what a summary writes there."""
         return None
-
-    @property
-    def skips_instruction_files(self) -> bool:
-        """Whether it is from a sort of sub-agent that the host starts without the project's files."""
-        return False
 
     def abandoned_prompts(self) -> set[str]:
         """The ids of the prompts that the person has taken back."""
@@ -206,25 +204,26 @@ class Event:
 
     def with_context(self, text: str) -> HookReply:
         """Adds text to the chat. It gives no verdict, so the host still asks for any permission that it would."""
-        if not text:
-            return json_answer({})
-        # Codex rejects a whole reply over one key that it does not know.
-        return json_answer({"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}})
+        return json_answer(self.addition(text) if text else {})
+
+    def with_message(self, message: str, context: str = "") -> HookReply:
+        """Shows a message to the person. The model sees only the context."""
+        reply = self.addition(context) if context else {}
+        return json_answer(reply | {"systemMessage": message})
 
     def refused(self, reason: str) -> HookReply:
-        return json_answer(self.denial(reason))
-
-    def denial(self, reason: str) -> dict[str, object]:
-        verdict = {"hookEventName": self.name, "permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": verdict}
+        return json_answer(self.specific(permissionDecision="deny", permissionDecisionReason=reason))
 
     def handed_back(self, reason: str) -> HookReply:
         """Makes the agent go on when it would end its turn."""
         return json_answer(self.going_on(f"{HANDED_BACK} {reason}"))
 
+    def addition(self, text: str) -> dict[str, object]:
+        return self.specific(additionalContext=text)
+
     def going_on(self, reason: str) -> dict[str, object]:
         return {"decision": "block", "reason": reason}
 
-    def with_message(self, message: str, context: str = "") -> HookReply:
-        """Shows a message to the person. The model sees only the context."""
-        return json_answer(json.loads(self.with_context(context).stdout or "{}") | {"systemMessage": message})
+    def specific(self, **fields: object) -> dict[str, object]:
+        """A reply with fields that belong to this event. Codex rejects all of it over a key that it does not know."""
+        return {"hookSpecificOutput": {"hookEventName": self.name, **fields}}

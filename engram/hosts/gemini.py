@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.errors import EngramError
 from engram.hosts import events, texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import Event, HookReply, json_answer
-from engram.hosts.host import Host, moved_folder
+from engram.hosts.host import Host
 from engram.hosts.transcripts import Said, Step, Transcript, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.text import read_json
@@ -75,16 +74,15 @@ class GeminiEvent(Event):
             return self.transcript_path, b"<state_snapshot>"
         return None
 
-    def with_context(self, text: str) -> HookReply:
-        if self.kind != events.DELEGATING or not text:
-            return super().with_context(text)
+    def addition(self, text: str) -> dict[str, object]:
+        if self.kind != events.DELEGATING:
+            return super().addition(text)
         # The only way in to a sub-agent is its task.
         task = text_at(self.tool_input, "prompt")
-        arguments = self.tool_input | {"prompt": f"{task}\n\n<hook_context>{text}</hook_context>"}
-        return json_answer({"hookSpecificOutput": {"hookEventName": self.name, "tool_input": arguments}})
+        return self.specific(tool_input=self.tool_input | {"prompt": f"{task}\n\n<hook_context>{text}</hook_context>"})
 
-    def denial(self, reason: str) -> dict[str, object]:
-        return {"decision": "deny", "reason": reason}
+    def refused(self, reason: str) -> HookReply:
+        return json_answer({"decision": "deny", "reason": reason})
 
 
 class GeminiTranscript(Transcript):
@@ -135,23 +133,19 @@ class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
     folder = ".gemini"
+    home_variable = "GEMINI_CLI_HOME"
     event_class = GeminiEvent
     transcript_class = GeminiTranscript
     transcript_glob = "tmp/*/chats/session-*.jsonl"
+    instructions = ("GEMINI.md",)
     follows_imports = True
     project_steps = ("Start Gemini CLI at the top of the project and trust the folder when asked.",)
     steps = ("Headless, pass `--allowed-mcp-server-names engram` for the MCP tools.",)
 
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["GEMINI.md"]
-
-    def user_folder(self) -> Path:
-        return moved_folder("GEMINI_CLI_HOME", Path.home()) / self.folder
-
     def link(self, plan: "LinkPlan") -> None:
         plan.hooks(plan.folder / "settings.json")
         plan.server(plan.folder / "settings.json")
-        plan.bootstrap((plan.root or plan.folder) / "GEMINI.md", shared=True)
+        plan.block((plan.root or plan.folder) / "GEMINI.md", shared=True)
         prompt = texts.slash_prompt("{{args}}")
         command = f"description = {json.dumps(texts.SUMMARY)}\nprompt = '''\n{prompt}\n'''"
         plan.own_file(plan.folder / "commands/engram.toml", command)

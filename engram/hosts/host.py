@@ -31,6 +31,8 @@ class Host:
     """Its settings folder, in a project and in the user's home."""
     folder_variable = ""
     """The environment variable that moves the one in the home."""
+    home_variable = ""
+    """The one that moves the home itself, for this host alone."""
     event_class = Event
     transcript_class: type[Transcript] | None = None
     transcript_glob = ""
@@ -50,6 +52,10 @@ class Host:
 
     borrows_context_of = ""
     """The host whose context file it reads too."""
+    instructions: tuple[str, ...] = ()
+    """Its `instruction_files`, if they are the same in every project."""
+    rule_folders: tuple[str, ...] = ()
+    """Where it finds rule files. With only a description, one may never be asked for; others come by themselves."""
     follows_imports = False
     """Whether a line `@path` in its instruction files pulls that file in."""
     instructions_limit: int | None = None
@@ -57,26 +63,30 @@ class Host:
 
     def instruction_files(self, root: Path) -> list[str]:
         """The files that it reads by itself as a chat starts, from the top of the project."""
-        return []
+        return list(self.instructions)
 
     def attaches(self, file: str, memory: Memory) -> bool:
         """Whether it gives the model one more file by itself, at the moment when a memory taken from it applies."""
-        return False
+        return self.is_rule_file(file) and (memory.always or bool(memory.items("applies_to")))
+
+    def is_rule_file(self, file: str) -> bool:
+        return file.startswith(self.rule_folders)
 
     def hook_files(self, root: Path) -> list[Path]:
         """For a host that also runs the hooks in Claude Code's settings: where its own are, at both levels."""
         return []
 
     def user_folder(self) -> Path:
-        return moved_folder(self.folder_variable, Path.home() / self.folder)
+        home = moved_folder(self.home_variable, Path.home())
+        return moved_folder(self.folder_variable, home / self.folder)
 
     def link(self, plan: "LinkPlan") -> None:
         """Adds the parts of its link to the plan, which is for a project or for the user's home."""
         raise NotImplementedError
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterable[Finding]:
         """The steps not yet taken, for a host that would otherwise ignore the link in silence."""
-        return []
+        return ()
 
     def live_file(self, root: Path) -> LiveFile | None:
         """The context file in a project, for a host that caps its hooks' replies or has no hooks."""

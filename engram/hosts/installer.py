@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from engram.errors import EngramError
+from engram.hosts.catalog import all_hosts
 from engram.hosts.host import Host
 from engram.hosts.parts import Foreign, LinkPart, Notes, Obsolete, Unusable
 from engram.hosts.plan import LinkPlan
@@ -14,18 +15,37 @@ from engram.hosts.structured_parts import Hooks, Server
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 
+FileTexts = dict[Path, str | None]
+"""What each file is to hold, in the order of writing. One with no text goes."""
+
 
 class LinkChange(NamedTuple):
     path: Path
     action: Literal["create", "update", "remove"]
 
 
-def change_of(path: Path, existed: bool, text: str | None) -> LinkChange:
-    if not existed:
-        return LinkChange(path, "create")
-    if text is None:
-        return LinkChange(path, "remove")
-    return LinkChange(path, "update")
+def changes_of(texts: FileTexts) -> list[LinkChange]:
+    """What `write_files` would do."""
+    changes = []
+    for path, text in texts.items():
+        if not path.exists():
+            changes.append(LinkChange(path, "create"))
+        else:
+            changes.append(LinkChange(path, "remove" if text is None else "update"))
+    return changes
+
+
+def write_files(texts: FileTexts, top: Path) -> None:
+    """Writes or removes each file. The folders below `top` that this empties go too."""
+    for path, text in texts.items():
+        if text is not None:
+            write_whole(path, text)
+            continue
+        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in path.resolve().parents:
+                if top.resolve() in folder.parents:
+                    folder.rmdir()
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:
@@ -39,10 +59,13 @@ class Draft:
 
     def __init__(self, root: Path | None) -> None:
         self.root = root
-        self._before: dict[Path, str | None] = {}
-        self._after: dict[Path, str | None] = {}
+        self._before: FileTexts = {}
+        self._after: FileTexts = {}
         self._notes_path = config_dir() / "links.json"
         self._notes: dict[str, Notes] = read_json(self._notes_path)
+
+    def linked_hosts(self) -> list[Host]:
+        return list(filter(self.is_linked, all_hosts()))
 
     def is_linked(self, host: Host) -> bool:
         """Whether the host is linked. The files themselves are the record."""
@@ -91,19 +114,22 @@ class Draft:
         for part in parts:
             self._notes.pop(str(self._open(part)), None)
 
-    def changes(self) -> list[LinkChange]:
-        changes = []
+    def texts(self) -> FileTexts:
+        """Those of the files that change. Each keeps its byte order mark."""
+        texts = {}
         for path, before in self._before.items():
-            after = self._final(path)
+            after = self._after[path]
+            if after is not None and before and before.startswith(BOM):
+                after = BOM + after
             if after != before:
-                changes.append(change_of(path, before is not None, after))
-        return changes
+                texts[path] = after
+        return texts
 
     def write(self) -> None:
         notes = {path: kept for path, kept in self._notes.items() if kept}
         if notes != read_json(self._notes_path):
             write_whole(self._notes_path, json_text(notes))
-        write_files({change.path: self._final(change.path) for change in self.changes()}, self.root or Path.home())
+        write_files(self.texts(), self.root or Path.home())
 
     def _open(self, part: LinkPart) -> Path:
         """Takes the part's file into the draft, and gives its real path."""
@@ -133,32 +159,7 @@ class Draft:
         """Whether to apply the part. Tidying a file that the host does not read is no reason to fail."""
         return not isinstance(part, Obsolete) or bool(self._holds_if_readable(part))
 
-    def _final(self, path: Path) -> str | None:
-        before = self._before[path] or ""
-        after = self._after[path]
-        if after is not None and before.startswith(BOM):
-            return BOM + after
-        return after
-
 
 def _names_engram(path: Path) -> bool:
     """Whether the file mentions Engram. One that does not has nothing to take out, and need not even parse."""
     return path.is_file() and b"engram" in path.read_bytes().lower()
-
-
-def write_files(texts: dict[Path, str | None], top: Path) -> None:
-    """Writes each file, or removes one that has no text."""
-    for path, text in texts.items():
-        if text is None:
-            remove_file(path, top)
-        else:
-            write_whole(path, text)
-
-
-def remove_file(path: Path, top: Path) -> None:
-    """Removes the file, and the folders below `top` that this empties."""
-    path.unlink(missing_ok=True)
-    with suppress(OSError):
-        for folder in path.resolve().parents:
-            if top.resolve() in folder.parents:
-                folder.rmdir()

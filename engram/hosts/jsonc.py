@@ -25,12 +25,8 @@ class _Span(NamedTuple):
     end: int
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """The text with spaces in place of the pattern's group, so that offsets and line numbers still hold."""
-    return pattern.sub(_blank, text)
-
-
 def _blank(found: re.Match[str]) -> str:
+    """Spaces in place of a match of the pattern's group, so that offsets and line numbers still hold."""
     if not found[1]:
         return found[0]
     return re.sub(r"[^\n]", " ", found[0])
@@ -38,7 +34,7 @@ def _blank(found: re.Match[str]) -> str:
 
 @lru_cache(maxsize=2)  # one edit reads the same text many times, and Claude Code's settings run to megabytes
 def _strict(text: str) -> str:
-    return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+    return _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
 
 
 def parse(text: str) -> Any:
@@ -120,7 +116,7 @@ def append(text: str, keys: Keys, value: object, name: str | None = None) -> str
         item = newline_of(text) + margin + label + _indented(text, value, margin)
     else:
         item = " " + label + json.dumps(value, ensure_ascii=False)
-    has_trailing_comma = "," in _blanked(_COMMENT, text[last.end : closing])
+    has_trailing_comma = "," in _COMMENT.sub(_blank, text[last.end : closing])
     if has_trailing_comma:
         return text[:at] + item + "," + text[at:]
     return text[: last.end] + "," + text[last.end : at] + item + text[at:]
@@ -154,7 +150,7 @@ def _without(text: str, keys: Keys) -> str:
     span = _find(_strict(text), keys)
     head = text[: span.start]
     tail = text[span.end :]
-    with_commas = _blanked(_COMMENT, text)
+    with_commas = _COMMENT.sub(_blank, text)
     following = len(with_commas) - len(with_commas[span.end :].lstrip())
     preceding = len(with_commas[: span.start].rstrip()) - 1
     if with_commas[following] == ",":

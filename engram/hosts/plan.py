@@ -63,15 +63,21 @@ class LinkPlan:
 
     def _matcher(self, event: str) -> dict[str, Any]:
         """The matcher of an event's entry, if it has one."""
+        if self._events.kinds[event] in (BEFORE_TOOL, AFTER_TOOL):
+            return {"matcher": self._events.tools.matcher.format("|".join(self._watched_tools(event)))}
+        if event in self._events.matchers:
+            return {"matcher": self._events.matchers[event]}
+        return {}
+
+    def _watched_tools(self, event: str) -> tuple[str, ...]:
         tools = self._events.tools
+        if event.endswith("Failure"):
+            return tools.shells
         acting = (*tools.editors, *tools.shells, *tools.delegates)
         # Two replies to a read hold twice as much of a folder's guidance.
-        before = (*tools.readers, *acting) if self._events.takes_context_before_tool else acting
-        names = {BEFORE_TOOL: before, AFTER_TOOL: (*tools.readers, *acting)}.get(self._events.kinds[event])
-        if event.endswith("Failure"):
-            names = tools.shells
-        matcher = tools.matcher.format("|".join(names)) if names else self._events.matchers.get(event)
-        return {"matcher": matcher} if matcher else {}
+        if self._events.kinds[event] == AFTER_TOOL or self._events.takes_context_before_tool:
+            return (*tools.readers, *acting)
+        return acting
 
     def server(self, path: Path, keys: Keys = SERVER_KEYS, **extra: object) -> None:
         """The MCP server, in the usual shape."""
@@ -93,12 +99,9 @@ class LinkPlan:
     def items(self, path: Path, keys: Keys, items: list[str], *, shared: bool = False) -> None:
         self.parts.append(Items(path, keys, tuple(items), shared=shared))
 
-    def block(self, path: Path, body: str, marker: str = "engram") -> None:
-        self.parts.append(MarkedBlock(path, body, marker))
-
-    def bootstrap(self, path: Path, *, shared: bool = False) -> None:
-        """The few lines that tell an agent about Engram, in a file that may be the user's."""
-        self.parts.append(MarkedBlock(path, texts.BOOTSTRAP, shared=shared))
+    def block(self, path: Path, body: str = texts.BOOTSTRAP, marker: str = "engram", *, shared: bool = False) -> None:
+        """Lines in a file that may be the user's: as a rule, the few that tell an agent about Engram."""
+        self.parts.append(MarkedBlock(path, body, marker, shared=shared))
 
     def agents_bootstrap(self, path: Path) -> None:
         """The same in an AGENTS.md, which many hosts read."""

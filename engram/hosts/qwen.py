@@ -86,11 +86,9 @@ class Qwen(Host):
     folder_variable = "QWEN_HOME"
     event_class = QwenEvent
     transcript_class = QwenTranscript
+    instructions = ("QWEN.md", "AGENTS.md")
     follows_imports = True
     project_steps = (_APPROVE, "Start Qwen Code at the top of the project.")
-
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["QWEN.md", "AGENTS.md"]
 
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".qwen/rules/")
@@ -98,20 +96,18 @@ class Qwen(Host):
     def link(self, plan: "LinkPlan") -> None:
         plan.hooks(plan.folder / "settings.json")
         plan.server(plan.folder / "settings.json", alwaysLoadTools=True)
-        plan.bootstrap(plan.folder / "rules/engram.md")
+        plan.block(plan.folder / "rules/engram.md")
         plan.common_skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> list[Finding]:
-        findings = []
+    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
         home = self.user_folder()
         settings = plan.settings_in(home / "settings.json") | plan.settings_in(plan.folder / "settings.json")
         if settings.get("disableAllHooks"):
             fix = "Take disableAllHooks out of its settings."
-            findings.append(Finding("warning", subject, "Qwen Code's hooks are turned off.", fix))
+            yield Finding("warning", subject, "Qwen Code's hooks are turned off.", fix)
         approvals = plan.settings_in(moved_folder("QWEN_CODE_MCP_APPROVALS_PATH", home / "mcpApprovals.json"))
         if plan.root and text_at(approvals, os.path.normcase(plan.root), "engram", "status") != "approved":
-            findings.append(Finding("warning", subject, "Qwen Code has not approved the engram MCP server.", _APPROVE))
-        return findings
+            yield Finding("warning", subject, "Qwen Code has not approved the engram MCP server.", _APPROVE)
 
     def transcript_files(self, workspace: Workspace) -> Iterable[Path]:
         return moved_folder("QWEN_RUNTIME_DIR", self.user_folder()).glob("projects/*/chats/*.jsonl")

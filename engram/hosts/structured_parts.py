@@ -22,6 +22,8 @@ else:
 
 SERVER: dict[str, Any] = {"command": "engram-mcp", "args": []}
 _TOML_SERVER = '[mcp_servers.engram]\ncommand = "engram-mcp"\nargs = []'
+_END = -1
+"""As a key, the place after the last item of an array."""
 _BLANK_NOTE = "blank file"
 _EMPTY_ROOT_NOTE = "[]"
 _OUR_COMMAND = re.compile(r"""\s*["']?(?:\S*[/\\])?engram(?:\.exe|\.cmd)?["']? agent-hook\b""")
@@ -96,32 +98,20 @@ class JsonPart(LinkPart):
             raise Unusable(self.path, 1, "it must hold one JSON object. Correct it first.")
         return data
 
-    def _put_member(self, text: str, keys: Keys, value: object, notes: Notes) -> str:
-        """Adds a member that is not there yet, along with the objects around it that are missing."""
+    def _put(self, text: str, keys: Keys, value: object, notes: Notes) -> str:
+        """Adds a value that is not there yet, along with the containers around it that are missing."""
         present, container = _deepest(self._parse(text), keys)
-        if not isinstance(container, dict):
-            raise self._wrong_kind(present, "an object")
-        if not container:
-            _note_empty(text, present, notes)
         name, *inner = keys[len(present) :]
+        is_item = name == _END
+        if not isinstance(container, list if is_item else dict):
+            place = ".".join(map(str, present))
+            kind = "an array" if is_item else "an object"
+            raise Unusable(self.path, None, f"{place} must be {kind}. Correct it first.")
+        if not container:  # one that the user left empty outlives the link, as it was written
+            notes[json.dumps(present)] = jsonc.source(text, present)
         for key in reversed(inner):
-            value = {key: value}
-        return jsonc.append(text, present, value, str(name))
-
-    def _put_item(self, text: str, keys: Keys, item: object, notes: Notes) -> str:
-        """Adds an item to an array, which may be missing."""
-        present, container = _deepest(self._parse(text), keys)
-        if present != keys:
-            return self._put_member(text, keys, [item], notes)
-        if not isinstance(container, list):
-            raise self._wrong_kind(keys, "an array")
-        if not container:
-            _note_empty(text, keys, notes)
-        return jsonc.append(text, keys, item)
-
-    def _wrong_kind(self, keys: Keys, kind: str) -> Unusable:
-        place = ".".join(map(str, keys))
-        return Unusable(self.path, None, f"{place} must be {kind}. Correct it first.")
+            value = [value] if key == _END else {key: value}
+        return jsonc.append(text, present, value, None if is_item else str(name))
 
 
 def _deepest(data: Any, keys: Keys) -> tuple[Keys, Any]:
@@ -131,11 +121,6 @@ def _deepest(data: Any, keys: Keys) -> tuple[Keys, Any]:
             return keys[:depth], data
         data = data[key]
     return keys, data
-
-
-def _note_empty(text: str, keys: Keys, notes: Notes) -> None:
-    """A container that the user left empty outlives the link, as it was written."""
-    notes[json.dumps(keys)] = jsonc.source(text, keys)
 
 
 def _delete(text: str, keys: Keys, notes: Notes) -> str:
@@ -152,7 +137,7 @@ class Server(JsonPart):
     def _with(self, text: str, notes: Notes) -> str:
         present, old = _deepest(self._parse(text), self.keys)
         if present != self.keys:
-            return self._put_member(text, self.keys, self.entry, notes)
+            return self._put(text, self.keys, self.entry, notes)
         if not _is_stale(self, old, self.entry):
             return text
         return jsonc.replace(text, self.keys, old | self.entry)
@@ -174,7 +159,7 @@ class Items(JsonPart):
             if item in present:
                 notes[f"had {item}"] = ""
             else:
-                text = self._put_item(text, self.keys, item, notes)
+                text = self._put(text, (*self.keys, _END), item, notes)
         return text
 
     def _ours(self, data: Any, notes: Notes) -> Iterator[Keys]:
@@ -192,7 +177,7 @@ class FormatVersion(JsonPart):
             notes["version"] = "theirs"
             return text
         notes["version"] = "ours"
-        return self._put_member(text, self.keys, 1, notes)
+        return self._put(text, self.keys, 1, notes)
 
     def _ours(self, data: Any, notes: Notes) -> Iterator[Keys]:
         if self.keys[0] not in data:
@@ -219,7 +204,7 @@ class Hooks(JsonPart):
         places = self.places(text)
         for event, entry in self.entries.items():
             if event not in places:
-                text = self._put_item(text, (*self.keys, event), entry, notes)
+                text = self._put(text, (*self.keys, event, _END), entry, notes)
             elif jsonc.parse(jsonc.source(text, places[event])) != entry:
                 text = jsonc.replace(text, places[event], entry)
         return text

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from engram.hosts import texts
 from engram.hosts.edits import Tools
-from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Event, HookReply
+from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Event, HookReply, json_answer
 from engram.hosts.host import Host, LiveFile
 from engram.hosts.values import value_at
-from engram.memory.model import Memory
 
 if TYPE_CHECKING:
     from engram.hosts.plan import LinkPlan
@@ -59,10 +58,8 @@ class WindsurfEvent(Event):
     def refused(self, reason: str) -> HookReply:
         if self.name in _CASCADE_KINDS:
             return HookReply("", f"{reason}\n", _CASCADE_REFUSAL)
-        return super().refused(reason)
-
-    def denial(self, reason: str) -> dict[str, object]:
-        return {"decision": "block", "reason": reason, **super().denial(reason)}
+        verdict = self.specific(permissionDecision="deny", permissionDecisionReason=reason)
+        return json_answer({"decision": "block", "reason": reason, **verdict})
 
 
 class Windsurf(Host):
@@ -74,13 +71,8 @@ class Windsurf(Host):
     other_programs = ("devin",)
     home_signs = (".windsurf/extensions",)
     link_sign = (".windsurf/hooks.json", "agent-hook")
-
-    def instruction_files(self, root: Path) -> list[str]:
-        return ["AGENTS.md"]
-
-    def attaches(self, file: str, memory: Memory) -> bool:
-        is_rule_file = file.startswith((".windsurf/rules/", ".devin/rules/"))
-        return is_rule_file and (memory.always or bool(memory.items("applies_to")))
+    instructions = ("AGENTS.md",)
+    rule_folders = (".windsurf/rules/", ".devin/rules/")
 
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".devin/hooks.v1.json", Path.home() / ".config/devin/config.json"]
