@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -94,14 +93,11 @@ def repository(tmp_path, repository_template):
 
 
 @pytest.fixture
-def project(repository, project_template):
-    """The same repository after `engram init`, without git hooks."""
-    for file in repository.path.glob(".git/objects/*/*"):
-        file.chmod(0o644)  # Windows does not delete what is read-only
-    shutil.rmtree(repository.path)
-    project_template.copy(repository.path)
-    remember_workspace(repository.path)  # all that `init` leaves in the home
-    return repository
+def project(tmp_path, project_template):
+    """Such a repository after `engram init`, without git hooks."""
+    copied = project_template.copy(tmp_path / "project")
+    remember_workspace(copied.path)  # all that `init` leaves in the home
+    return copied
 
 
 @pytest.fixture

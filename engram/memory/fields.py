@@ -360,8 +360,6 @@ FIELDS = {field.name: field for field in _ROWS}
 HEADER_FIELDS = [field for field in _ROWS if field.in_header]
 PATTERN_FIELDS = [field for field in HEADER_FIELDS if field.kind == "patterns"]
 CHECK_FIELDS = [field for field in _ROWS if field.is_check]
-
-
 LIFTED_FIELDS = [field for field in HEADER_FIELDS if field.verb.do and field.name != "triggers"]
 """Those whose values say what a memory refuses or answers."""
 
@@ -404,12 +402,12 @@ def patterns_of(memory: Memory) -> list[str]:
 
 def is_guidance(memory: Memory) -> bool:
     """Whether it is a rule from a file that its author kept in front of the agent."""
-    return memory.type == "rule" and bool(memory.items("source_files"))
+    return memory.type == "rule" and memory.is_imported
 
 
 def has_forbidding_heading(memory: Memory) -> bool:
     """Whether it was imported from under a heading such as "Forbidden", without which its points say the opposite."""
-    return bool(memory.items("source_files") and re.search(FORBIDDING_WORDS, memory.title))
+    return memory.is_imported and bool(re.search(FORBIDDING_WORDS, memory.title))
 
 
 def is_on_branch(globs: Sequence[str], branch: str | None) -> bool:

@@ -8,8 +8,6 @@ from typing import Literal, NamedTuple
 
 _FENCE_OPENING = r"\s*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})"
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?: +|$)")
-
-
 _HEADING = re.compile(r"(#{1,6})[ \t]+\S")
 _TAG = re.compile(r"<(/?[A-Za-z][\w-]*)(?:\s[^<>]*)?(?<!/)>")
 DIVIDER = "---"

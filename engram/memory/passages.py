@@ -174,7 +174,7 @@ def unfenced(content: str) -> str:
 def outline(memory: Memory) -> Outline | None:
     """None for a memory that is only ever served whole: a short one, or one with wordings of its own."""
     # An imported section is many orders. What a person saved is more often one lesson.
-    longest_whole = _LARGE_ITEM if memory.items("source_files") else _LONG_LESSON
+    longest_whole = _LARGE_ITEM if memory.is_imported else _LONG_LESSON
     if size_of(memory.body) <= longest_whole or stored_variants(split_sections(memory.body))[0]:
         return None
     found = outline_of(unfenced(content_of(memory)))

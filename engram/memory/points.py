@@ -19,8 +19,6 @@ from engram.memory.markdown import (
 _RULED_LINE = re.compile(r"[-|:*_= ]*")
 _BETWEEN_PARAGRAPHS = re.compile(r"(?<=\n)(?=[-|:*_= \t]*(?:\n|\Z))|(?<=\n\n)")
 _SENTENCE_END = r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])(?![*_\"”」』）]|$)"
-
-
 # A full stop that ends no sentence: that of an abbreviation, of a list's number or of a German date.
 _INNER_STOP = (
     r"\b(?:e\.g|i\.e|vs|cf|[Aa]pprox|ca|[ie][nx]cl|Dr|Mrs?|z\. ?B|d\. ?h|bzw|ggf|inkl|p\. ?e[jx]|т\. ?е|напр|\d)\.\s+"

@@ -18,7 +18,7 @@ from engram.memory.markdown import (
     without_blank_opening,
     word_set,
 )
-from engram.memory.model import Memory
+from engram.memory.model import CHECKSUM, Memory
 from engram.memory.naming import fingerprint
 from engram.memory.points import Point, comparable, points_of
 
@@ -72,7 +72,7 @@ def lapsed_variants(sections: list[Section]) -> list[str]:
     if has_stock and word_set(content) <= word_set(written.get("balanced", "")):
         return []  # the TypeScript engram cut this Content from the Balanced text
     marks = section_text(sections, VARIANTS_SECTION) or ""
-    return [name for name, wording in written.items() if has_lapsed(name, wording, content, marks)]
+    return [name for name, wording in written.items() if _has_lapsed(name, wording, content, marks)]
 
 
 def written_content(sections: list[Section]) -> str:
@@ -172,7 +172,7 @@ def mark_of(name: str, wording: str, content: str) -> str:
     return f"<!-- {name} {fingerprint(wording.strip())} stands for {_fingerprint_of_source(wording, content)} -->"
 
 
-def has_lapsed(name: str, wording: str, content: str, marks: str) -> bool:
+def _has_lapsed(name: str, wording: str, content: str, marks: str) -> bool:
     for marked_name, marked_wording, marked_source in _MARK.findall(marks):
         if marked_name == name and marked_wording == fingerprint(wording):
             return bool(marked_source != _fingerprint_of_source(wording, content))
@@ -285,7 +285,7 @@ def without_marks(text: str) -> str:
 
 def render_memory(memory: Memory, variant: str, for_agents: bool) -> str:
     fields = memory.fields | {"id": memory.id, "type": memory.type}
-    fields.pop("checksum", None)  # bookkeeping of a subscribed copy
+    fields.pop(CHECKSUM, None)  # bookkeeping of a subscribed copy
     names = list(dict.fromkeys(("id", "type", *fields)))
     if for_agents:
         names = ["id", "type", *(name for name in fields if name in FIELDS and FIELDS[name].for_agents)]
@@ -306,7 +306,7 @@ def render_body(memory: Memory, variant: str, for_agents: bool) -> str:
     heading = sections[position].heading.strip()
     if memory.type == "rule":
         content = word_rule(content, variants, variant)
-        if for_agents and (variants or not memory.items("source_files")):
+        if for_agents and (variants or not memory.is_imported):
             heading = f"## Rule variants (1/3 based on current: {variant.capitalize()})"
     blocks = []
     if not position:  # the content stands in for the opening section, which also holds the title
