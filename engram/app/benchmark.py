@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -55,19 +56,13 @@ def benchmark(session: Session, cases: list[Case], minimums: Mapping[str, float 
     library = Library(session)
     notices = prepare(session)
     wait_for_vectors(session)  # so that the figures do not depend on how far the vectors have got
-    unknown = _unknown_ids(library, cases)
+    expected = set(chain.from_iterable(case.expect for case in cases))
+    unknown = [name for name in sorted(expected) if not library.find(name)]
     if unknown:
         notices.append(f"expected, but not in the store: {', '.join(unknown[:MOST_LISTED])}")
     results = run_cases(library, cases)
     overall = summary(results)
     return Benchmark(results, overall, summary_by_kind(results), _failures(results, overall, minimums), notices)
-
-
-def _unknown_ids(library: Library, cases: list[Case]) -> list[str]:
-    expected = set()
-    for case in cases:
-        expected.update(case.expect)
-    return [name for name in sorted(expected) if not library.find(name)]
 
 
 def _failures(results: list[Result], overall: Figures, minimums: Mapping[str, float | None]) -> list[str]:

@@ -4,43 +4,30 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engram.app.load import edit_notices, entry_data
+from engram.app.load import entry_data
 from engram.index.database import Entry
 from engram.index.library import Handle, Library, entry_batches
 from engram.memory.model import TYPE_WORDS
 from engram.serving.graph import Dependencies, neighbourhood, reachable, related_edges
 from engram.serving.ranking import rank
 from engram.stores.layers import Subscription, subscriptions
-from engram.stores.session import Session
 from engram.text import decode, json_text, write_whole
 
 _TOPIC_SIZE = 12
 
 
-class Listed(NamedTuple):
-    entry: Entry
-    is_served: bool
-
-
-class Shown(NamedTuple):
-    entry: Entry
-    text: str
-    notices: list[str]
-
-
-def list_memories(library: Library, type_word: str | None, tag: str | None) -> Iterator[Listed]:
+def listed_data(library: Library, type_word: str | None, tag: str | None) -> Iterator[dict[str, Any]]:
     for batch in entry_batches(library, TYPE_WORDS.get(type_word or "", "")):
         served = library.servable(map(library.handle, batch))
         for entry in batch:
             if not tag or tag.casefold() in map(str.casefold, entry.memory.tags):
-                yield Listed(entry, library.handle(entry) in served)
+                yield entry_data(entry) | {"tags": entry.memory.tags, "served": library.handle(entry) in served}
 
 
-def show_memory(session: Session, reference: str, scope: str | None) -> Shown:
-    library = Library(session, session.layers(scope))
-    entry = library.require(reference)
+def shown_data(entry: Entry) -> dict[str, Any]:
+    """With the text of its approved file."""
     text = decode(entry.store.objects().read(entry.blob, entry.memory.path))
-    return Shown(entry, text, edit_notices(library, [entry]))
+    return entry_data(entry) | {"fields": entry.memory.fields, "text": text}
 
 
 class MemoryOrigin(NamedTuple):
@@ -130,9 +117,8 @@ def _graph_path(library: Library) -> Path | None:
 def write_graph_file(library: Library) -> Path | None:
     """The file is for the user's own tools. Routing does not read it."""
     path = _graph_path(library)
-    if not path:
-        return None
-    write_whole(path, json_text(graph_data(graph_of(library))))
+    if path:
+        write_whole(path, json_text(graph_data(graph_of(library))))
     return path
 
 

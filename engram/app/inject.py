@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from engram.app.own_files import OwnFiles
 from engram.app.stats import count_served
+from engram.hosts.host import Host
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.fields import file_scope
@@ -14,18 +16,9 @@ from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
 from engram.serving.matching import head_and_tail
 from engram.serving.retrieval import add_for_action, add_for_edit, add_for_prompt
-from engram.serving.selection import (
-    FRAME_SIZE,
-    USUAL_ROOM,
-    ChatHistory,
-    OwnLines,
-    Piece,
-    Selection,
-    no_own_lines,
-    under_heading,
-)
+from engram.serving.selection import FRAME_SIZE, USUAL_ROOM, ChatHistory, Piece, Selection, no_own_lines
 from engram.serving.short_form import ShortForm
-from engram.serving.start import Start, is_automatic, start_of
+from engram.serving.start import Start, is_automatic
 from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.text import size_of
@@ -62,61 +55,56 @@ class ToolUse(NamedTuple):
 
 
 class Injector:
-    """Answers one event of one chat. Use it in a `with` block: what it sent is noted only if the block succeeds."""
+    """Answers the events of one chat, and notes in its record what was sent."""
 
-    def __init__(
-        self, session: Session, chat: Chat, own_lines: OwnLines = no_own_lines, room: int = USUAL_ROOM
-    ) -> None:
+    def __init__(self, session: Session, chat: Chat, host: Host | None = None, room: int = USUAL_ROOM) -> None:
+        """With no `host`, the chat is one that reads no file by itself."""
         self.session = session
         self.chat = chat
         self._mode = session.settings.text("read")
-        self.known = ChatHistory(chat, session.settings.variant, own_lines)
+        self._own_lines = OwnFiles(session, host).lines_for if host else no_own_lines
+        self._known = ChatHistory(chat, session.settings.variant, self._own_lines)
         self._room = room
-        self.sent: list[Piece] = []
-        self.named: list[Entry] = []
-        self.reused: set[str] = set()
+        self.given: list[Selection] = []
         self.opening = ""
         """What must be said before any memory."""
-        self._served: list[tuple[Entry, str]] = []
-
-    def __enter__(self) -> "Injector":
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        self.chat.close(keep=failure is None)
 
     @cached_property
     def library(self) -> Library:
         return Library(self.session)
 
     @cached_property
-    def form(self) -> ShortForm:
+    def _form(self) -> ShortForm:
         return ShortForm(self.library)
 
     @cached_property
-    def start(self) -> Start:
-        start = start_of(self.form, self.library, self.known)
+    def _floor(self) -> Floor:
+        return Floor(self.library)
+
+    @cached_property
+    def _start(self) -> Start:
+        start = Start(self._form, self._own_lines)
         if not self.library.is_whole:
-            return start._replace(catalogue=[], closing=_STILL_INDEXING)
+            start.catalogue, start.closing = [], _STILL_INDEXING
         return start
 
     @property
     def _trees(self) -> str:
         return " ".join(layer.tree or "" for layer in self.session.layers())
 
-    def _selection(self, known: ChatHistory) -> Selection:
-        return Selection(self.form, known, self._room - FRAME_SIZE - size_of(self.opening))
+    def _selection(self) -> Selection:
+        return Selection(self._form, self._known, self._room - FRAME_SIZE - size_of(self.opening))
 
-    def count_as_served(self, selection: Selection) -> None:
-        self._served += selection.served()
+    def note_as_given(self, selection: Selection) -> None:
+        self._known.note(selection)
+        self.given.append(selection)
 
     def count_served(self) -> None:
-        """For `engram stats`, when what was sent goes to a real agent."""
-        count_served(self._served)
-
-    @cached_property
-    def _floor(self) -> Floor:
-        return Floor(self.library)
+        """For `engram stats`, when what was given goes to a real agent."""
+        served = []
+        for selection in self.given:
+            served += [(piece.entry, selection.texts[name]) for name, piece in selection.pieces.items()]
+        count_served(served)
 
     @property
     def is_silent(self) -> bool:
@@ -145,7 +133,7 @@ class Injector:
         """As much of the start as one reply holds, and the guidance of the folder that the chat is started in."""
         if self.is_silent:
             return self._skipped()
-        selection = self._selection(self.known)
+        selection = self._selection()
         closing = self._add_rest_of_start(selection)
         self._add_for_files(selection, _within(folder))
         return self._send(selection, closing, reports=True)
@@ -153,54 +141,55 @@ class Injector:
     def for_prompt(self, task: str, folder: str = "") -> str:
         if self.is_silent:
             return self._skipped()
-        selection = self._selection(self.known)
+        selection = self._selection()
         closing = self._add_owed(selection)
         if self._mode == "startup" and not selection.size:
             return self._skipped()
         if self._mode == "always":
-            selection.known = self.known.at_first()
+            selection.known = self._known.at_first()
         if self._mode != "startup" and task:
             self._add_for_files(selection, [*paths_in_task(head_and_tail(task), self.session.root), *_within(folder)])
-            add_for_prompt(self.library, selection, task)
+            add_for_prompt(selection, task)
         return self._send(selection, closing, reports=True)
 
     def before_edit(self, action: ToolUse) -> str:
         """Why an edit must wait: guidance that a host would have given by now, and that the chat lacks. Often empty."""
         if self.is_silent or not self.chat.is_recorded:  # with no record, it would be held for ever
             return ""
-        selection = self._selection(self.known)
+        selection = self._selection()
         if self._mode != "startup":
-            entries = entries_for_paths(self.library, action.paths)
-            due = [
-                entry for entry in entries if entry.memory.items("source_files") and self.known.new_part(Piece(entry))
-            ]
-            due = [entry for entry in due if file_scope(entry.memory) and self._floor.has(entry.memory)]
+            due = list(filter(self._is_overdue, entries_for_paths(self.library, action.paths)))
             self._add_or_owe(selection, due, "applies to the file")
         if self.owes_start:
-            selection.add_in_order(self.start.pieces)
+            selection.add_in_order(self._start.pieces)
         if not selection.pieces and not self.opening:
             return ""
         return f"{_HELD}\n\n{self._send(selection, '', reports=False)}"
+
+    def _is_overdue(self, entry: Entry) -> bool:
+        memory = entry.memory
+        if not memory.items("source_files") or not self._known.new_part(Piece(entry)):
+            return False
+        return bool(file_scope(memory)) and self._floor.has(memory)
 
     def for_action(self, action: ToolUse) -> str:
         """Whatever the mode, a memory comes once: an agent touches the same files many times in a turn."""
         if self.is_silent:
             return ""
-        selection = self._selection(self.known)
+        selection = self._selection()
         if self._mode == "startup":
             return self._send(selection, self._add_owed(selection), reports=False)
         self._add_whole(selection, entries_for_error(self.library, action.error), "matches the error")
         self._add_whole(selection, entries_for_command(self.library, action.command), "matches the command")
         self._add_for_files(selection, [*action.paths, *_within(action.folder)])
-        count_before = len(selection.pieces)
+        is_late = action.changes_files and bool(selection.pieces)
         closing = self._add_owed(selection)
-        is_late = action.changes_files and bool(count_before)
         if not self.chat.has("last action", action.text + action.written):  # some hosts tell of it before and after
             self.chat.note("last action", action.text + action.written)
             count_before = len(selection.pieces)
-            add_for_edit(self.library, selection, action.written, action.paths)
+            add_for_edit(selection, action.written, action.paths)
             is_late |= len(selection.pieces) > count_before
-            add_for_action(self.library, selection, action.text, action.paths)
+            add_for_action(selection, action.text, action.paths)
         if is_late:
             closing = f"These came too late for this edit. Check {', '.join(action.paths)[:200]} against them now."
         return self._send(selection, closing, reports=False)
@@ -242,23 +231,19 @@ class Injector:
 
     def _add_rest_of_start(self, selection: Selection) -> str:
         self.chat.note(_STARTED, self._trees)
-        self.known.note_floor(self.start.floor_size)
-        if selection.add_in_order(self.start.pieces) or not all(map(selection.point_to, self.start.catalogue)):
+        self._known.note_floor(self._start.floor_size)
+        if selection.add_in_order(self._start.pieces) or not selection.point_to_each(self._start.catalogue):
             return ""
         self.chat.set_count(_OWES_START, int(not self.library.is_whole))
-        if self.chat.has(CLOSING, self.start.closing):
+        if self.chat.has(CLOSING, self._start.closing):
             return ""
-        self.chat.note(CLOSING, self.start.closing)
-        return self.start.closing
+        self.chat.note(CLOSING, self._start.closing)
+        return self._start.closing
 
     def _send(self, selection: Selection, closing: str, reports: bool) -> str:
         """`reports` adds notices, and the proof even when nothing is sent."""
-        selection.note_as_sent(self.known)
-        self.sent += selection.pieces.values()
-        self.named += selection.pointers
-        self.reused |= selection.reused
-        self.count_as_served(selection)
-        blocks = [self.opening, under_heading([*selection.blocks(), closing])]
+        self.note_as_given(selection)
+        blocks = [self.opening, selection.text(closing)]
         self.opening = ""
         if reports:
             blocks += self._new_notices()

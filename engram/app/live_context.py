@@ -20,10 +20,10 @@ from engram.hosts.catalog import all_hosts, find_host
 from engram.hosts.host import Host
 from engram.hosts.texts import with_header
 from engram.index.library import Library
-from engram.serving.selection import ChatHistory, Selection, under_heading
+from engram.serving.selection import Selection
 from engram.serving.short_form import ShortForm
 from engram.serving.staleness import source_text_or_nothing
-from engram.serving.start import start_of
+from engram.serving.start import Start
 from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.text import decode_loosely, exact_bytes, exact_text, first_few, read_exactly
@@ -61,7 +61,7 @@ def live_draft(session: Session, linked: list[Host]) -> LiveDraft:
     wanted: dict[Path, str | None] = dict.fromkeys(_live_paths(session.root))
     for host in linked:
         if file := host.live_file(session.root):
-            wanted[file[0]] = _text_of(session, _context_for(session, host), file[1])
+            wanted[file[0]] = _text_of(session, _start_for(session, host), file[1])
     return _draft(session, wanted)
 
 
@@ -86,30 +86,18 @@ def _live_paths(root: Path) -> list[Path]:
     return [file[0] for file in files if file]
 
 
-class _Context(NamedTuple):
-    selection: Selection
-    closing: str
-
-    @property
-    def text(self) -> str:
-        return under_heading([*self.selection.blocks(), self.closing], _GAP)
-
-
-def _context_for(session: Session, host: Host) -> _Context:
+def _start_for(session: Session, host: Host) -> Start:
     """Workspace memory only: a file in the project is no place for a profile's."""
     library = Library(session, session.layers("workspace"))
-    form = ShortForm(library)
-    known = ChatHistory(Chat.unrecorded(), library.settings.variant, OwnFiles(session, host).lines_for)
-    start = start_of(form, library, known)
-    return _Context(start.whole(form, known), start.closing)
+    return Start(ShortForm(library), OwnFiles(session, host).lines_for)
 
 
-def _text_of(session: Session, context: _Context, header: dict[str, str]) -> str | None:
+def _text_of(session: Session, start: Start, header: dict[str, str]) -> str | None:
     is_read = session.settings.text("read") not in ("manual", "off")
     if not session.workspaces or not is_read or not session.settings.flag("live_sync.enabled"):
         return None
     # It may name a branch, which git allows any bytes.
-    text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{context.text}\n"))
+    text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{start.text(_GAP)}\n"))
     return with_header(text, **header) if header else text
 
 
@@ -139,13 +127,13 @@ def take_account_of_file(injector: Injector, host: Host, started_in: Path | None
     is_linked = owner.is_linked_for_context(session.root)
     if not is_linked and list(old) == [""]:
         return
-    context = _context_for(session, owner)
-    new = _blocks(context.text)
+    start = _start_for(session, owner)
+    new = _blocks(start.text(_GAP))
     earlier = parent.counted(_IN_FILE) if parent else []
     same = {name for name in old if name and old[name] == new.get(name)}
     if parent and earlier:
         same = {name for name in same if parent.has(_IN_FILE + name, old[name])}
-    _note_as_given(injector, context if owner is host else _context_for(session, host), old, same)
+    _note_as_given(injector, start if owner is host else _start_for(session, host), old, same)
     outdated = [name for name in dict.fromkeys([*old, *earlier]) if name and name not in same]
     if outdated and read:
         injector.opening = (
@@ -154,23 +142,22 @@ def take_account_of_file(injector: Injector, host: Host, started_in: Path | None
         )
     if is_linked and injector.library.is_whole:
         with suppress(EngramError, OSError):  # hooks then go on sending what it lacks
-            _write(session, _draft(session, {file[0]: _text_of(session, context, file[1])}))
+            _write(session, _draft(session, {file[0]: _text_of(session, start, file[1])}))
 
 
-def _note_as_given(injector: Injector, context: _Context, old: dict[str, str], same: set[str]) -> None:
-    """`context` is what this host is owed. A file that was written for another may lack lines of it."""
-    owed = _blocks(context.text)
+def _note_as_given(injector: Injector, start: Start, old: dict[str, str], same: set[str]) -> None:
+    """`start` is what this host is owed. A file that was written for another may lack lines of it."""
+    owed = _blocks(start.text(_GAP))
     same = {name for name in same if old[name] == owed.get(name)}
-    form = context.selection.form
-    given = Selection(form, context.selection.known, sys.maxsize)
-    given.add_in_order(one for one in context.selection.pieces.values() if form.short_id(one.entry.memory) in same)
-    for entry in context.selection.pointers:
+    form = start.whole.form
+    given = Selection(form, start.whole.known, sys.maxsize)
+    given.add_in_order(one for one in start.whole.pieces.values() if form.short_id(one.entry.memory) in same)
+    for entry in start.whole.pointers:
         if f"\n{form.pointer(entry)}\n" in old[""]:
             given.point_to(entry)
-    given.note_as_sent(injector.known)
-    injector.count_as_served(given)
-    if context.closing in old[""]:
-        injector.chat.note(CLOSING, context.closing)
+    injector.note_as_given(given)
+    if start.closing in old[""]:
+        injector.chat.note(CLOSING, start.closing)
     for name, block in old.items():
         injector.chat.note(_IN_FILE + name, block)
 

@@ -11,47 +11,38 @@ from engram.index.database import Entry, Index
 from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
 from engram.memory.passages import outline
-from engram.memory.wording import content_of
 from engram.serving.loading import Loaded, LoadOptions, Served, load_for_task, load_ids
 from engram.serving.ranking import search
-from engram.serving.selection import ChatHistory, Piece, under_heading
+from engram.serving.selection import Piece
 from engram.serving.short_form import ShortForm
-from engram.serving.start import start_of
-from engram.stores.records import Chat
+from engram.serving.start import Start
 from engram.text import counted, first_few, size_of
 
 
-def load(library: Library, task: str, form: LoadOptions, ids: Sequence[str] = ()) -> Loaded:
+def load(library: Library, task: str, options: LoadOptions, ids: Sequence[str] = ()) -> Loaded:
     if library.settings.text("read") == "off":
         return Loaded([], 0)
     if ids:
-        return load_ids(library, ids, form)
+        return load_ids(library, ids, options)
     if task.strip():
-        return load_for_task(library, task, form)
-    return load_start(library, form)
-
-
-def _start_budget(options: LoadOptions) -> int | None:
-    if options.budget_tokens:
-        return 4 * options.budget_tokens
-    if options.unlimited:
-        return sys.maxsize // 1000
-    return None
+        return load_for_task(library, task, options)
+    return load_start(library, options)
 
 
 def load_start(library: Library, options: LoadOptions) -> Loaded:
     """What a chat starts with, on a host that reads none of it by itself."""
+    budget = None
+    if options.budget_tokens:
+        budget = 4 * options.budget_tokens
+    elif options.unlimited:
+        budget = sys.maxsize // 1000
     form = ShortForm(library)
-    known = ChatHistory(Chat.unrecorded(), library.settings.variant)
-    start = start_of(form, library, known, _start_budget(options))
-    whole = start.whole(form, known)
+    start = Start(form, budget=budget)
     served = []
-    for rank, piece in enumerate(start.pieces):
+    for piece in start.pieces:
         stale = form.staleness(piece.entry)
-        served.append(Served(piece.entry, whole.text_of(piece), rank, stale=stale, reason=_start_reason(piece)))
-    total = len(served) + len(start.catalogue) + start.unnamed
-    text = under_heading([*whole.blocks(), start.closing])
-    return Loaded(served, total, titles=start.catalogue, start_text=text, cut=start.cut)
+        served.append(Served(piece.entry, start.whole.text_of(piece), stale=stale, reason=_start_reason(piece)))
+    return Loaded(served, len(served) + len(start.catalogue) + start.unnamed, start=start)
 
 
 class StartCost(NamedTuple):
@@ -86,10 +77,7 @@ def loaded_text(loaded: Loaded) -> str:
     if loaded.start_text:
         return loaded.start_text
     blocks = [loaded_header(loaded), *(one.text for one in loaded.served)]
-    for heading, entries in (
-        ("See also", loaded.see_also),
-        ("Left out to fit the budget", loaded.over_budget),
-    ):
+    for heading, entries in (("See also", loaded.see_also), ("Left out to fit the budget", loaded.over_budget)):
         if entries:
             lines = (f"- {entry.memory.id}: {entry.memory.title}" for entry in entries)
             blocks.append("\n".join([f"{heading} (engram load --id <id>):", *lines]))
@@ -122,7 +110,7 @@ def loaded_data(loaded: Loaded) -> dict[str, Any]:
             for one in loaded.served
         ],
         "see_also": pointers(loaded.see_also),
-        "titles": pointers(loaded.titles),
+        "titles": pointers(loaded.start.catalogue if loaded.start else []),
         "over_budget": pointers(loaded.over_budget),
     }
 
@@ -144,9 +132,9 @@ def _may_be_edited(index: Index, served: list[Entry]) -> bool:
     # Any other file or a sub-folder also upsets the count, which only costs the closer look.
     folders = [store.root / name for name in TYPE_WORDS if (store.root / name).is_dir()]
     on_disk = sum(len(os.listdir(folder)) - (folder / ".gitkeep").exists() for folder in folders)
-    return on_disk != index.state.files or any(
-        not _is_as_approved(entry) for entry in served if entry.layer == index.layer
-    )
+    if on_disk != index.state.files:
+        return True
+    return not all(_is_as_approved(entry) for entry in served if entry.layer == index.layer)
 
 
 def _is_as_approved(entry: Entry) -> bool:
@@ -232,15 +220,3 @@ def no_memories(library: Library) -> str:
     if len(library.indexes) < len(library.session.layers()):
         return "There is no memory in this scope."
     return 'No memories yet. `engram take-control` imports your guidance files, and `engram save rule "…"` adds one.'
-
-
-def cut_lines(loaded: Loaded) -> dict[str, list[str]]:
-    """By memory, the lines that a host loaded in every chat and that `start.budget` leaves out of the start."""
-    lines = {}
-    for entry, passages, _, _ in loaded.cut:
-        parts = outline(entry.memory)
-        text = content_of(entry.memory)
-        if parts and passages:
-            text = parts.joined(block for number in passages for block in parts.passages[number].own)
-        lines[entry.memory.id] = list(filter(str.strip, text.split("\n")))
-    return lines

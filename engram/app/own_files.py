@@ -15,11 +15,9 @@ from engram.text import SOURCE_LIMIT, decode_loosely
 class OwnFiles:
     """The lines of a host's instruction files. No file is read until a memory is about to be sent."""
 
-    def __init__(self, session: Session, host: Host, are_skipped: bool = False) -> None:
-        """`are_skipped` is for a sort of sub-agent that the host starts without them."""
+    def __init__(self, session: Session, host: Host) -> None:
         self._session = session
         self._host = host
-        self._are_skipped = are_skipped
         self._attached: dict[str, Lines] = {}
 
     def _lines_of(self, file: str) -> Lines:
@@ -40,14 +38,11 @@ class OwnFiles:
         return {line: None for file in files for line in self._lines_of(file)}
 
     def has_all_of(self, memory: Memory) -> bool:
-        return (
-            bool(memory.items("source_files"))
-            and said_lines(content_of(memory)).keys() <= self.lines_for(memory).keys()
-        )
+        if not memory.items("source_files"):
+            return False
+        return said_lines(content_of(memory)).keys() <= self.lines_for(memory).keys()
 
     def lines_for(self, memory: Memory) -> Lines:
-        if self._are_skipped:
-            return {}
         for file in memory.items("source_files"):
             if self._host.attaches(file, memory):
                 if file not in self._attached:

@@ -5,13 +5,13 @@ Each chat is an unrecorded one, and nothing is counted or proposed.
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engram.app.inject import Injector, ToolUse, whole_start
 from engram.app.learn import line_for_correction
-from engram.app.own_files import OwnFiles
 from engram.app.refusals import check_command_line
 from engram.app.reindex import prepare, wait_for_vectors
 from engram.app.responses import action_of
@@ -21,7 +21,7 @@ from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
 from engram.hosts.host import Host
 from engram.hosts.past import Referee, newest_transcripts, root_of
-from engram.hosts.transcripts import Compaction, Said, Step, ToolCall, Transcript
+from engram.hosts.transcripts import Compaction, Said, ToolCall, Transcript
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.progress import track
@@ -29,7 +29,7 @@ from engram.rules.checks import judge
 from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library, rules_on_any_branch
 from engram.rules.requirements import Ledger, requirements_of
 from engram.secrets.masking import mask
-from engram.serving.selection import Piece
+from engram.serving.selection import USUAL_ROOM, Piece
 from engram.serving.short_form import ShortForm
 from engram.stores.records import Chat
 from engram.stores.session import Session
@@ -40,7 +40,8 @@ _MASKED_LETTERS = 16_000
 """Far more than is shown, so that a cut cannot hide a credential from the masking."""
 
 
-class Arrival(NamedTuple):
+@dataclass
+class Arrival:
     turn: int
     """How many prompts had been typed by then."""
     kind: str
@@ -51,20 +52,21 @@ class Arrival(NamedTuple):
     memories: list[str]
 
 
-class ReplayedChat(NamedTuple):
+@dataclass
+class ReplayedChat:
     host: str
     id: str
     updated: str
-    prompts: int
-    tool_calls: int
-    arrivals: list[Arrival]
+    prompts: int = 0
+    tool_calls: int = 0
+    arrivals: list[Arrival] = field(default_factory=list)
     """The start, every prompt, and the tool calls that brought something."""
-    bytes: int
-    pasted_bytes: int
+    bytes: int = 0
+    pasted_bytes: int = 0
     """Of all memories, pasted at the start and again after each compaction."""
-    own_files_bytes: int
+    own_files_bytes: int = 0
     """Of the instruction files that the host reads by itself. Hooks do not repeat what they say."""
-    refusals: list[dict[str, str | int]]
+    refusals: list[dict[str, str | int]] = field(default_factory=list)
     """What today's checks would have said, each with its turn."""
 
 
@@ -89,68 +91,65 @@ def replay_chats(session: Session, most: int) -> Replay:
     for transcript in track(newest_transcripts(session), "Replaying"):
         if len(chats) == most:
             break
-        player = _Player(library, transcript, rules)
-        for step in transcript.steps():
-            player.play(step)
-        if player.prompts:
-            chats.append(player.result(pasted_bytes))
+        chat = _Player(library, transcript, pasted_bytes).play(rules)
+        if chat.prompts:
+            chats.append(chat)
     return Replay(chats, len(entries), pasted_bytes, notices)
 
 
 class _Player:
     """One chat, step by step."""
 
-    def __init__(self, library: Library, transcript: Transcript, rules: list[Rule]) -> None:
-        self._library = library
-        self._session = library.session
+    def __init__(self, library: Library, transcript: Transcript, pasted_bytes: int) -> None:
+        self._session = session = library.session
         self._transcript = transcript
-        self._referee = Referee(rules, transcript.workspace)
-        self._host = find_host(transcript.host)
-        self._own_files = OwnFiles(self._session, self._host)
-        self._chat = Chat.unrecorded()
-        self._arrivals: list[Arrival] = []
+        self._pasted_bytes = pasted_bytes
+        host = find_host(transcript.host)
+        self._injector = _new_chat(session, host)
+        self._injector.library = library
         self._keys: set[str] = set()
-        self._starts = 0
-        self._tool_calls = 0
-        self.prompts = 0
+        updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(transcript.updated))
+        self._result = ReplayedChat(transcript.host, transcript.name, updated)
+        own_files = [session.root / name for name in host.instruction_files(session.root)]
+        self._result.own_files_bytes = sum(file.stat().st_size for file in own_files if file.is_file())
 
-    def play(self, step: Step) -> None:
-        self._referee.play(step)
-        if isinstance(step, Said):
-            self._hear(step)
-        elif not self.prompts:
-            return
-        elif isinstance(step, Compaction):
-            self._chat.forget()
-            self._start("compaction")
-        else:
-            self._watch(step)
-
-    def _injector(self) -> Injector:
-        injector = Injector(self._session, self._chat, self._own_files.lines_for, self._host.event_class.room)
-        injector.library = self._library
-        return injector
+    def play(self, rules: list[Rule]) -> ReplayedChat:
+        referee = Referee(rules, self._transcript.workspace)
+        for step in self._transcript.steps():
+            referee.play(step)
+            if isinstance(step, Said):
+                self._hear(step)
+            elif not self._result.prompts:
+                continue
+            elif isinstance(step, Compaction):
+                self._injector.chat.forget()
+                self._start("compaction")
+            else:
+                self._watch(step)
+        referee.end_turn()
+        for turn, violation in referee.objections:
+            text = _shown(violation.due or violation.command or violation.path)
+            self._result.refusals.append({"turn": turn, "id": violation.id, "text": text})
+        return self._result
 
     def _start(self, kind: str) -> None:
-        self._starts += 1
-        injector = self._injector()
-        self._note(kind, "", whole_start(injector), injector)
+        self._result.pasted_bytes += self._pasted_bytes
+        self._note(kind, "", whole_start(self._injector))
 
     def _hear(self, said: Said) -> None:
         if said.role != "user" or not said.text or said.key in self._keys:
             return
         if said.key:
             self._keys.add(said.key)
-        if not self.prompts:
+        if not self._result.prompts:
             self._start("start")
-        self.prompts += 1
+        self._result.prompts += 1
         task = Event({"prompt": said.text}).task
-        injector = self._injector()
-        added = injector.for_prompt(task) + line_for_correction(self._session, self._chat, task)
-        self._note("prompt", said.text, added, injector)
+        added = self._injector.for_prompt(task) + line_for_correction(self._session, self._injector.chat, task)
+        self._note("prompt", said.text, added)
 
     def _watch(self, call: ToolCall) -> None:
-        self._tool_calls += 1
+        self._result.tool_calls += 1
         folder = call.folder or str(self._session.root)
         event = Event({"cwd": folder, "tool_input": call.arguments, "error": call.error})
         with suppress(OSError, ValueError):  # a path that no file can have
@@ -160,36 +159,17 @@ class _Player:
             self._act(action)
 
     def _act(self, action: ToolUse) -> None:
-        injector = self._injector()
-        added = injector.for_action(action)
-        if added:
-            self._note(_kind_of(action), action.command or " ".join(action.paths), added, injector)
+        if added := self._injector.for_action(action):
+            self._note(_kind_of(action), action.command or " ".join(action.paths), added)
 
-    def _note(self, kind: str, text: str, added: str, injector: Injector) -> None:
-        ids = [piece.entry.memory.id for piece in injector.sent]
-        self._arrivals.append(Arrival(self.prompts, kind, _shown(text), size_of(added), list(dict.fromkeys(ids))))
-
-    def result(self, pasted_bytes: int) -> ReplayedChat:
-        self._referee.end_turn()
-        refusals: list[dict[str, str | int]] = []
-        for turn, violation in self._referee.objections:
-            refusals.append(
-                {"turn": turn, "id": violation.id, "text": _shown(violation.due or violation.command or violation.path)}
-            )
-        root = self._session.root
-        own_files = [root / name for name in self._host.instruction_files(root)]
-        return ReplayedChat(
-            host=self._transcript.host,
-            id=self._transcript.name,
-            updated=time.strftime("%Y-%m-%d %H:%M", time.localtime(self._transcript.updated)),
-            prompts=self.prompts,
-            tool_calls=self._tool_calls,
-            arrivals=self._arrivals,
-            bytes=sum(arrival.bytes for arrival in self._arrivals),
-            pasted_bytes=pasted_bytes * self._starts,
-            own_files_bytes=sum(file.stat().st_size for file in own_files if file.is_file()),
-            refusals=refusals,
-        )
+    def _note(self, kind: str, text: str, added: str) -> None:
+        ids = []
+        for selection in self._injector.given:
+            ids += [piece.entry.memory.id for piece in selection.pieces.values()]
+        self._injector.given.clear()
+        arrival = Arrival(self._result.prompts, kind, _shown(text), size_of(added), list(dict.fromkeys(ids)))
+        self._result.arrivals.append(arrival)
+        self._result.bytes += arrival.bytes
 
 
 def _kind_of(action: ToolUse) -> str:
@@ -223,36 +203,41 @@ class Trial(NamedTuple):
     objections: Sequence[BrokenRule] = ()
 
 
-def _injector(session: Session, host: Host | None, chat: Chat) -> Injector:
-    """With no host, the chat is one that reads no file by itself."""
-    if not host:
-        return Injector(session, chat)
-    return Injector(session, chat, OwnFiles(session, host).lines_for, host.event_class.room)
+def _new_chat(session: Session, host: Host | None) -> Injector:
+    return Injector(session, Chat.unrecorded(), host, host.event_class.room if host else USUAL_ROOM)
+
+
+def _started_chat(session: Session, host: Host | None) -> Injector:
+    injector = _new_chat(session, host)
+    whole_start(injector)
+    injector.given.clear()
+    return injector
 
 
 def _trial_of(injector: Injector, text: str) -> Trial:
-    known = filter(None, map(injector.library.find, sorted(injector.reused)))
-    return Trial(text, injector.sent, injector.named, list(known))
+    sent: list[Piece] = []
+    named, reused = [], set()
+    for selection in injector.given:
+        sent += selection.pieces.values()
+        named += selection.pointers
+        reused |= selection.reused
+    known = filter(None, map(injector.library.find, sorted(reused)))
+    return Trial(text, sent, named, list(known))
 
 
 def try_start(session: Session, host: Host | None) -> Trial:
-    injector = _injector(session, host, Chat.unrecorded())
+    injector = _new_chat(session, host)
     return _trial_of(injector, whole_start(injector))
 
 
-def _after_start(session: Session, host: Host | None, answer: Callable[[Injector], str]) -> Trial:
-    chat = Chat.unrecorded()
-    whole_start(_injector(session, host, chat))
-    injector = _injector(session, host, chat)
-    return _trial_of(injector, answer(injector))
-
-
 def _try_action(session: Session, host: Host | None, action: ToolUse) -> Trial:
-    return _after_start(session, host, lambda injector: injector.for_action(action))
+    injector = _started_chat(session, host)
+    return _trial_of(injector, injector.for_action(action))
 
 
 def try_prompt(session: Session, host: Host | None, prompt: str) -> Trial:
-    return _after_start(session, host, lambda injector: injector.for_prompt(prompt))
+    injector = _started_chat(session, host)
+    return _trial_of(injector, injector.for_prompt(prompt))
 
 
 def try_error(session: Session, host: Host | None, output: str) -> Trial:

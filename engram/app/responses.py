@@ -4,6 +4,8 @@ The agent's shell may stand anywhere, so its folder decides only between the wor
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,10 +23,11 @@ from engram.stores.session import Session, open_session
 
 # A refusal needs none of these.
 if TYPE_CHECKING:
-    from engram.app import inject, learn, own_files, turns
+    from engram.app import inject, learn, turns
 else:
-    inject, learn = OnFirstUse("engram.app.inject"), OnFirstUse("engram.app.learn")
-    own_files, turns = OnFirstUse("engram.app.own_files"), OnFirstUse("engram.app.turns")
+    inject = OnFirstUse("engram.app.inject")
+    learn = OnFirstUse("engram.app.learn")
+    turns = OnFirstUse("engram.app.turns")
 
 _OUTDATED_LINK = "Engram's hooks here are out of date, so some rules may not hold. Run `engram doctor --fix`."
 _CHAIN = "chain checked for"
@@ -87,15 +90,31 @@ class Responder:
             return Response(self._for_prompt())
         return Response(self._after_tool())
 
-    def _injector(self, session: Session, kept_back: int = 0) -> "inject.Injector":
-        chat = chat_of(session, self._event.chat, self._reader)
-        chat.prompt = self._event.prompt_id
-        files = own_files.OwnFiles(session, self._host, self._event.skips_instruction_files)
-        return inject.Injector(session, chat, files.lines_for, self._room - kept_back)
+    @contextmanager
+    def _injector(self, session: Session, kept_back: int = 0) -> Iterator["inject.Injector"]:
+        """What it sends is noted and counted only if the block succeeds."""
+        host = None if self._event.skips_instruction_files else self._host
+        with _chat_of(session, self._event.chat, self._reader) as chat:
+            chat.prompt = self._event.prompt_id
+            injector = inject.Injector(session, chat, host, self._room - kept_back)
+            yield injector
+            injector.count_served()
 
     @cached_property
     def _reader(self) -> str:
-        return reader_of(self._session, self._event)
+        """Where a host does not name the sub-agent, all that happens while the parent waits for one is taken as its."""
+        event = self._event
+        if event.names_subagents:
+            return event.reader
+        with _chat_of(self._session, event.chat, _RECORD) as record:
+            _count_subagents(record, event)
+            if record.count(_RUNNING):
+                return f"sub-agent {record.count(_STARTED)}"
+        return event.reader
+
+    @cached_property
+    def _edits(self) -> list[Edit]:
+        return _changing_edits(self._event)
 
     @property
     def _folder(self) -> str:
@@ -115,7 +134,6 @@ class Responder:
                 injector.forget()
             self._begin(injector)
             text = injector.at_start(self._folder)
-            injector.count_served()
         warning = self._link_warning()
         if self._event.shows_messages:
             return Response(text, message=warning)
@@ -149,7 +167,7 @@ class Responder:
         """Makes up for what happens with no event: a summary, a rewind, or a start that no hook was told of."""
         event = self._event
         chat = injector.chat
-        if event.summary_sign and chat.forget_if_written(*event.summary_sign):
+        if event.summary_sign and chat.has_been_summarised(*event.summary_sign):
             injector.forget()
         if event.prompt_id and event.kind != PROMPT and not chat.has(_CHAIN, event.prompt_id):
             chat.forget_prompts(event.abandoned_prompts())  # only now is the prompt in the transcript
@@ -168,18 +186,12 @@ class Responder:
         if self._event.starts_turn:
             self._note_project()
             self._turn.note_prompt()
-            remark = self._learn()
+            with _chat_of(self._session, self._event.chat, self._event.reader) as chat:
+                remark = learn.learn_from_prompt(self._session, chat, self._event.task)
         with self._injector(self._session, kept_back=len(remark.encode())) as injector:
             self._catch_up(injector)
             text = injector.for_prompt(self._event.task, self._folder)
-            injector.count_served()
         return "\n\n".join(filter(None, [text, remark]))
-
-    def _learn(self) -> str:
-        chat = chat_of(self._session, self._event.chat, self._event.reader)
-        remark = learn.learn_from_prompt(self._session, chat, self._event.task)
-        chat.close(keep=True)
-        return remark
 
     def _before_tool(self) -> Response:
         refusal = self._refusal() or self._hold() or self._reminder()
@@ -196,8 +208,8 @@ class Responder:
         if event.command:
             folders = [folder for _, folder in in_folders(simple_commands(event.command), event.workdir)]
             self._turn.note_tool([*folders, *touched_paths(event.tool_input, event.folder)])
-        elif edits := _changing_edits(event):
-            self._turn.note_tool([edit.path for edit in edits])
+        elif self._edits:
+            self._turn.note_tool([edit.path for edit in self._edits])
 
     def _after_tool(self) -> str:
         event = self._event
@@ -205,24 +217,21 @@ class Responder:
         if event.command and event.result.may_have_succeeded and not event.is_in_background:
             self._turn.after_success(event.command, event.workdir)
         elif not event.result.failed:
-            self._turn.after_edits(_changing_edits(event))
+            self._turn.after_edits(self._edits)
         return self._for_action()
 
     def _hold(self) -> str:
-        if not _changing_edits(self._event):
+        if not self._edits:
             return ""
-        session = self._session_of_action()
-        with self._injector(session) as injector:
+        with self._injector(self._session_of_action) as injector:
             self._catch_up(injector)
-            text = injector.before_edit(action_of(session.root, self._event))
-            injector.count_served()
-        return text
+            return injector.before_edit(action_of(injector.session.root, self._event))
 
     def _refusal(self) -> str:
         if self._event.command:
             return command_refusal(self._session, self._event.command, self._event.workdir)
         by_work_tree: dict[Path, list[Edit]] = {}
-        for edit in _changing_edits(self._event):
+        for edit in self._edits:
             top = work_tree_around(Path(edit.path)) or self._session.root
             by_work_tree.setdefault(top, []).append(edit)
         for top, edits in by_work_tree.items():
@@ -231,28 +240,31 @@ class Responder:
                 return refusal
         return ""
 
-    def _session_in(self, top: Path) -> Session:
-        if top == self._session.root:
+    def _session_in(self, top: Path | None) -> Session:
+        if not top or top == self._session.root:
             return self._session
         return open_session(top, self._session.explicit_profile)
 
     def _for_action(self) -> str:
-        session = self._session_of_action()
-        with self._injector(session) as injector:
+        with self._injector(self._session_of_action) as injector:
             self._catch_up(injector)
-            text = injector.for_action(action_of(session.root, self._event))
-            injector.count_served()
-        return text
+            return injector.for_action(action_of(injector.session.root, self._event))
 
+    @cached_property
     def _session_of_action(self) -> Session:
-        """A command stays under its project's rules, even when it names a file of another."""
+        """Another worktree answers for its files, and so does another repository with memory of its own.
+
+        A command stays under its project's rules, even when it names a file of another.
+        """
         paths = touched_paths(self._event.tool_input, self._event.folder)
         if not paths:
             return self._session
-        around = session_of_file(self._session, Path(self._event.folder, paths[0]))
-        if self._event.command and not is_same_repository(self._session, around):
-            return self._session
-        return around
+        around = self._session_in(work_tree_around(Path(self._event.folder, paths[0])))
+        if is_same_repository(self._session, around):
+            return around
+        if not self._event.command and _has_workspace_memory(around):
+            return around
+        return self._session
 
     def _at_turn_end(self) -> Response:
         event = self._event
@@ -268,7 +280,7 @@ class Responder:
         return Response()
 
 
-def chat_of(session: Session, name: str, reader: str = "") -> Chat:
+def _chat_of(session: Session, name: str, reader: str) -> Chat:
     for store in session.stores:
         if store.tree:
             return Chat(store.state_dir, name, reader)
@@ -293,20 +305,7 @@ def action_of(root: Path, event: Event) -> "inject.ToolUse":
     return inject.ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)
 
 
-def reader_of(session: Session, event: Event) -> str:
-    """Where a host does not name the sub-agent, all that happens while the parent waits for one is taken as its."""
-    if event.names_subagents:
-        return event.reader
-    record = chat_of(session, event.chat, _RECORD)
-    _count(record, event)
-    reader = event.reader
-    if record.count(_RUNNING):
-        reader = f"sub-agent {record.count(_STARTED)}"
-    record.close(keep=True)
-    return reader
-
-
-def _count(record: Chat, event: Event) -> None:
+def _count_subagents(record: Chat, event: Event) -> None:
     running = record.count(_RUNNING)
     if event.kind == DELEGATING:
         record.set_count(_STARTED, record.count(_STARTED) + 1)
@@ -338,14 +337,3 @@ def session_of_chat(folder: str, project: str, profile: str) -> Session:
     if is_same_repository(started, current) or not _has_workspace_memory(started):
         return current
     return started
-
-
-def session_of_file(chat: Session, file: Path) -> Session:
-    """Another worktree, or another repository with memory of its own, answers for its files."""
-    top = work_tree_around(file)
-    if not top or top == chat.root:
-        return chat
-    around = open_session(top, chat.explicit_profile)
-    if is_same_repository(chat, around) or _has_workspace_memory(around):
-        return around
-    return chat

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from engram.cache import once_answered
 from engram.index.database import Entry
@@ -14,9 +14,6 @@ from engram.rules.enforced import Rule
 from engram.stores.records import Usage, add_usage, usage_of
 from engram.stores.store import Store
 from engram.text import size_of
-
-if TYPE_CHECKING:
-    from engram.serving.loading import Loaded
 
 
 class MemoryStats(NamedTuple):
@@ -34,10 +31,6 @@ class MemoryStats(NamedTuple):
 def count_served(served: Iterable[tuple[Entry, str]]) -> None:
     """Takes each memory with the text that an agent was given of it."""
     _add((entry.store, entry.memory.key, Usage(served=1, bytes=size_of(text))) for entry, text in served)
-
-
-def count_loaded(loaded: "Loaded") -> None:
-    count_served((one.entry, one.text) for one in loaded.served)
 
 
 def count_refused(rules: Sequence[Rule], ids: Iterable[str]) -> None:

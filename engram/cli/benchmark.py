@@ -1,9 +1,9 @@
 """benchmark."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import click
 
@@ -16,7 +16,7 @@ from engram.errors import FAILED_CHECK, UsageError
 from engram.hosts.past import searched_hosts
 from engram.index.library import Library
 from engram.stores.session import Session
-from engram.text import counted, cut, first_few, read_source
+from engram.text import counted, cut, first_few, first_lines, read_source
 
 _COLUMNS = ("prompts", "recall", "+see also", "precision", "silence", "tokens")
 
@@ -51,7 +51,7 @@ def benchmark_command(session: Session, file: Path | None, chats: int | None, **
     if chats and (file or has_minimum):
         raise UsageError("--chats takes no FILE and no minimum, since past chats have no expected answers.")
     if chats:
-        return replay_reply(session, chats)
+        return _replay_reply(session, chats)
     if not file:
         raise UsageError("give `--chats 5` to replay your last chats, or a FILE of prompts with their answers.")
     return _cases_reply(session, file, least)
@@ -90,29 +90,22 @@ def _cell(figure: float | None) -> str:
 
 
 def _misses(results: list[Result]) -> list[str]:
-    missed = [result for result in results if result.missed]
-    lines = [f"missed {', '.join(one.missed)} for {one.case.short_query}" for one in missed[:MOST_LISTED]]
-    if len(missed) > MOST_LISTED:
-        lines.append(f"… and {len(missed) - MOST_LISTED} more; --json lists them")
-    return lines
+    lines = [f"missed {', '.join(one.missed)} for {one.case.short_query}" for one in results if one.missed]
+    return first_lines(lines, MOST_LISTED, "--json lists them")
 
 
-def replay_reply(session: Session, most: int) -> Reply:
+def _replay_reply(session: Session, most: int) -> Reply:
     done = replay_chats(session, most)
     data = {
         "found": len(done.chats),
         "memories": done.memories,
         "pasted_bytes": done.pasted_bytes,
-        "chats": [_chat_data(chat) for chat in done.chats],
+        "chats": [asdict(chat) for chat in done.chats],
     }
     if not done.chats:
         titles = ", ".join(host.title for host in searched_hosts())
         return Reply(data, f"No chat of this workspace was found. These were searched: {titles}.", notices=done.notices)
     return Reply(data, "\n\n".join([*map(_chat_text, done.chats), _summary(session, done)]), notices=done.notices)
-
-
-def _chat_data(chat: ReplayedChat) -> dict[str, Any]:
-    return chat._asdict() | {"arrivals": [arrival._asdict() for arrival in chat.arrivals]}
 
 
 def _chat_text(chat: ReplayedChat) -> str:

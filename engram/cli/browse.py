@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from engram.app.browse import Graph, graph_data, graph_of, list_memories, show_memory, write_graph_file
+from engram.app.browse import Graph, graph_data, graph_of, listed_data, shown_data, write_graph_file
 from engram.app.export import (
     FORMATS,
     between_markers,
@@ -19,8 +19,8 @@ from engram.app.export import (
     json_pieces,
     markdown_pieces,
 )
-from engram.app.load import entry_data, invalid_notices, no_match, no_memories
-from engram.cli.base import LongReply, Reply, command
+from engram.app.load import edit_notices, invalid_notices, no_match, no_memories
+from engram.cli.base import LongReply, Reply, command, joined
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
 from engram.errors import UsageError
 from engram.index.database import Entry
@@ -64,9 +64,7 @@ def list_memories_command(
     if archived:
         return _archived(session, scope)
     library = Library(session, session.layers(scope))
-    rows = []
-    for entry, is_served in list_memories(library, kind, tag):
-        rows.append(entry_data(entry) | {"tags": entry.memory.tags, "served": is_served})
+    rows = list(listed_data(library, kind, tag))
     if rows:
         text = "\n".join(map(_row_text, rows))
     elif kind or tag:
@@ -81,9 +79,10 @@ def list_memories_command(
 @scope_option
 def show_command(session: Session, reference: str, scope: str | None) -> Reply:
     """Print a memory's approved file."""
-    entry, text, notices = show_memory(session, reference, scope)
-    data = entry_data(entry) | {"fields": entry.memory.fields, "text": text}
-    return Reply(data, text.rstrip("\n"), notices=notices)
+    library = Library(session, session.layers(scope))
+    entry = library.require(reference)
+    data = shown_data(entry)
+    return Reply(data, data["text"].rstrip("\n"), notices=edit_notices(library, [entry]))
 
 
 def _node_line(entry: Entry, needs: dict[str, list[str]]) -> str:
@@ -154,17 +153,13 @@ def graph_command(
     library = Library(session)
     graph = graph_of(library, " ".join(topic))
     drawn = _mermaid(graph) if style == "mermaid" else _layers_text(graph, whole=not topic)
-    lines = [edits.text, drawn]
-    file = None
-    if rebuild and not dry_run:
-        file = write_graph_file(library)
-    if file:
-        lines.append(f"Wrote {file}")
+    file = write_graph_file(library) if rebuild and not dry_run else None
+    text = joined(edits.text, drawn, f"Wrote {file}" if file else "")
     data = edits.data | graph_data(graph) | {"file": file}
-    return Reply(data, "\n".join(filter(None, lines)), notices=[*edits.notices, *invalid_notices(library)])
+    return Reply(data, text, notices=[*edits.notices, *invalid_notices(library)])
 
 
-def moved_back(session: Session, dry_run: bool) -> Reply:
+def _moved_back(session: Session, dry_run: bool) -> Reply:
     from engram.app.move_back import move_back, plan_move_back  # brings in the importer, which `list` does without
 
     planned = plan_move_back(session)
@@ -210,7 +205,7 @@ def export_command(
     if sources:
         if form or out or scope not in (None, "workspace"):
             raise UsageError("--sources writes the project's own files, and takes no --format, --out or --scope.")
-        return moved_back(session, dry_run)
+        return _moved_back(session, dry_run)
     library = exported_library(session, scope)
     if _wants_markdown(form, out):
         return _export_markdown(library, out, dry_run)

@@ -5,7 +5,6 @@ import sys
 import click
 
 from engram.app.load import (
-    cut_lines,
     edit_notices,
     load,
     load_notices,
@@ -17,14 +16,14 @@ from engram.app.load import (
     search_data,
     start_cost,
 )
-from engram.app.stats import count_loaded
+from engram.app.stats import count_served
 from engram.cli.base import Reply, command
 from engram.cli.options import comma_list, flag, scope_option
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.serving.loading import Loaded, LoadOptions, narrowing_tags, near_misses, reasons
-from engram.serving.start import is_automatic, start_budget
+from engram.serving.start import Start, is_automatic
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.text import counted
@@ -35,31 +34,30 @@ def _described(entry: Entry, reason: str) -> str:
     return f"{name}\n  {entry.memory.title}\n  {click.style(reason, dim=True)}"
 
 
-def _start_summary(library: Library, loaded: Loaded) -> list[str]:
-    lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in loaded.titles]
-    for name, left_out in cut_lines(loaded).items():
+def _start_summary(library: Library, loaded: Loaded, start: Start, cut: dict[str, list[str]]) -> list[str]:
+    lines = [_described(entry, "named in the catalogue; its text comes when it matters") for entry in start.catalogue]
+    for name, left_out in cut.items():
         lines += [f"Cut from {name} by start.budget:", *(f"  {line}" for line in left_out)]
     cost = start_cost(loaded)
-    unnamed = loaded.omitted - len(loaded.titles)
-    budget = f"start.budget is {start_budget(library):,}"
+    budget = f"start.budget is {start.usual_budget:,}"
     if is_automatic(library.settings):
         budget += ", beyond what a host loaded in every chat"
     lines.append(f"{cost.always:,} bytes are marked always, and {cost.others:,} more are sent; {budget}.")
-    if unnamed:
-        lines.append(f"{counted(unnamed, 'memory')} neither sent nor named; `engram list` lists all.")
+    if start.unnamed:
+        lines.append(f"{counted(start.unnamed, 'memory')} neither sent nor named; `engram list` lists all.")
     return lines
 
 
 def _explained(library: Library, loaded: Loaded) -> Reply:
-    why = reasons(library, loaded)
     data = loaded_data(loaded)
     lines = [loaded_header(loaded)]
-    for one, entry_data in zip(loaded.served, data["entries"], strict=True):
-        entry_data["reason"] = why(one.entry)
-        lines.append(_described(one.entry, why(one.entry)))
-    if loaded.start_text:
-        lines += _start_summary(library, loaded)
-    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut_lines(loaded).items()]
+    for one, entry_data, reason in zip(loaded.served, data["entries"], reasons(library, loaded), strict=True):
+        entry_data["reason"] = reason
+        lines.append(_described(one.entry, reason))
+    cut = loaded.start.cut_lines() if loaded.start else {}
+    if loaded.start and loaded.start_text:
+        lines += _start_summary(library, loaded, loaded.start, cut)
+    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut.items()]
     misses = near_misses(library, loaded)
     data["near_misses"] = [{"id": entry.memory.id, "reason": text} for entry, text in misses]
     if misses:
@@ -113,15 +111,15 @@ def load_command(
         layers = [Layer.of(layers[0].store.at(revision))]
     library = Library(session, layers, keep=not revision)
     loaded = load(library, " ".join(task), LoadOptions(for_agents, unlimited, budget_tokens), comma_list(ids))
-    if session.settings.text("read") == "off":
-        return Reply(loaded_data(loaded), "", notices=load_notices(library))
     notices = load_notices(library)
+    if session.settings.text("read") == "off":
+        return Reply(loaded_data(loaded), "", notices=notices)
     if not revision:
         notices.extend(edit_notices(library, [one.entry for one in loaded.served]))
     if explain:
         return _explained(library, loaded)._replace(notices=notices)
     if not revision:
-        count_loaded(loaded)
+        count_served((one.entry, one.text) for one in loaded.served)
     if task and not loaded.served and not library.invalid_files() and sys.stdout.isatty():
         notices.append("No memory matches. `engram load --explain` says why; `engram list` lists all.")
     header, newline, rest = loaded_text(loaded).partition("\n")

@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from engram.app.warm import Warmth
 from engram.cache import postponing
 from engram.hooks import address, agent
-from engram.hooks.messages import KEPT, READY, TAKEN, receive, send
+from engram.hooks.client import KEPT, READY, TAKEN, receive, send
 
 _TURN_SECONDS = 1.0
 """How long a hook may wait behind other hooks and tool calls."""

@@ -10,9 +10,8 @@ from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.terms import terms_of
 from engram.memory.wording import searchable_text
-from engram.serving.matching import WordMatch
+from engram.serving.matching import most_alike
 from engram.serving.meaning import Meaning
-from engram.serving.model import Vector
 
 Node = TypeVar("Node")
 
@@ -100,17 +99,12 @@ def _text(entry: Entry) -> str:
     return "\n".join(searchable_text(entry.memory))
 
 
-def _stored_vectors(library: Library, entries: list[Entry]) -> list[Vector | None]:
-    meaning = Meaning.of(library)
-    if not meaning:
-        return [None] * len(entries)
-    understood = [library.handle(entry) for entry in entries if meaning.understands(entry.memory.body)]
-    stored = meaning.vectors(understood)
-    return [stored.get(library.handle(entry)) for entry in entries]
-
-
-def _similarities(library: Library, entries: list[Entry], pairs: list[tuple[int, int]]) -> list[float]:
-    vectors = _stored_vectors(library, entries)
+def _similarity_among(library: Library, entries: list[Entry]) -> Callable[[int, int], float]:
+    """Takes two positions. It goes by stored vectors, and by shared terms where one is missing."""
+    stored = {}
+    if meaning := Meaning.of(library):
+        stored = meaning.vectors(library.handle(entry) for entry in entries if meaning.understands(entry.memory.body))
+    vectors = [stored.get(library.handle(entry)) for entry in entries]
     terms = [set(terms_of(_text(entry))) for entry in entries]
 
     def similarity(first: int, second: int) -> float:
@@ -120,7 +114,7 @@ def _similarities(library: Library, entries: list[Entry], pairs: list[tuple[int,
         fewest = min(len(terms[first]), len(terms[second]))
         return len(terms[first] & terms[second]) / max(1, fewest)
 
-    return [similarity(*pair) for pair in pairs]
+    return similarity
 
 
 def related_edges(library: Library, entries: list[Entry]) -> list[tuple[str, str, float]]:
@@ -128,10 +122,11 @@ def related_edges(library: Library, entries: list[Entry]) -> list[tuple[str, str
     settings, entries = library.settings, entries[:_MOST_ENTRIES]
     if not settings.flag("graph.enabled"):
         return []
-    pairs = list(combinations(range(len(entries)), 2))
+    similarity = _similarity_among(library, entries)
+    pairs = [(similarity(first, second), first, second) for first, second in combinations(range(len(entries)), 2)]
     room = [settings.count("graph.max_related")] * len(entries)
     edges = []
-    for score, (first, second) in sorted(zip(_similarities(library, entries, pairs), pairs, strict=True), reverse=True):
+    for score, first, second in sorted(pairs, reverse=True):
         if score >= settings.number("graph.min_related_score") and room[first] and room[second]:
             room[first], room[second] = room[first] - 1, room[second] - 1
             edges.append((entries[first].memory.id, entries[second].memory.id, score))
@@ -140,11 +135,11 @@ def related_edges(library: Library, entries: list[Entry]) -> list[tuple[str, str
 
 def neighbourhood(library: Library, entry: Entry) -> list[Entry]:
     """The memories that one memory is linked to."""
-    if not library.settings.flag("graph.enabled"):
+    settings = library.settings
+    if not settings.flag("graph.enabled"):
         return []
-    handles = library.servable(WordMatch(library, _text(entry), repair=False).best(24))
-    near = [entry, *(other for other in library.fetch(list(handles)) if other != entry)]
-    scores = _similarities(library, near, [(0, position) for position in range(1, len(near))])
-    ranked = sorted(zip(scores, near[1:], strict=True), key=lambda pair: -pair[0])
-    linked = [other for score, other in ranked if score >= library.settings.number("graph.min_related_score")]
-    return linked[: library.settings.count("graph.max_related")]
+    near = [entry, *(other for other in most_alike(library, _text(entry), 24) if other != entry)]
+    similarity = _similarity_among(library, near)
+    scores = {at: similarity(0, at) for at in range(1, len(near))}
+    ranked = sorted(scores, key=lambda at: -scores[at])[: settings.count("graph.max_related")]
+    return [near[at] for at in ranked if scores[at] >= settings.number("graph.min_related_score")]

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from engram.errors import EngramError
@@ -18,19 +18,18 @@ from engram.serving.retrieval import best_passages
 from engram.serving.selection import USUAL_ROOM, ChatHistory, Piece, Selection
 from engram.serving.short_form import ShortForm
 from engram.serving.staleness import Staleness
+from engram.serving.start import Start
 from engram.stores.records import Chat
 
 _SPARE = 4
 """Matches beyond the limit, to stand in for those whose prerequisites do not fit."""
 _MOST_POINTERS = 3
-
 _MOST_MISSES = 3
 
 
 class Served(NamedTuple):
     entry: Entry
     text: str
-    rank: int
     prerequisite: bool = False
     stale: Sequence[Staleness] = ()
     reason: str = ""
@@ -41,17 +40,19 @@ class Loaded(NamedTuple):
     total_related: int
     over_budget: Sequence[Entry] = ()
     see_also: Sequence[Entry] = ()
-    titles: Sequence[Entry] = ()
-    """At the start of a chat: the catalogue."""
     ranking: Ranking | None = None
-    start_text: str = ""
-    """At the start of a chat: all of the above, as hooks give it."""
-    cut: Sequence[Piece] = ()
-    """At the start of a chat: the guidance that a person's budget leaves out."""
+    """For a task."""
+    start: Start | None = None
+    """With no task."""
 
     @property
     def omitted(self) -> int:
         return self.total_related - len(self.served)
+
+    @property
+    def start_text(self) -> str:
+        """As hooks give it."""
+        return self.start.text() if self.start else ""
 
 
 class LoadOptions(NamedTuple):
@@ -104,7 +105,7 @@ def _fill(
     selection = Selection(form, ChatHistory(Chat.unrecorded(), ""), room)
     dependencies = Dependencies(library, wanted)
     form.look_up_staleness(list(dependencies.entries.values()))
-    passages = best_passages(library, task, wanted) if task and not options.unlimited else {}
+    passages = best_passages(task, wanted) if task and not options.unlimited else {}
     names = dict.fromkeys(entry.name for entry in wanted)
     over_budget = {}
     for name in names:
@@ -117,26 +118,25 @@ def _fill(
                 over_budget[needed] = dependencies.entries[needed]
             if name in over_budget:
                 break
-    by_name = {}
-    for place, (entry, text) in enumerate(selection.served()):
-        by_name[entry.name] = Served(entry, text, place, entry.name not in names, form.staleness(entry))
-    served = [by_name[entry.name] for layer in dependencies.layers(list(by_name)) for entry in layer]
-    return Loaded(served, len({*names, *by_name, *over_budget}), list(over_budget.values()))
+    served = []
+    for layer in dependencies.layers(list(selection.pieces)):
+        for entry in layer:
+            served.append(Served(entry, selection.texts[entry.name], entry.name not in names, form.staleness(entry)))
+    return Loaded(served, len({*names, *selection.pieces, *over_budget}), list(over_budget.values()))
 
 
-def load_for_task(library: Library, task: str, form: LoadOptions) -> Loaded:
-    ranking = rank(library, task, form.unlimited)
-    limit = None if form.unlimited else library.settings.count("load.limit")
+def load_for_task(library: Library, task: str, options: LoadOptions) -> Loaded:
+    ranking = rank(library, task, options.unlimited)
+    limit = None if options.unlimited else library.settings.count("load.limit")
     considered = ranking.related[: limit and limit + _SPARE]
-    loaded = _fill(library, library.fetch([match.handle for match in considered]), limit, form, ranking.words)
-    related = {match.handle for match in ranking.related} | {library.handle(one.entry) for one in loaded.served}
-    shown = {library.handle(entry) for entry in (*(one.entry for one in loaded.served), *loaded.over_budget)}
-    return loaded._replace(
-        total_related=len(related), see_also=library.fetch(pointers(ranking, shown, _MOST_POINTERS)), ranking=ranking
-    )
+    loaded = _fill(library, library.fetch([match.handle for match in considered]), limit, options, ranking.words)
+    served = {library.handle(one.entry) for one in loaded.served}
+    related = served.union(match.handle for match in ranking.related)
+    see_also = pointers(ranking, served.union(map(library.handle, loaded.over_budget)), _MOST_POINTERS)
+    return loaded._replace(total_related=len(related), see_also=library.fetch(see_also), ranking=ranking)
 
 
-def load_ids(library: Library, references: Sequence[str], form: LoadOptions) -> Loaded:
+def load_ids(library: Library, references: Sequence[str], options: LoadOptions) -> Loaded:
     entries = []
     for reference in references:
         entry = library.require(reference)
@@ -146,7 +146,7 @@ def load_ids(library: Library, references: Sequence[str], form: LoadOptions) -> 
         if not servable:
             cause = "is superseded, expired, ignored, overridden, or for another role or branch"
             raise EngramError(f"{entry.memory.id} {cause}. See `engram show`.")
-    return _fill(library, entries, None, form)
+    return _fill(library, entries, None, options)
 
 
 def narrowing_tags(library: Library, loaded: Loaded) -> list[str]:
@@ -171,20 +171,21 @@ def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
     return "; ".join(signs)
 
 
-def reasons(library: Library, loaded: Loaded) -> Callable[[Entry], str]:
+def reasons(library: Library, loaded: Loaded) -> list[str]:
+    """Why each memory was served, in their order."""
     matches = {match.handle: match for match in loaded.ranking.related} if loaded.ranking else {}
-
-    given_reasons = {one.entry.name: one.reason for one in loaded.served}
-
-    def reason(entry: Entry) -> str:
-        if loaded.ranking and (match := matches.get(library.handle(entry))):
-            return _signs(loaded.ranking, match, entry)
-        if any(one.entry == entry and one.prerequisite for one in loaded.served):
-            users = library.dependants(entry)
-            return f"prerequisite of {', '.join(one.entry.memory.id for one in loaded.served if one.entry in users)}"
-        return given_reasons.get(entry.name) or "asked for by id"
-
-    return reason
+    found = []
+    for served in loaded.served:
+        match = matches.get(library.handle(served.entry))
+        if loaded.ranking and match:
+            found.append(_signs(loaded.ranking, match, served.entry))
+        elif served.prerequisite:
+            users = library.dependants(served.entry)
+            ids = [one.entry.memory.id for one in loaded.served if one.entry in users]
+            found.append(f"prerequisite of {', '.join(ids)}")
+        else:
+            found.append(served.reason or "asked for by id")
+    return found
 
 
 def near_misses(library: Library, loaded: Loaded) -> list[tuple[Entry, str]]:
@@ -192,7 +193,7 @@ def near_misses(library: Library, loaded: Loaded) -> list[tuple[Entry, str]]:
     if not ranking:
         return []
     served = {library.handle(one.entry) for one in loaded.served}
-    matches = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served][:_MOST_MISSES]
+    matches = ranking.apart_from(served)[:_MOST_MISSES]
     misses = []
     for match, entry in zip(matches, library.fetch([match.handle for match in matches]), strict=True):
         if match in ranking.related:

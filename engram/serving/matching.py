@@ -62,14 +62,21 @@ def head_and_tail(text: str) -> str:
     return f"{text[:_HEAD_AND_TAIL]} {text[-_HEAD_AND_TAIL:]}"
 
 
+def passage_count(library: Library) -> int:
+    """Only long memories have passages."""
+    return sum(index.state.passages for index in library.indexes)
+
+
 class WordMatch:
+    """A text, and the memories that hold each of its terms. `repair` mends words that are one slip from a known one."""
+
     def __init__(self, library: Library, text: str, repair: bool = True) -> None:
         self.library = library
         self._size, mean_length = self._size_and_mean_length()
         self._strengths = strengths(round(mean_length, 1))
-        self.repaired_text = head_and_tail(text)
-        self.is_one_word = len(self.repaired_text.split(maxsplit=1)) == 1
-        self.words = list(dict.fromkeys(words_of(self.repaired_text) + name_words(self.repaired_text)))
+        self.text = self.repaired_text = head_and_tail(text)
+        self.is_one_word = len(self.text.split(maxsplit=1)) == 1
+        self.words = list(dict.fromkeys(words_of(self.text) + name_words(self.text)))
         self._found: list[dict[str, Postings]] = [{} for _ in library.indexes]
         self._look_up({term for word in self.words for term in word.terms})
         fixes = self._fixes() if repair else {}
@@ -124,7 +131,7 @@ class WordMatch:
         for word in list(filter(self._may_be_a_slip, self.words))[:_MOST_REPAIRS]:
             options: set[str] = set()
             for index in self.library.indexes:
-                options.update(repairs(index, word.spelling))
+                options.update(_repairs(index, word.spelling))
             if not options:
                 continue
             self._look_up(set(map(stem, options)))
@@ -197,7 +204,7 @@ class PassageMatch(WordMatch):
     """Its handles are those of the passages of long memories."""
 
     def _size_and_mean_length(self) -> tuple[int, float]:
-        count = sum(index.state.passages for index in self.library.indexes)
+        count = passage_count(self.library)
         length = sum(index.state.passage_length for index in self.library.indexes)
         return count, max(1.0, length / max(1, count))
 
@@ -220,7 +227,7 @@ class PassageMatch(WordMatch):
 
 def quoting(library: Library, text: str) -> dict[Handle, float]:
     """The passages that quote a command which a text holds, each with how rare that quotation is."""
-    size = library.size + sum(index.state.passages for index in library.indexes)
+    size = library.size + passage_count(library)
     terms = terms_within(text)
     found: dict[Handle, float] = {}
     for layer, index in enumerate(library.indexes):
@@ -246,7 +253,7 @@ def _one_slip_apart(typed: str, word: str) -> bool:
     return swapped or dropped or added or changed
 
 
-def repairs(index: Index, typed: str) -> list[str]:
+def _repairs(index: Index, typed: str) -> list[str]:
     """People seldom get the first letter wrong, and one slip leaves the first or the last half whole."""
     half = len(typed) // 2
     rows = index.query(
@@ -257,12 +264,18 @@ def repairs(index: Index, typed: str) -> list[str]:
     return [word for (word,) in rows if _one_slip_apart(typed, word)]
 
 
+def most_alike(library: Library, text: str, most: int) -> list[Entry]:
+    """The servable memories among those that share most words with a memory's text."""
+    best = WordMatch(library, text, repair=False).best(most)
+    return library.fetch(list(library.servable(best)))
+
+
 def quoted_memory(library: Library, entry: Entry) -> Entry | None:
     """For a small rule that gives a check to a sentence of another memory, that memory."""
     text = content_of(entry.memory)
     if not is_enforced(entry.memory) or len(text) > _LONGEST_QUOTATION:
         return None
-    for other in library.fetch(list(library.servable(WordMatch(library, text, repair=False).best(_MOST_QUOTED)))):
+    for other in most_alike(library, text, _MOST_QUOTED):
         if not is_enforced(other.memory) and letters_of(text) in letters_of(content_of(other.memory)):
             return other
     return None

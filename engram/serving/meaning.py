@@ -52,11 +52,7 @@ def start_embedding(session: Session, again: bool = False) -> None:
                 progress_marker(layer, model).write_bytes(f"started {layer.tree}".encode())
                 is_due = True
     if is_due:
-        _spawn_embedder(session)
-
-
-def _spawn_embedder(session: Session) -> None:
-    start_in_background("engram.serving.embedding", str(session.folder), session.explicit_profile or "")
+        start_in_background("engram.serving.embedding", str(session.folder), session.explicit_profile or "")
 
 
 def _is_due(layer: Layer, model: Model, again: bool) -> bool:

@@ -93,11 +93,7 @@ def fetch_model(settings: Settings, show_progress: bool) -> None:
     if download.is_alive():
         raise EngramError(f"could not fetch the model {name} (not done after {_FETCH_SECONDS} seconds).")
     if failures:
-        raise EngramError(f"could not fetch the model {name} from huggingface.co ({_first_sentence(failures[0])}).")
-
-
-def _first_sentence(text: str) -> str:
-    return text.partition(". ")[0][:160]
+        raise EngramError(f"could not fetch the model {name} from huggingface.co ({failures[0]}).")
 
 
 def _download(name: str, failures: list[str]) -> None:
@@ -105,7 +101,8 @@ def _download(name: str, failures: list[str]) -> None:
         _download_first(name, WEIGHTS)
         _download_first(name, (TOKENIZER,))
     except Exception as error:  # the client's failures share no base class
-        failures.append(str(error).partition("\n")[0])
+        first_line = str(error).partition("\n")[0]
+        failures.append(first_line.partition(". ")[0][:160])
 
 
 def _download_first(name: str, choices: tuple[str, ...]) -> None:

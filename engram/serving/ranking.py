@@ -1,13 +1,15 @@
 """Which memories a task calls for. Words decide when they can; only in between is the model woken."""
 
 import re
+from collections.abc import Callable, Container
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from engram.index.database import Entry
 from engram.index.library import Handle, Library
 from engram.serving import tuning
 from engram.serving.conditions import handles_for_paths, is_about_other_files, paths_in_task
-from engram.serving.matching import WordMatch, head_and_tail
+from engram.serving.matching import WordMatch
 from engram.serving.meaning import Meaning
 
 _POOL = 32
@@ -44,17 +46,30 @@ class Ranking(NamedTuple):
     worth_pointing_to: bool = False
     used_model: bool = False
 
+    def apart_from(self, handles: Container[Handle]) -> list[Match]:
+        """The other candidates, likeliest first."""
+        return [match for match in (*self.related, *self.weak) if match.handle not in handles]
+
+    def without(self, is_unwanted: Callable[[Entry], bool], spared: Container[Handle]) -> "Ranking":
+        library = self.words.library
+        entries = library.fetch([match.handle for match in self.apart_from(spared)])
+        unwanted = {library.handle(entry) for entry in entries if is_unwanted(entry)}
+        return self._replace(
+            related=[match for match in self.related if match.handle not in unwanted],
+            weak=[match for match in self.weak if match.handle not in unwanted],
+        )
+
 
 def _best_first(matches: list[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: (-match.score, match.id))
 
 
-def _by_words(library: Library, words: WordMatch, text: str, most: int | None) -> list[Match]:
+def _by_words(words: WordMatch, most: int | None) -> list[Match]:
     scores = words.best(most)
-    servable = library.servable(scores)
+    servable = words.library.servable(scores)
     if most and len(scores) == most and len(servable) < most / 2:  # the best are mostly withheld ones
-        return _by_words(library, words, text, most * 8)
-    wants_skill = "workflow" in head_and_tail(text).lower()
+        return _by_words(words, most * 8)
+    wants_skill = "workflow" in words.text.lower()
     matches = []
     for handle, name in servable.items():
         evidence = words.evidence(scores[handle])
@@ -98,9 +113,11 @@ def _lifted_by_graph(library: Library, meaning: Meaning | None, matches: list[Ma
 
 
 def _with_meaning(
-    library: Library, meaning: Meaning, words: WordMatch, matches: list[Match]
+    meaning: Meaning | None, words: WordMatch, matches: list[Match], margin: float
 ) -> tuple[list[Match], float] | None:
-    """The matches with the task's affinity to the store; None while the vectors that matter most are missing."""
+    """The matches with the task's affinity to the store. None when words decide, or the main vectors are missing."""
+    if not meaning or _words_decide(words, matches, margin):
+        return None
     vectors = meaning.vectors(match.handle for match in matches[: 2 * _POOL])
     if not meaning.has_vectors or any(match.handle not in vectors for match in matches[:3]):
         return None
@@ -110,14 +127,12 @@ def _with_meaning(
     nearest, affinity = meaning.nearest(task, _POOL)
     cosines = {handle: vector.similarity(task) for handle, vector in vectors.items()} | nearest
     known = {match.handle: match for match in matches}
-    for handle, (name, _) in library.servable(cosines.keys() - known.keys()).items():
+    for handle, (name, _) in words.library.servable(cosines.keys() - known.keys()).items():
         known[handle] = Match(handle, name, 0, words.evidence(words.score(handle)))
-    scored = [
-        match._replace(
-            score=cosines.get(handle, 0) + tuning.WORD_WEIGHT * match.evidence, cosine=cosines.get(handle, 0)
-        )
-        for handle, match in known.items()
-    ]
+    scored = []
+    for handle, match in known.items():
+        cosine = cosines.get(handle, 0)
+        scored.append(match._replace(score=cosine + tuning.WORD_WEIGHT * match.evidence, cosine=cosine))
     return _best_first(scored), affinity
 
 
@@ -138,8 +153,8 @@ def _cut_with_meaning(words: WordMatch, matches: list[Match], affinity: float) -
     return Ranking(words, related, weak, is_near, used_model=True)
 
 
-def _meaning_for(library: Library, words: WordMatch) -> Meaning | None:
-    meaning = Meaning.of(library)
+def _meaning_for(words: WordMatch) -> Meaning | None:
+    meaning = Meaning.of(words.library)
     if words.clues and meaning and meaning.understands(words.repaired_text):
         return meaning
     return None
@@ -150,12 +165,10 @@ def _rank_by_topic(library: Library, task: str, everything: bool) -> Ranking:
     if words.names_no_subject:
         return Ranking(words, [], [])
     pool = max(_POOL, 2 * library.settings.count("load.limit"))
-    matches = _by_words(library, words, task, None if everything else pool)
-    meaning = _meaning_for(library, words)
-    if meaning and not _words_decide(words, matches, tuning.MARGIN):
-        together = _with_meaning(library, meaning, words, matches)
-        if together:
-            return _cut_with_meaning(words, *together)
+    matches = _by_words(words, None if everything else pool)
+    meaning = _meaning_for(words)
+    if together := _with_meaning(meaning, words, matches, tuning.MARGIN):
+        return _cut_with_meaning(words, *together)
     if not matches or (matches[0].score < tuning.ENOUGH_BY_WORDS and not words.covered_by(matches[0].handle)):
         return Ranking(words, [], matches)
     matches = _lifted_by_graph(library, meaning, matches)
@@ -163,42 +176,28 @@ def _rank_by_topic(library: Library, task: str, everything: bool) -> Ranking:
     return Ranking(words, related, matches[len(related) :], worth_pointing_to=meaning is not None)
 
 
-def _within_scope(library: Library, ranking: Ranking, paths: list[str], matching: set[Handle]) -> Ranking:
-    others = [match.handle for match in (*ranking.related, *ranking.weak) if match.handle not in matching]
-    outside = set()
-    for entry in library.fetch(others):
-        if is_about_other_files(entry.memory, paths, library.session.root):
-            outside.add(library.handle(entry))
-    return ranking._replace(
-        related=[match for match in ranking.related if match.handle not in outside],
-        weak=[match for match in ranking.weak if match.handle not in outside],
-    )
-
-
 def rank(library: Library, task: str, everything: bool = False) -> Ranking:
+    """By the task's topic, and by the files that it names."""
     ranking = _rank_by_topic(library, task, everything)
-    paths = paths_in_task(head_and_tail(task), library.session.root)
+    root = library.session.root
+    paths = paths_in_task(ranking.words.text, root)
     if not paths:
         return ranking
     handles = handles_for_paths(library, paths)
-    ranking = _within_scope(library, ranking, paths, set(handles))
-    if not handles:
-        return ranking
     names = library.servable(handles)
     by_path = {handle: Match(handle, names[handle].id, 1, by_path=True) for handle in handles}
+    ranking = ranking.without(lambda entry: is_about_other_files(entry.memory, paths, root), spared=by_path)
     # In turns, so that neither many file rules nor many matches crowd the other out.
     turns = chain.from_iterable(zip_longest(ranking.related, by_path.values()))
     related = {match.handle: match._replace(by_path=match.handle in by_path) for match in turns if match}
-    return ranking._replace(
-        related=list(related.values()), weak=[one for one in ranking.weak if one.handle not in related]
-    )
+    return ranking._replace(related=list(related.values()), weak=ranking.apart_from(related))
 
 
 def pointers(ranking: Ranking, served: set[Handle], most: int) -> list[Handle]:
     """The "see also" list: what came closest without being loaded."""
     if not ranking.worth_pointing_to:
         return []
-    left = [match for match in (*ranking.related, *ranking.weak) if match.handle not in served]
+    left = ranking.apart_from(served)
     if ranking.used_model:
         left.sort(key=lambda match: -(match.cosine or 0) - _POINTER_WORD_WEIGHT * match.evidence)
     return [match.handle for match in left[:most]]
@@ -206,12 +205,10 @@ def pointers(ranking: Ranking, served: set[Handle], most: int) -> list[Handle]:
 
 def search(library: Library, query: str, limit: int) -> list[Match]:
     words = WordMatch(library, query)
-    matches = _by_words(library, words, query, max(2 * _POOL, 2 * limit))
-    meaning = _meaning_for(library, words)
-    if meaning and not _words_decide(words, matches, _MARGIN_FOR_SEARCH):
-        together = _with_meaning(library, meaning, words, matches)
-        if together:
-            return [match for match in together[0] if match.evidence or (match.cosine or 0) >= _SOME_MEANING][:limit]
+    matches = _by_words(words, max(2 * _POOL, 2 * limit))
+    meaning = _meaning_for(words)
+    if together := _with_meaning(meaning, words, matches, _MARGIN_FOR_SEARCH):
+        return [match for match in together[0] if match.evidence or (match.cosine or 0) >= _SOME_MEANING][:limit]
     if not matches:
         return []
     return _lifted_by_graph(library, meaning, matches)[:limit]

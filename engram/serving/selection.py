@@ -1,6 +1,6 @@
 """A selection: the pieces of memory that fit one reply, without what the chat has already."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from engram.index.schema import WHOLE
 from engram.memory.fields import has_forbidding_heading, is_enforced
 from engram.memory.markdown import bare
 from engram.memory.model import Memory
-from engram.memory.passages import GAP, outline, unfenced
+from engram.memory.passages import GAP, Outline, outline, unfenced
 from engram.memory.wording import content_of
 from engram.serving.short_form import ShortForm
 from engram.serving.tuning import LARGEST_PASTE
@@ -56,6 +56,8 @@ def no_own_lines(memory: Memory) -> Lines:
 
 
 class ChatHistory:
+    """What a chat has of each memory: from Engram, or from the files that its host reads by itself."""
+
     def __init__(self, chat: Chat, variant: str, own_lines: OwnLines = no_own_lines) -> None:
         self.chat = chat
         self._variant = variant
@@ -69,9 +71,16 @@ class ChatHistory:
         form = f"{blob} {self._variant}"
         return self.chat.has(f"text {key} {WHOLE}", form) or self.chat.has(f"text {key} {position}", form)
 
-    def note(self, piece: Piece) -> None:
-        for position in piece.passages or [WHOLE]:
-            self.chat.note(f"text {piece.entry.name} {position}", f"{piece.entry.blob} {self._variant}")
+    def note(self, selection: "Selection") -> None:
+        """Notes all that a selection holds as sent."""
+        if selection.size:
+            self.chat.set_count("bytes", self.chat.count("bytes") + selection.size)
+        for entry, passages, *_ in selection.pieces.values():
+            for position in passages or [WHOLE]:
+                self.chat.note(f"text {entry.name} {position}", f"{entry.blob} {self._variant}")
+            self.chat.note(f"name {entry.name}", entry.blob)
+        for entry in selection.pointers:
+            self.chat.note(f"name {entry.name}", entry.blob)
 
     def note_floor(self, size: int) -> None:
         self.chat.set_count("bytes in the floor", size)
@@ -81,19 +90,10 @@ class ChatHistory:
         floor = self.chat.count("bytes in the floor")
         return max(0, self.chat.count("bytes") - floor) / max(1, min(LARGEST_PASTE, stored - floor))
 
-    def note_bytes(self, size: int) -> None:
-        if size:
-            self.chat.set_count("bytes", self.chat.count("bytes") + size)
-
     def was_named(self, entry: Entry) -> bool:
         return self.chat.has(f"name {entry.name}", entry.blob)
 
-    def note_name(self, entry: Entry) -> None:
-        self.chat.note(f"name {entry.name}", entry.blob)
-
-    def _unknown_passages(self, entry: Entry, positions: Iterable[int]) -> tuple[int, ...]:
-        parts = outline(entry.memory)
-        assert parts
+    def _unknown_passages(self, entry: Entry, parts: Outline, positions: Iterable[int]) -> tuple[int, ...]:
         own = self._own_lines(entry.memory)
         unknown = []
         for position in positions:
@@ -116,7 +116,7 @@ class ChatHistory:
         parts = outline(entry.memory)
         if not parts:
             return None if self._is_in_own_file(entry.memory) else piece
-        unknown = self._unknown_passages(entry, piece.passages or range(len(parts.passages)))
+        unknown = self._unknown_passages(entry, parts, piece.passages or range(len(parts.passages)))
         if not unknown:
             return None
         if len(unknown) == len(parts.passages):
@@ -127,13 +127,15 @@ class ChatHistory:
 class Selection:
     def __init__(self, form: ShortForm, known: ChatHistory, room: int) -> None:
         self.form = form
+        self.library = form.library
         self.known = known
         self.room = room
         self.pieces: dict[str, Piece] = {}
         self.pointers: list[Entry] = []
         self.reused: set[str] = set()
         """Memories that were wanted, and that the chat has already."""
-        self._texts: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
+        """Each piece as it is served."""
         self._pointer_lines: list[str] = []
         self._openings: dict[tuple[str, str], Entry] = {}
         self.size = 0
@@ -162,11 +164,11 @@ class Selection:
             return True
         text = self._under_last_heading(new, self._without_repeated_opening(new, self.text_of(new)))
         size = self.size + size_of(text) + 2
-        if key in self._texts:
-            size -= size_of(self._texts[key]) + 2
+        if key in self.texts:
+            size -= size_of(self.texts[key]) + 2
         if size > min(self.room, within or self.room):
             return False
-        self.pieces[key], self._texts[key], self.size = new, text, size
+        self.pieces[key], self.texts[key], self.size = new, text, size
         self._openings.setdefault(_opening_of(new.entry.memory, text), new.entry)
         return True
 
@@ -191,10 +193,12 @@ class Selection:
             return text
         return text.replace(f"] {memory.title}", f"] {'#' * (shared + 1)} {' > '.join([*above[shared:], own])}", 1)
 
-    def copy(self) -> "Selection":
-        twin = Selection(self.form, self.known, self.room)
-        twin.add_in_order(self.pieces.values())
-        return twin
+    def add_all(self, pieces: Sequence[Piece]) -> bool:
+        """Adds none unless all fit."""
+        trial = Selection(self.form, self.known, self.room)
+        trial.add_in_order(self.pieces.values())
+        self.form.look_up_staleness([piece.entry for piece in pieces])
+        return all(map(trial.add, pieces)) and all(map(self.add, pieces))
 
     def add_in_order(self, pieces: Iterable[Piece]) -> list[Piece]:
         """Returns the rest, from the first that does not fit. One that no reply could hold is named in its place."""
@@ -228,6 +232,7 @@ class Selection:
         return piece._replace(passages=wanted[fitting:], is_sequel=piece.is_sequel or bool(fitting))
 
     def point_to(self, entry: Entry, within: int | None = None) -> bool:
+        """Names a memory that the chat does not know of. False when that line does not fit."""
         if entry.name in self.pieces or self.known.was_named(entry) or not self.known.new_part(Piece(entry)):
             return True
         if self.form.is_said_elsewhere(entry):
@@ -244,29 +249,20 @@ class Selection:
             self.size = size
         return True
 
-    def served(self) -> list[tuple[Entry, str]]:
-        """Each memory with its text."""
-        return [(piece.entry, self._texts[key]) for key, piece in self.pieces.items()]
+    def point_to_each(self, entries: Iterable[Entry], within: int | None = None) -> bool:
+        """Stops at the first that does not fit."""
+        return all(self.point_to(entry, within) for entry in entries)
 
-    def blocks(self) -> Iterator[str]:
-        yield from self._texts.values()
+    def text(self, closing: str, gap: str = "\n\n") -> str:
+        """All of it under one heading. Empty when there is nothing to say."""
+        blocks = list(self.texts.values())
         if self.pointers:
-            yield "\n".join([_POINTERS_HEADING, *self._pointer_lines])
-
-    def note_as_sent(self, known: ChatHistory) -> None:
-        known.note_bytes(self.size)
-        for piece in self.pieces.values():
-            known.note(piece)
-            known.note_name(piece.entry)
-        for entry in self.pointers:
-            known.note_name(entry)
+            blocks.append("\n".join([_POINTERS_HEADING, *self._pointer_lines]))
+        if closing:
+            blocks.append(closing)
+        return gap.join([_HEADING, *blocks]) if blocks else ""
 
 
 def _opening_of(memory: Memory, text: str) -> tuple[str, str]:
     """Its source, and the paragraph below the first line of its served text."""
     return memory.text("source_files"), text.partition("\n")[2].partition("\n\n")[0]
-
-
-def under_heading(blocks: Iterable[str], gap: str = "\n\n") -> str:
-    text = gap.join(filter(None, blocks))
-    return text and f"{_HEADING}{gap}{text}"

@@ -28,12 +28,12 @@ def _needs_title(memory: Memory, shown_id: str, text: str) -> bool:
     return not letters_of(text[:2000]).startswith(title) and has_forbidding_heading(memory)
 
 
-def conditions(memory: Memory) -> list[str]:
+def _conditions(memory: Memory) -> list[str]:
     limits = conditions_of(memory) | {"branches": memory.items("on_branch")}
     return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in limits.items() if values]
 
 
-def whole_text(memory: Memory, variant: str) -> str:
+def _whole_text(memory: Memory, variant: str) -> str:
     """All that a memory says, and the notes beside it."""
     body = split_title(render_body(memory, variant, for_agents=False))[1]
     blocks = []
@@ -45,18 +45,11 @@ def whole_text(memory: Memory, variant: str) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _partial_text(memory: Memory, passages: Sequence[int], variant: str) -> str:
-    parts = outline(memory)
-    assert parts
-    text = parts.text_of(passages)
-    if memory.type == "rule":
-        text = word_rule(text, {}, variant)
-    return text
-
-
 class ShortForm:
+    """Words the memories of one library, and remembers what it has looked up about each."""
+
     def __init__(self, library: Library) -> None:
-        self._library = library
+        self.library = library
         learn_new_citations(library)
         self._stale: dict[str, Sequence[Staleness]] = {}
         self._quoted: dict[str, Entry | None] = {}
@@ -66,19 +59,18 @@ class ShortForm:
         unknown = [entry for entry in entries if entry.name not in self._stale]
         if not unknown:
             return
-        found = stale_citations(self._library, unknown)
+        found = stale_citations(self.library, unknown)
         for entry in unknown:
             self._stale[entry.name] = found.get(entry.name, ())
 
     def staleness(self, entry: Entry) -> Sequence[Staleness]:
-        if entry.name not in self._stale:
-            self.look_up_staleness([entry])
+        self.look_up_staleness([entry])
         return self._stale[entry.name]
 
     def is_said_elsewhere(self, entry: Entry) -> bool:
         """Whether it only quotes a memory that reaches the agent wherever this one would."""
         if entry.name not in self._quoted:
-            self._quoted[entry.name] = quoted_memory(self._library, entry)
+            self._quoted[entry.name] = quoted_memory(self.library, entry)
         other = self._quoted[entry.name]
         if not other or entry.memory.always or entry.memory.items("on_command") or entry.memory.items("on_error"):
             return False
@@ -91,13 +83,13 @@ class ShortForm:
         start = ""
         for word in memory.id.split("-")[:-1]:
             start = f"{start}-{word}".removeprefix("-")
-            if len(start.encode()) >= _SHORT_ID and len(self._library.starting_with(start)) == 1:
+            if len(start.encode()) >= _SHORT_ID and len(self.library.starting_with(start)) == 1:
                 return start + SHORTENED
         return memory.id
 
     def _limits(self, entry: Entry, remarks: list[str]) -> list[str]:
         """Where a memory holds, and whether it still does."""
-        limits = conditions(entry.memory) + remarks
+        limits = _conditions(entry.memory) + remarks
         if stale := self.staleness(entry):
             limits.append(f"May be stale: {cut('; '.join(map(str, stale)), _LONGEST_SCOPE)}")
         return limits
@@ -109,9 +101,8 @@ class ShortForm:
         if _needs_title(memory, shown_id, text):
             words.append(cut(memory.title, _LONGEST_DESCRIPTION))
         remarks = self._limits(entry, remarks)
-        branch = entry.branch
-        if branch:
-            remarks.append(f"from branch {cut(branch, _LONGEST_TITLE)}")
+        if entry.branch:
+            remarks.append(f"from branch {cut(entry.branch, _LONGEST_TITLE)}")
         if memory.text("description") and not memory.always:
             remarks.insert(0, cut(memory.text("description"), _LONGEST_DESCRIPTION))
         if remarks:
@@ -119,10 +110,10 @@ class ShortForm:
         return " ".join(words)
 
     def _variant_for(self, entry: Entry) -> str:
-        return self._library.session.settings_for(entry.store).variant
+        return self.library.session.settings_for(entry.store).variant
 
     def whole(self, entry: Entry) -> str:
-        text = whole_text(entry.memory, self._variant_for(entry))
+        text = _whole_text(entry.memory, self._variant_for(entry))
         heading = self._heading(entry, text, [])
         if "\n" in text:
             return f"{heading}\n{text}"
@@ -132,7 +123,11 @@ class ShortForm:
 
     def _text_of_part(self, entry: Entry, passages: Sequence[int]) -> str:
         """A person's note may limit all of a memory, so it goes with any part."""
-        text = _partial_text(entry.memory, passages, self._variant_for(entry))
+        parts = outline(entry.memory)
+        assert parts
+        text = parts.text_of(passages)
+        if entry.memory.type == "rule":
+            text = word_rule(text, {}, self._variant_for(entry))
         if note := section_text(split_sections(entry.memory.body), "human note"):
             text += f"\n\nNote: {note.strip()}"
         return text
@@ -150,6 +145,6 @@ class ShortForm:
         memory = entry.memory
         about = cut(memory.text("description"), _LONGEST_DESCRIPTION // 2) or cut(memory.title, _LONGEST_TITLE)
         line = f"- {self.short_id(memory)}: {about}"
-        if when := conditions(memory):
+        if when := _conditions(memory):
             line += f" ({cut('; '.join(when), _LONGEST_SCOPE // 4)})"
         return line

@@ -1,7 +1,8 @@
 """What a chat starts with: the floor, the orders of other rules within a budget, and a catalogue of the rest."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from engram.index import queries
@@ -16,9 +17,10 @@ from engram.memory.wording import content_of
 from engram.serving import tuning
 from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
-from engram.serving.selection import ChatHistory, Piece, Selection
+from engram.serving.selection import ChatHistory, OwnLines, Piece, Selection, no_own_lines
 from engram.serving.short_form import ShortForm
 from engram.settings import AUTOMATIC, Settings
+from engram.stores.records import Chat
 from engram.text import size_of
 
 _SMALLEST_ORDER = 30
@@ -29,29 +31,154 @@ _READ_AT_ONCE = 64
 _MOST_MISFITS = 20
 _MOST_NAMED = 100
 _MOST_TOPICS = 12
+_LOADED_BY_HOST = "its host loaded it in every chat"
 
 LEAST_AUTOMATIC = 19_000
 
 
-class Start(NamedTuple):
-    pieces: list[Piece]
-    catalogue: list[Entry]
-    unnamed: int
-    """How many memories are neither sent nor in the catalogue."""
-    closing: str
-    """The line that says so."""
-    cut: list[Piece]
-    """What a host loaded in every chat, and a `start.budget` that a person has set leaves out."""
-    floor_size: int
-    """The bytes of what is sent whole, whatever the budget."""
+class Start:
+    """It depends on the store and on the files that the host reads, and not on what a chat has had."""
 
-    def whole(self, form: ShortForm, known: ChatHistory) -> Selection:
+    def __init__(self, form: ShortForm, own_lines: OwnLines = no_own_lines, budget: int | None = None) -> None:
+        """`budget` stands in for the setting."""
+        self._form = form
+        self._library = library = form.library
+        self._known = ChatHistory(Chat.unrecorded(), library.settings.variant, own_lines)
+        floor = Floor(library).in_every_chat()
+        may_cut = budget is not None or not is_automatic(library.settings)
+        self._guidance = [entry for entry in floor if may_cut and not entry.memory.always]
+        """The part of the floor that a person's budget may cut."""
+        uncut = [entry for entry in floor if entry.memory.always or not may_cut]
+        self.pieces = self._uncut_pieces(uncut)
+        self._sent = {entry.name for entry in uncut} | {piece.entry.name for piece in self.pieces}
+        self.floor_size = sum(size_of(entry.memory.body) for entry in floor if entry.name in self._sent)
+        """The bytes of what is sent whole, whatever the budget."""
+
+        self.usual_budget = _budget(library.settings, guidance_size(library), [entry.memory for entry in floor])
+        if budget is None:
+            budget = self.usual_budget
+        self._budgeted = Selection(form, self._known, max(1, budget - _KEPT_BACK))
+        self.pieces += self._fill_budget()
+        self.catalogue = self._fill_catalogue()
+        named = {*self._sent, *self._budgeted.reused, *self._budgeted.pieces, *(one.name for one in self.catalogue)}
+        self.unnamed = max(0, queries.servable_count(library) - len(named))
+        """How many memories are neither sent nor in the catalogue."""
+        self.closing = self._closing()
+
+    @cached_property
+    def whole(self) -> Selection:
         """All of it in one selection, for a file or a terminal."""
-        selection = Selection(form, known, sys.maxsize)
+        selection = Selection(self._form, self._known, sys.maxsize)
         selection.add_in_order(self.pieces)
-        for entry in self.catalogue:
-            selection.point_to(entry)
+        selection.point_to_each(self.catalogue)
         return selection
+
+    def text(self, gap: str = "\n\n") -> str:
+        return self.whole.text(self.closing, gap)
+
+    def cut_lines(self) -> dict[str, list[str]]:
+        """By memory, the lines that a host loaded in every chat and that a person's `start.budget` leaves out."""
+        known = self._known.at_first()
+        known.note(self._budgeted)
+        lines = {}
+        for entry in self._guidance:
+            if missing := known.new_part(Piece(entry)):
+                lines[entry.memory.id] = _own_lines_of(missing)
+        return lines
+
+    def _uncut_pieces(self, uncut: list[Entry]) -> list[Piece]:
+        pieces = []
+        names = {entry.name for entry in uncut}
+        for entry in with_prerequisites(self._library, uncut):
+            reason = "a memory in every chat depends on it"
+            if entry.name in names:
+                reason = "marked always" if entry.memory.always else _LOADED_BY_HOST
+            if piece := self._known.new_part(Piece(entry, None, reason)):
+                pieces.append(piece)
+        self._form.look_up_staleness([piece.entry for piece in pieces])
+        return pieces
+
+    def _fill_budget(self) -> list[Piece]:
+        """The guidance goes before all else, and keeps its author's order even where it is cut."""
+        within = int(self._budgeted.room * (1 - _CATALOGUE_SHARE)) or 1
+        self._add_guidance(within)
+        self._add_others(within)
+        pieces = self._budgeted.pieces
+        guidance = {entry.name: pieces[entry.name] for entry in self._guidance if entry.name in pieces}
+        return list((guidance | pieces).values())
+
+    def _add_guidance(self, within: int) -> None:
+        if self._budgeted.add_all([Piece(entry, None, _LOADED_BY_HOST) for entry in self._guidance]):
+            return
+        passages = weighed(self._library, [], map(self._library.handle, self._guidance), tuning.WEIGHTS).values()
+        orders = sorted((one for one in passages if one.is_guidance), key=lambda one: -one.weight)
+        self._add_orders(orders, within, f"{_LOADED_BY_HOST}, and start.budget cuts it")
+
+    def _add_others(self, within: int) -> None:
+        library = self._library
+        sent = self._sent | {entry.name for entry in self._guidance}
+        if queries.optional_size(library, sent) <= 2 * self._budgeted.room:  # spares reading a store that cannot fit
+            entries = with_prerequisites(library, queries.unconditional_entries(library))
+            unsent = Floor(library).in_order(entry for entry in entries if entry.name not in sent)
+            if self._budgeted.add_all([Piece(entry, None, "the whole store fits start.budget") for entry in unsent]):
+                return
+        orders = weightiest_orders(library, tuning.WEIGHTS, 4 * within // _SMALLEST_ORDER, sent)
+        self._add_orders(orders, within, "a rule with no condition")
+
+    def _add_orders(self, orders: list[Weighed], within: int, reason: str) -> None:
+        """Their memories are read a few at a time, as far as the budget lasts."""
+        misfits = 0
+        for first in range(0, len(orders), _READ_AT_ONCE):
+            some = orders[first : first + _READ_AT_ONCE]
+            for entry, order in zip(self._library.fetch([order.memory for order in some]), some, strict=True):
+                passages = None if order.position == WHOLE else (order.position,)
+                misfits += not self._budgeted.add(Piece(entry, passages, reason), within)
+                if misfits == _MOST_MISFITS:
+                    return
+
+    def _fill_catalogue(self) -> list[Entry]:
+        selection = self._budgeted
+        entries = queries.worth_naming(self._library, _MOST_NAMED + len(selection.pieces))
+        within = selection.size + int(2 * _CATALOGUE_SHARE * selection.room)
+        selection.point_to_each((entry for entry in entries if entry.name not in self._sent), within)
+        return selection.pointers
+
+    def _closing(self) -> str:
+        """The line that says what is left out."""
+        sentences = []
+        if any(piece.passages for piece in self._budgeted.pieces.values()):
+            sentences.append('The rest of a memory "in part" comes when it matters, or with `engram load --id <id>`.')
+        if self.unnamed:
+            topics = ", ".join(queries.commonest_tags(self._library, _MOST_TOPICS))[:100]
+            about = f" (on {topics})" if topics else ""
+            advice = 'use `engram list` or `engram search "<topic>"`'
+            sentences.append(f"{self.unnamed:,} more in the store{about}: {advice}.")
+        return " ".join(sentences)
+
+
+def _own_lines_of(piece: Piece) -> list[str]:
+    """Without the headings and lead-ins that its passages are served with."""
+    parts = outline(piece.entry.memory)
+    text = content_of(piece.entry.memory)
+    if parts and piece.passages:
+        text = parts.joined(block for number in piece.passages for block in parts.passages[number].own)
+    return list(filter(str.strip, text.split("\n")))
+
+
+def is_automatic(settings: Settings) -> bool:
+    return settings.values["start.budget"] == AUTOMATIC
+
+
+def _budget(settings: Settings, guidance: int, floor: Sequence[Memory]) -> int:
+    """The bytes for what is not sent whole anyway. Unless it is set, it grows with the rules that were imported."""
+    if not is_automatic(settings):  # guidance that was always on is never cut, but it uses the budget up
+        return settings.count("start.budget") - _size_of_guidance(memory for memory in floor if memory.always)
+    wanted = int(tuning.START_SHARE * min(guidance, tuning.LARGEST_PASTE)) - _size_of_guidance(floor)
+    return max(LEAST_AUTOMATIC, wanted)
+
+
+def _size_of_guidance(memories: Iterable[Memory]) -> int:
+    return sum(size_of(memory.body) for memory in memories if is_guidance(memory))
 
 
 class StartSize(NamedTuple):
@@ -66,128 +193,12 @@ class StartSize(NamedTuple):
     """Whether some of those were in every chat before."""
 
 
-def _add_catalogue(library: Library, selection: Selection, sent: set[str]) -> None:
-    within = selection.size + int(2 * _CATALOGUE_SHARE * selection.room)
-    for entry in queries.worth_naming(library, _MOST_NAMED + len(selection.pieces)):
-        if entry.name not in sent and not selection.point_to(entry, within):
-            return
-
-
-def _closing(library: Library, unnamed: int, has_parts: bool) -> str:
-    sentences = []
-    if has_parts:
-        sentences.append('The rest of a memory "in part" comes when it matters, or with `engram load --id <id>`.')
-    if unnamed:
-        topics = ", ".join(queries.commonest_tags(library, _MOST_TOPICS))[:100]
-        about = f" (on {topics})" if topics else ""
-        sentences.append(f'{unnamed:,} more in the store{about}: use `engram list` or `engram search "<topic>"`.')
-    return " ".join(sentences)
-
-
 def _size_of_orders(memory: Memory) -> int:
     parts = outline(memory)
     if not parts:
         return size_of(content_of(memory))
     orders = [number for number, passage in enumerate(parts.passages) if not passage.is_example]
     return size_of(parts.text_of(orders))
-
-
-def _pieces(library: Library, known: ChatHistory, floor: list[Entry]) -> list[Piece]:
-    pieces = []
-    names = {entry.name for entry in floor}
-    for entry in with_prerequisites(library, floor):
-        reason = "a memory in every chat depends on it"
-        if entry.name in names:
-            reason = "marked always" if entry.memory.always else "its host loaded it in every chat"
-        pieces.append(known.new_part(Piece(entry, None, reason)))
-    return list(filter(None, pieces))
-
-
-def _add_all(selection: Selection, entries: Sequence[Entry], reason: str) -> bool:
-    """Adds all the memories, if they fit."""
-    trial = selection.copy()
-    selection.form.look_up_staleness(entries)
-    if not all(trial.add(Piece(entry, None, reason)) for entry in entries):
-        return False
-    return all(selection.add(Piece(entry, None, reason)) for entry in entries)
-
-
-def _add_orders(library: Library, selection: Selection, orders: list[Weighed], within: int, reason: str) -> None:
-    """Their memories are read a few at a time, as far as the budget lasts."""
-    misfits = 0
-    for first in range(0, len(orders), _READ_AT_ONCE):
-        some = orders[first : first + _READ_AT_ONCE]
-        for entry, order in zip(library.fetch([order.memory for order in some]), some, strict=True):
-            passages = None if order.position == WHOLE else (order.position,)
-            misfits += not selection.add(Piece(entry, passages, reason), within)
-            if misfits == _MOST_MISFITS:
-                return
-
-
-def _add_within_budget(library: Library, selection: Selection, guidance: list[Entry], sent: set[str]) -> None:
-    """`guidance` is the part of the floor that a person's budget may cut. It goes before all else."""
-    within = int(selection.room * (1 - _CATALOGUE_SHARE)) or 1
-    if not _add_all(selection, guidance, "its host loaded it in every chat"):
-        passages = weighed(library, [], map(library.handle, guidance), tuning.WEIGHTS).values()
-        orders = sorted((one for one in passages if one.is_guidance), key=lambda one: -one.weight)
-        _add_orders(library, selection, orders, within, "its host loaded it in every chat, and start.budget cuts it")
-    sent = sent | {entry.name for entry in guidance}
-    if queries.optional_size(library, sent) <= 2 * selection.room:  # spares reading a store that cannot fit
-        entries = with_prerequisites(library, queries.unconditional_entries(library))
-        unsent = Floor(library).in_order(entry for entry in entries if entry.name not in sent)
-        if _add_all(selection, unsent, "the whole store fits start.budget"):
-            return
-    orders = weightiest_orders(library, tuning.WEIGHTS, 4 * within // _SMALLEST_ORDER, sent)
-    _add_orders(library, selection, orders, within, "a rule with no condition")
-
-
-def _left_out(guidance: list[Entry], selection: Selection) -> list[Piece]:
-    known = selection.known.at_first()
-    selection.note_as_sent(known)
-    return list(filter(None, (known.new_part(Piece(entry)) for entry in guidance)))
-
-
-def start_of(form: ShortForm, library: Library, known: ChatHistory, budget: int | None = None) -> Start:
-    """It depends on the store and the host, and not on what a chat has had. `budget` stands in for the setting."""
-    known = known.at_first()
-    floor = Floor(library).in_every_chat()
-    may_cut = budget is not None or not is_automatic(library.settings)
-    guidance = [entry for entry in floor if may_cut and not entry.memory.always]
-    uncut = _pieces(library, known, [entry for entry in floor if entry.memory.always or not may_cut])
-    form.look_up_staleness([piece.entry for piece in uncut])
-    sent = {entry.name for entry in floor if entry.memory.always or not may_cut} | {one.entry.name for one in uncut}
-    if budget is None:
-        budget = _budget(library.settings, guidance_size(library), [entry.memory for entry in floor])
-    selection = Selection(form, known, max(1, budget - _KEPT_BACK))
-    _add_within_budget(library, selection, guidance, sent)
-    _add_catalogue(library, selection, sent)
-    standing = [selection.pieces[entry.name] for entry in guidance if entry.name in selection.pieces]
-    standing += [piece for piece in selection.pieces.values() if piece not in standing]
-    named = sent | selection.reused | set(selection.pieces) | {entry.name for entry in selection.pointers}
-    unnamed = max(0, queries.servable_count(library) - len(named))
-    closing = _closing(library, unnamed, has_parts=any(piece.passages for piece in standing))
-    floor_size = sum(size_of(entry.memory.body) for entry in floor if entry.name in sent)
-    return Start([*uncut, *standing], selection.pointers, unnamed, closing, _left_out(guidance, selection), floor_size)
-
-
-def is_automatic(settings: Settings) -> bool:
-    return settings.values["start.budget"] == AUTOMATIC
-
-
-def _budget(settings: Settings, guidance: int, floor: Sequence[Memory]) -> int:
-    """The bytes for what is not sent whole anyway. Unless it is set, it grows with the rules that were imported."""
-    if not is_automatic(settings):  # guidance that was always on is never cut, but it uses the budget up
-        return settings.count("start.budget") - sum(
-            size_of(one.body) for one in floor if one.always and is_guidance(one)
-        )
-    in_floor = sum(size_of(memory.body) for memory in floor if is_guidance(memory))
-    wanted = int(tuning.START_SHARE * min(guidance, tuning.LARGEST_PASTE)) - in_floor
-    return max(LEAST_AUTOMATIC, wanted)
-
-
-def start_budget(library: Library) -> int:
-    floor = [entry.memory for entry in Floor(library).in_every_chat()]
-    return _budget(library.settings, guidance_size(library), floor)
 
 
 def start_size(library: Library, memories: Sequence[Memory]) -> StartSize:
@@ -198,7 +209,7 @@ def start_size(library: Library, memories: Sequence[Memory]) -> StartSize:
     whole = {memory.path for memory in loaded if memory.always or is_automatic(library.settings)}
     always = sum(size_of(content_of(memory)) for memory in unconditional if memory.path in whole)
     others = [memory for memory in unconditional if memory.path not in whole]
-    room = _budget(library.settings, sum(size_of(one.body) for one in unconditional if is_guidance(one)), loaded)
+    room = _budget(library.settings, _size_of_guidance(unconditional), loaded)
     everything = sum(size_of(content_of(memory)) for memory in others)
     if everything <= room:
         return StartSize(always, everything, 0)

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +47,8 @@ def _mark(text: str) -> int:
 
 
 class Chat:
+    """What one reader in a chat was given. Use it in a `with` block: changes are written if that succeeds."""
+
     def __init__(self, folder: Path | None, name: str, reader: str) -> None:
         self._file = None
         if folder and name:
@@ -58,7 +60,15 @@ class Chat:
         """The id of the prompt that what is noted now follows from."""
         self._changed: dict[str, int] = {}
         self._deletions: list[tuple[str, list[object]]] = []
-        self._marks: dict[str, int] | None = None
+
+    def __enter__(self) -> "Chat":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._file and failure is None and (self._changed or self._deletions):
+            once_answered(partial(self._write, self._file))
+        elif self._file:
+            self._file.close(keep=failure is None)
 
     @classmethod
     def unrecorded(cls) -> "Chat":
@@ -68,7 +78,7 @@ class Chat:
     @property
     def is_recorded(self) -> bool:
         """Whether what is noted now will be known at the next event."""
-        self._known()
+        _ = self._marks  # only reading the file shows whether it can be opened
         if not self._file or self._file.failure:
             return False
         return os.access(self._file.path, os.W_OK) and os.access(self._file.path.parent, os.W_OK)
@@ -79,40 +89,42 @@ class Chat:
         other._marks = self._read(ascii(reader))
         return other
 
-    def _read(self, reader: str) -> dict[str, int]:
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
         if not self._file:
-            return {}
-        marks = dict(self._file.run("SELECT item, mark FROM sent WHERE chat = ? AND reader = ?", self._name, reader))
+            return []
+        rows = self._file.run(sql, *parameters)
         if is_postponing():
             self._file.close(keep=True)
-        return marks
+        return rows
+
+    def _read(self, reader: str) -> dict[str, int]:
+        return dict(self._query("SELECT item, mark FROM sent WHERE chat = ? AND reader = ?", self._name, reader))
 
     def copy(self) -> "Chat":
         """An unrecorded chat that has been given the same."""
         twin = Chat.unrecorded()
-        twin._marks = dict(self._known())
+        twin._marks = dict(self._marks)
         return twin
 
-    def _known(self) -> dict[str, int]:
-        if self._marks is None:
-            self._marks = self._read(self._reader)
-        return self._marks
+    @cached_property
+    def _marks(self) -> dict[str, int]:
+        return self._read(self._reader)
 
     def has(self, item: str, text: str) -> bool:
-        return self._known().get(item) == _mark(text)
+        return self._marks.get(item) == _mark(text)
 
     def note(self, item: str, text: str) -> None:
-        self._known()[item] = self._changed[item] = _mark(text)
+        self._marks[item] = self._changed[item] = _mark(text)
 
     def count(self, item: str) -> int:
-        return self._known().get(item, 0)
+        return self._marks.get(item, 0)
 
     def set_count(self, item: str, count: int) -> None:
-        self._known()[item] = self._changed[item] = count
+        self._marks[item] = self._changed[item] = count
 
     def counted(self, start: str) -> list[str]:
         """The rest of the name of each item that starts so and has a count."""
-        return [item.removeprefix(start) for item, count in self._known().items() if count and item.startswith(start)]
+        return [item.removeprefix(start) for item, count in self._marks.items() if count and item.startswith(start)]
 
     def forget(self) -> None:
         self._deletions.append(("DELETE FROM sent WHERE chat = ?", [self._name]))
@@ -124,35 +136,24 @@ class Chat:
             return
         where = "chat = ? AND reader = ? AND prompt IN (SELECT value FROM json_each(?))"
         parameters: list[object] = [self._name, self._reader, json.dumps(list(map(ascii, prompts)))]
-        known = self._known()
-        for (item,) in self._file.run(f"SELECT item FROM sent WHERE {where}", *parameters):
-            known.pop(item, None)
-        if is_postponing():
-            self._file.close(keep=True)
+        for (item,) in self._query(f"SELECT item FROM sent WHERE {where}", *parameters):
+            self._marks.pop(item, None)
         self._deletions.append((f"DELETE FROM sent WHERE {where}", parameters))
 
     def forget_old_chats(self) -> None:
         self._deletions.append(("DELETE FROM sent WHERE time < ?", [time.time() - _CHAT_KEPT_SECONDS]))
 
-    def forget_if_written(self, transcript: str, sign: bytes) -> bool:
+    def has_been_summarised(self, transcript: str, sign: bytes) -> bool:
         """For a host with no compaction event: looks for its summary in what the transcript has gained."""
         is_written = False
         with suppress(OSError, ValueError), open(transcript, "rb") as file:
             size = os.fstat(file.fileno()).st_size
-            seen = self._known().get("transcript", size)
+            seen = self._marks.get("transcript", size)
             if seen <= size:
                 file.seek(seen)
             is_written = any(sign in line for line in file)
-            if is_written:
-                self.forget()
             self.set_count("transcript", size)
         return is_written
-
-    def close(self, keep: bool) -> None:
-        if self._file and keep and (self._changed or self._deletions):
-            once_answered(partial(self._write, self._file))
-        elif self._file:
-            self._file.close(keep)
 
     def _write(self, file: CacheFile) -> None:
         now = time.time()

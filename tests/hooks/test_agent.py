@@ -8,6 +8,7 @@ import pytest
 
 from engram.hooks.agent import answer
 from tests.hooks.calling import (
+    ALWAYS,
     ASK,
     ROUTED,
     add_memories,
@@ -33,6 +34,12 @@ def project(repository):
 )
 def test_bad_input_gets_an_empty_reply(project, payload):
     assert project.engram("agent-hook", "--what", "--host", stdin=payload).stdout == "{}\n"
+
+
+def test_of_an_older_links_ten_start_hooks_only_the_first_answers(project):
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(project.path)}).encode()
+    assert answer(["--host", "claude", "--page", "2/10"], payload).stdout == "{}\n"
+    assert ALWAYS in answer(["--host", "claude", "--page", "1/10"], payload).stdout
 
 
 def test_a_huge_prompt_and_locked_or_damaged_caches_still_get_the_answer(project):

@@ -12,8 +12,8 @@ import pytest
 import engram
 from engram.app.warm import Warmth
 from engram.hooks import address, agent, client, listener
+from engram.hooks.client import receive, send
 from engram.hooks.listener import Listener
-from engram.hooks.messages import receive, send
 from tests.hooks.calling import ASK, ROUTED, add_memories
 
 ARGUMENTS = ["agent-hook", "--host", "claude"]
