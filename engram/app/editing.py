@@ -6,23 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from engram.app.save import destination
-from engram.approval.change import MemoryChange
+from engram.approval.change import MemoryChange, memory_in
 from engram.approval.commit import stage_blobs, writing
 from engram.approval.plan import Plan
 from engram.approval.requests import Change, Request, Rewrite
-from engram.errors import EngramError, InvalidMemory
+from engram.errors import EngramError
 from engram.git.commits import restore_files
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.memory.header import set_fields
-from engram.memory.model import SIZE_LIMIT, Memory, is_memory_path, reference_key
-from engram.memory.parse import parse_memory
+from engram.memory.model import SIZE_LIMIT, Memory, reference_key
 from engram.memory.wording import content_of
 from engram.related.compare import neighbours, relations
 from engram.secrets.masking import mask_credentials
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import exact_bytes, in_style_of, normalised, write_whole
+from engram.text import in_style_of, normalised, write_whole
 
 _LINES_AROUND = 3
 _MOST_LETTERS = 400
@@ -123,9 +122,10 @@ def as_rename(session: Session, store: Store, request: Request) -> Request:
     (edit,) = request.changes
     library = Library.of(session, [store])
     renamed = library.find(edit.path)
-    new_id = _id_after(edit)
-    if not renamed or not new_id or new_id == renamed.memory.id:
+    edited = memory_in(edit.path, edit.after)
+    if not renamed or not edited or edited.id == renamed.memory.id:
         return request
+    new_id = edited.id
     followers = {}
     for user in library.dependants(renamed):
         if user.memory.path != edit.path:
@@ -136,22 +136,8 @@ def as_rename(session: Session, store: Store, request: Request) -> Request:
     return replace(request, action="rename", subject=new_id, changes=[edit, *followers.values()], why=why)
 
 
-def _id_after(edit: Change) -> str | None:
-    if edit.after is None or not is_memory_path(edit.path):
-        return None
-    try:
-        return parse_memory(edit.path, exact_bytes(edit.after)).id
-    except InvalidMemory:  # the plan will say what is wrong with it
-        return None
-
-
 def _following(user: Entry, old_key: str, new_id: str) -> Change:
-    needs = []
-    for name in user.memory.depends_on:
-        if reference_key(name) == old_key:
-            needs.append(new_id)
-        else:
-            needs.append(name)
+    needs = [new_id if reference_key(name) == old_key else name for name in user.memory.depends_on]
     before = user.store.committed_text(user.memory.path) or ""
     after = set_fields(normalised(before), {"depends_on": needs})
     return Change(user.memory.path, before, in_style_of(before, after))

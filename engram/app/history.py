@@ -22,6 +22,7 @@ from engram.stores.store import Store, archived_files
 from engram.text import decode, decode_loosely
 
 _MOST_PATHS_BY_NAME = 200
+_OUT_OF_SIGHT = "Everything up to the oldest commit of this clone"
 
 SHALLOW = "shallow"
 """The method of whatever was approved in or before the oldest commit of a shallow clone."""
@@ -32,15 +33,8 @@ class StoreCommit(NamedTuple):
     commit: Commit
 
 
-def recent_commits(session: Session, reference: str | None, scope: str | None, limit: int) -> list[StoreCommit]:
-    """Newest first, over all stores."""
-    found = commits_holding(session, reference, scope, limit)
-    if reference and not found:
-        raise EngramError(f"no commit here holds a memory {reference!r}. `engram list` shows the ids.")
-    return found
-
-
 def commits_holding(session: Session, reference: str | None, scope: str | None, limit: int) -> list[StoreCommit]:
+    """Newest first, over all stores."""
     logs = []
     for layer in session.layers(scope):
         if not layer.store.head or not may_name_one_in(layer.store, reference or ""):
@@ -129,7 +123,9 @@ class Provenance(NamedTuple):
 
 
 def log(session: Session, reference: str | None = None, scope: str | None = None, limit: int = 20) -> list[Approval]:
-    found = recent_commits(session, reference, scope, limit)
+    found = commits_holding(session, reference, scope, limit)
+    if reference and not found:
+        raise EngramError(f"no commit here holds a memory {reference!r}. `engram list` shows the ids.")
     by_store: dict[Store, list[Commit]] = {}
     for store, commit in found:
         by_store.setdefault(store, []).append(commit)
@@ -186,11 +182,9 @@ def _approvals(store: Store, commits: list[Commit]) -> dict[str, Approval]:
     objects = store.objects()
     approvals = {}
     for commit, signature in zip(commits, signature_states(store.repo, commits), strict=True):
-        if is_shallow_edge(objects, commit):
-            approvals[commit.id] = _out_of_sight(store, commit)
-            continue
-        memories, method = _memories_and_method(store, objects, commit)
-        approvals[commit.id] = Approval(
+        is_edge = is_shallow_edge(objects, commit)
+        memories, method = ([], SHALLOW) if is_edge else _memories_and_method(store, objects, commit)
+        approval = Approval(
             scope=store.scope,
             commit=commit.id,
             author=commit.author,
@@ -201,22 +195,10 @@ def _approvals(store: Store, commits: list[Commit]) -> dict[str, Approval]:
             method=method,
             signature=signature,
         )
+        if is_edge:  # the commit's author may have had nothing to do with it
+            approval = approval._replace(author="unknown", email="", subject=_OUT_OF_SIGHT, signature="unsigned")
+        approvals[commit.id] = approval
     return approvals
-
-
-def _out_of_sight(store: Store, commit: Commit) -> Approval:
-    """The commit's author may have had nothing to do with it."""
-    return Approval(
-        scope=store.scope,
-        commit=commit.id,
-        author="unknown",
-        email="",
-        date=commit.date,
-        subject="Everything up to the oldest commit of this clone",
-        memories=[],
-        method=SHALLOW,
-        signature="unsigned",
-    )
 
 
 def _memories_and_method(store: Store, objects: Objects, commit: Commit) -> tuple[list[str], str]:

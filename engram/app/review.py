@@ -10,6 +10,7 @@ from engram.app.conflicts import conflicted_stores
 from engram.app.move import with_move_remade
 from engram.app.save import destination, propose
 from engram.app.take_control import plan_import, propose_batches, requests_of
+from engram.approval.change import memory_in
 from engram.approval.commit import put_back, writing
 from engram.approval.decision import BadAnswer, Decider, Decision, leave_queued
 from engram.approval.gate import Outcome
@@ -18,14 +19,12 @@ from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import Proposal, note_rejected, put_in_place_of, queued, take_out, without_rejected
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, is_move
 from engram.conflicts.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
-from engram.errors import EngramError, InvalidMemory, Problem, UsageError
-from engram.memory.model import is_memory_path
-from engram.memory.parse import parse_memory
+from engram.errors import EngramError, Problem, UsageError
 from engram.sources.finding import SourceChoice, find_sources
 from engram.sources.tracking import Options
 from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
-from engram.text import exact_bytes, write_whole
+from engram.text import write_whole
 
 PART_SIZE = 50
 
@@ -201,10 +200,7 @@ def waiting_proposals(session: Session, scope: str | None = None) -> list[Propos
 def _unfinished_operations(stores: list[Store]) -> dict[Store, str]:
     operations = {}
     for store in stores:
-        if not store.exists:
-            continue
-        operation = store.repo.unfinished_operation()
-        if operation:
+        if store.exists and (operation := store.repo.unfinished_operation()):
             operations[store] = operation
     return operations
 
@@ -233,9 +229,8 @@ def source_of(request: Request) -> str:
     if isinstance(request, Archival):
         return ""
     for change in request.changes:
-        if change.after and is_memory_path(change.path):
-            with suppress(InvalidMemory):  # the plan will say what is wrong with it
-                return parse_memory(change.path, exact_bytes(change.after)).text("source_files")
+        if memory := memory_in(change.path, change.after):
+            return memory.text("source_files")
     return ""
 
 
@@ -314,7 +309,9 @@ def _follow_sources(session: Session, proposal: Proposal) -> None:
     requests = [request for request in proposal.requests if request not in old]
     files = [str(session.root / file) for file in changed]
     for reading in plan_import(session, store, SourceChoice(files), Options()).readings:
-        for request in without_rejected([store], requests_of(reading)) if reading.source.file in changed else []:
+        if reading.source.file not in changed:
+            continue
+        for request in without_rejected([store], requests_of(reading)):
             earlier = by_mark.get(_section_mark(request))
             if earlier and isinstance(request, Candidate):
                 requests.append(earlier.with_values({"source_hashes": request.items("source_hashes")}))

@@ -8,11 +8,12 @@ from engram.app.memory_branch import commit_to_memory_branch, commit_to_own_bran
 from engram.app.reindex import refresh_derived
 from engram.app.sync import remote_of, sync
 from engram.approval.change import Action
+from engram.approval.commit import commit_changes
 from engram.approval.decision import Decider
-from engram.approval.gate import Landed, Outcome, commit_here, submit
+from engram.approval.gate import Landed, Outcome, submit
 from engram.approval.lines import opening_of, parse_candidates, parse_one
 from engram.approval.plan import Plan
-from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite, has_action
 from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
 from engram.index.database import Entry
@@ -57,8 +58,7 @@ def _candidates_in(text: str) -> list[Candidate]:
 
 
 def _with_defaults(candidates: list[Candidate], memory_type: str, roles: Sequence[str]) -> list[Request]:
-    default_type = TYPE_WORDS.get(memory_type.lower(), "")
-    defaults: Fields = {"type": default_type, "role": list(roles)}
+    defaults: Fields = {"type": TYPE_WORDS.get(memory_type.lower(), ""), "role": list(roles)}
     return [one.with_values(defaults | one.values) for one in candidates]
 
 
@@ -67,8 +67,8 @@ def propose(
 ) -> list[Outcome]:
     """What every door calls to write."""
     stores = [destination(session, store, requests) for store in stores]
-    requests = [fitted_to(stores[0], request) for request in requests]
-    outcomes = submit(session, stores, requests, decide, proposal_id, land)
+    requests = [_fitted_to(stores[0], request) for request in requests]
+    outcomes = submit(session, stores, requests, decide, proposal_id, _land)
     outcomes[0].notices += privacy_notices(session, stores)
     saved = [outcome.plan for outcome in outcomes if outcome.status == "saved"]
     if saved:
@@ -125,7 +125,7 @@ def destination(session: Session, store: Store, requests: list[Request]) -> Stor
         return store
     store = store._replace(branch="")
     branch = session.settings.text("commit.branch")
-    if branch and any(isinstance(request, Rewrite) and request.action == "reconcile" for request in requests):
+    if branch and any(has_action(request, "reconcile") for request in requests):
         return store.on_ref(LOCAL + branch)  # the other wording may be on no other branch yet
     if not branch and not store.origins and not session.other_branches:
         return store
@@ -134,7 +134,8 @@ def destination(session: Session, store: Store, requests: list[Request]) -> Stor
     if elsewhere:
         return destination(session, elsewhere, requests)
     paths = _changed_paths(library, requests)
-    for waits_on in filter(None, map(Layer.of(store).branch_of, paths)):
+    waits_on = next(filter(None, map(Layer.of(store).branch_of, paths)), "")
+    if waits_on:
         return store._replace(branch=waits_on)
     if not branch or branch == store.repo.branch() or _needs_current_branch(store, requests, paths):
         return store
@@ -182,22 +183,23 @@ def _refuse_prerequisites_elsewhere(library: Library, request: Request) -> None:
             raise UsageError(f"{reference} is only on branch {entry.branch}. Save this there, or merge that first.")
 
 
-def fitted_to(store: Store, request: Request) -> Request:
+def _fitted_to(store: Store, request: Request) -> Request:
     """Merges hand edits with what waits on the memory branch."""
     if not isinstance(request, Rewrite):
         return request
     return replace(request, changes=[_merged_with_waiting(store, change) for change in request.changes])
 
 
-def land(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
+def _land(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
     if store.ref and store.branch != session.settings.text("commit.branch"):
         return commit_to_own_branch(store, changes, message, proposal_id)
     if store.branch:
         return commit_to_memory_branch(store, changes, message, proposal_id)
-    landed = commit_here(session, store, changes, message, proposal_id)
+    author_of = session.project if store.is_private else None
+    commit = commit_changes(store, changes, message, proposal_id=proposal_id, author_of=author_of)
     if store.prefix and session.settings.text("commit.branch") not in ("", store.repo.branch()):
-        landed.notices.append("This builds on files that only the current branch has, so it was committed here.")
-    return landed
+        return Landed(commit, ["This builds on files that only the current branch has, so it was committed here."])
+    return Landed(commit, [])
 
 
 def _merged_with_waiting(store: Store, change: Change) -> Change:
@@ -211,8 +213,7 @@ def _merged_with_waiting(store: Store, change: Change) -> Change:
 
 def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:
     """A change to project files does, and so does one that builds on this branch's own memory or source."""
-    is_adoption = any(isinstance(request, Rewrite) and request.action == "adopt" for request in requests)
-    if is_adoption or any(map(is_project_path, paths)):
+    if any(has_action(request, "adopt") for request in requests) or any(map(is_project_path, paths)):
         return True
     sources = [file for request in requests for file in _imported_from(request) if not is_outside(file)]
     default = default_branch(store.repo)

@@ -6,7 +6,6 @@ from engram.app.history import StoreCommit, changes_of, commits_holding, memorie
 from engram.approval.requests import Change, Rewrite
 from engram.errors import CheckFailed, EngramError, UsageError
 from engram.git.history import Commit, commits_by_id, is_shallow_edge
-from engram.index.library import Library
 from engram.memory.model import ARCHIVE, is_memory_path, original_path, reference_key
 from engram.memory.parse import memory_id_in
 from engram.merge.files import merge_file
@@ -29,9 +28,8 @@ def _named_commit(session: Session, name: str, scope: str | None) -> StoreCommit
         is_known = True
         for tip in (store.head, *(origin.ref for origin in layer.origins)):
             if store.repo.is_ancestor(commit, tip):
-                return StoreCommit(
-                    store.on_ref(tip) if layer.label else store, commits_by_id(store.repo, [commit])[commit]
-                )
+                holder = store.on_ref(tip) if layer.label else store
+                return StoreCommit(holder, commits_by_id(store.repo, [commit])[commit])
     if is_known:
         raise EngramError(f"{name} is not on this branch, so there is nothing of it to undo.")
     return None
@@ -66,16 +64,12 @@ def _to_undo(session: Session, target: str | None, scope: str | None) -> tuple[S
 
 
 def _all_changes(store: Store, commit: Commit) -> list[Change]:
-    _require_parent(store, commit)
-    return changes_of(store, store.objects(), commit) + _source_changes(store, commit)
-
-
-def _require_parent(store: Store, commit: Commit) -> None:
     if is_shallow_edge(store.objects(), commit):
         raise EngramError(
             f"this clone is shallow, and does not have what came before {commit.id[:8]}. "
             f"Run `git fetch --unshallow`, then undo again."
         )
+    return changes_of(store, store.objects(), commit) + _source_changes(store, commit)
 
 
 def _changes_to_memory(store: Store, commit: Commit, paths: list[str]) -> list[Change]:
@@ -123,18 +117,6 @@ def _reversal(store: Store, commit: Commit, change: Change) -> Change:
     return Change(change.path, current, merged.text())
 
 
-def _dependants_left(session: Session, store: Store, changes: list[Change]) -> list[str]:
-    """The memories that stay and depend on one that goes."""
-    library = Library.around(session, store)
-    staying = {_id_in(change) for change in changes if change.after and is_memory_path(change.path)}
-    removed = library.indexes[0].at_paths(change.path for change in changes if change.after is None)
-    dependants: set[str] = set()
-    for entry in removed:
-        if entry.memory.id not in staying:
-            dependants.update(user.memory.id for user in library.dependants(entry))
-    return sorted(dependants - {entry.memory.id for entry in removed})
-
-
 def _refuse_losing_moved_text(changes: list[Change], commit: Commit) -> None:
     if not commit.trailer("Engram-Source") or any(is_project_path(change.path) for change in changes):
         return
@@ -159,7 +141,4 @@ def undoing(session: Session, target: str | None, scope: str | None = None) -> t
     why = f"this reverses {commit.id[:8]}, {commit.subject}"
     if set(memories_changed_by(store, store.objects(), commit)) - {reference_key(change.path) for change in made}:
         why = f"this reverses only what {commit.id[:8]} did to {subject}; `engram undo {commit.id[:8]}` takes it all"
-    dependants = _dependants_left(session, store, changes)
-    if dependants:
-        why += f"; these depend on it: {', '.join(dependants)}"
     return store, Rewrite("undo", subject, changes, why)

@@ -6,10 +6,12 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram.approval.requests import Candidate, Change, Request
-from engram.memory.model import Memory
+from engram.errors import InvalidMemory
+from engram.memory.model import Memory, is_memory_path
+from engram.memory.parse import parse_memory
 from engram.related.compare import Relation
 from engram.stores.layers import is_record
-from engram.text import cut
+from engram.text import cut, exact_bytes
 
 if TYPE_CHECKING:
     from engram.approval.proof import Proof
@@ -115,3 +117,17 @@ class MemoryChange:
     def is_subscription(self) -> bool:
         """Whether it starts, updates or ends one, or undoes that."""
         return any(is_record(change.path) for change in self.changes)
+
+    def told(self, verb: str) -> str:
+        """As in "Saved rule use-pnpm"."""
+        return " ".join(filter(None, (verb, self.type, self.id)))
+
+
+def memory_in(path: str, text: str | None) -> Memory | None:
+    """The memory on one side of a change. None where there is no valid one: a plan says what is wrong with it."""
+    if text is None or not is_memory_path(path):
+        return None
+    try:
+        return parse_memory(path, exact_bytes(text))
+    except InvalidMemory:
+        return None

@@ -56,16 +56,10 @@ def writing(store: Store) -> Iterator[Store]:
     except filelock.Timeout:
         raise CannotCommit("another engram command has been writing for two minutes") from None
     try:
-        if store.journal.exists():
-            settle(_of_this_work_tree(store).refreshed(), read_json(store.journal))
+        _settle(store)
         yield store.refreshed()
     finally:
         lock.release()
-
-
-def _of_this_work_tree(store: Store) -> Store:
-    """A journal belongs to a work tree, whichever branch the next commit is for."""
-    return store._replace(branch="", ref="")
 
 
 def recover(store: Store) -> None:
@@ -117,17 +111,16 @@ def move(store: Store, commit: str, start: str, by_hand: dict[str, str | None], 
     """Takes the branch, and its index and work tree from the tree `start`, to a commit. Call it inside `writing`."""
     if store.ref and is_being_rebased(store.repo, store.branch):
         raise CannotCommit(f"a rebase of {store.branch} is in progress; finish or abort it")
-    if store.journal.exists():  # that of another work tree, which `writing` has not seen
-        settle(_of_this_work_tree(store).refreshed(), read_json(store.journal))
+    _settle(store)  # the journal of another work tree, which `writing` has not seen
     journal = {"commit": commit, "start": start, "ref": store.ref, **notes}
     write_whole(store.journal, json.dumps(journal))
     if not store.ref:
-        _move_files(store, journal, by_hand)
+        _move_files(store, start, commit, by_hand)
     try:
         subject = store.objects().commit(commit).message.partition("\n")[0]
         move_ref(store.repo, store.ref or "HEAD", store.head, commit, f"engram: {subject}")
     except (GitError, CannotCommit) as error:
-        raise _abandon(store, journal, error) from None
+        raise _abandon(store, error) from None
     finish(store, journal)
 
 
@@ -135,16 +128,16 @@ def stage_blobs(store: Store, blobs: dict[str, str | None]) -> None:
     stage(store.repo, blobs, partial(store.objects().mode_for, store.head))
 
 
-def _move_files(store: Store, journal: dict[str, Any], by_hand: dict[str, str | None]) -> None:
+def _move_files(store: Store, start: str, commit: str, by_hand: dict[str, str | None]) -> None:
     try:
         if by_hand:
             stage_blobs(store, by_hand)
-        switch_trees(store.repo, journal["start"], journal["commit"])
+        switch_trees(store.repo, start, commit)
     except CannotCommit:
         store.journal.unlink()  # git never got its lock, so nothing has moved
         raise
     except GitError as error:
-        raise _abandon(store, journal, error) from None
+        raise _abandon(store, error) from None
 
 
 def put_back(store: Store, edits: Sequence[Change]) -> None:
@@ -155,13 +148,13 @@ def put_back(store: Store, edits: Sequence[Change]) -> None:
     switch_trees(store.repo, store.objects().write_tree(store.head, blobs), store.head or EMPTY_TREE)
 
 
-def _abandon(store: Store, journal: dict[str, Any], error: EngramError) -> CannotCommit:
+def _abandon(store: Store, error: EngramError) -> CannotCommit:
     now = store.refreshed()
     with suppress(CannotCommit, OSError):
-        settle(now, journal)
+        _settle(store)
     if now.head != store.head:
-        return HeadMoved(one_line(error))
-    return CannotCommit(one_line(error))
+        return HeadMoved(_one_line(error))
+    return CannotCommit(_one_line(error))
 
 
 def _check_ready(store: Store, changes: Sequence[Change]) -> None:
@@ -173,7 +166,9 @@ def _check_ready(store: Store, changes: Sequence[Change]) -> None:
     paths = [store.repo_path(change.path) for change in changes]
     _check_no_links(store.repo, paths)
     sources = [change for change in changes if is_project_path(change.path)]
-    _check_sources_unchanged(store, sources)
+    for change in sources:  # a plan is made again when the store changes, but a commit may have changed only a source
+        if store.committed_text(change.path) != change.before:
+            raise CannotCommit(f"{store.label(change.path)} has changed since the preview")
     named = paths
     if len(paths) > _MOST_PATHS_BY_NAME:
         named = [store.prefix or ".", *(store.repo_path(change.path) for change in sources)]
@@ -184,13 +179,6 @@ def _check_ready(store: Store, changes: Sequence[Change]) -> None:
         is_edited_again = change.by_hand is not None and working_blobs.get(path, "") != change.by_hand
         if is_in_the_way or is_edited_again:
             raise CannotCommit(f"{path} has an uncommitted edit; approve it with `engram review`, or discard it")
-
-
-def _check_sources_unchanged(store: Store, changes: list[Change]) -> None:
-    """A plan is made again when the store changes, but a commit may have changed only a source."""
-    for change in changes:
-        if store.committed_text(change.path) != change.before:
-            raise CannotCommit(f"{store.label(change.path)} has changed since the preview")
 
 
 def _check_stays_encrypted(store: Store, objects: Objects, changes: Sequence[Change]) -> None:
@@ -217,11 +205,8 @@ def _check_no_links(repo: Repo, paths: list[str]) -> None:
 
 def _blobs_of_hand_edits(store: Store, changes: Sequence[Change]) -> dict[str, str]:
     """The blob id that each hand-edited file has now."""
-    present = []
-    for change in changes:
-        path = store.repo_path(change.path)
-        if change.by_hand is not None and (store.repo.work_tree / path).is_file():
-            present.append(path)
+    edited = [store.repo_path(change.path) for change in changes if change.by_hand is not None]
+    present = [path for path in edited if (store.repo.work_tree / path).is_file()]
     if not present:
         return {}
     return dict(zip(present, hash_work_files(store.repo, present), strict=True))
@@ -235,46 +220,33 @@ def finish(store: Store, journal: dict[str, Any]) -> None:
     store.journal.unlink()
 
 
-def settle(store: Store, journal: dict[str, Any]) -> None:
-    """Finishes a move whose commit or files are on the branch, and takes back any other."""
+def _settle(store: Store) -> None:
+    """Finishes an interrupted move whose commit or files are on the branch, and takes back any other."""
+    if not store.journal.exists():
+        return
+    # A journal belongs to a work tree, whichever branch the next commit is for.
+    store = store._replace(branch="", ref="").refreshed()
+    journal = read_json(store.journal)
+    commit, start, ref = journal.get("commit", ""), journal.get("start", ""), journal.get("ref")
     objects = store.objects()
-    commit = journal.get("commit", "")
-    start = journal.get("start", "")
     if not commit or not objects.has(commit):
         store.journal.unlink()
         return
-    if journal.get("ref"):
-        _settle_ref(store, journal)
-        return
-    deltas = objects.diff(None if start == EMPTY_TREE else start, commit)
-    if _has_landed(store, commit, deltas):
+    # A branch that is not checked out moves in one step, so it has no files to look at or to take back.
+    tip = store.repo.resolve(ref) if ref else store.head
+    deltas = [] if ref else objects.diff(None if start == EMPTY_TREE else start, commit)
+    # The user's own commit may have taken our staged files with it.
+    has_the_files = deltas and all(objects.file(tip, path) == new for path, _, new in deltas)
+    if has_the_files or (tip and store.repo.is_ancestor(commit, tip)):
         finish(store, journal)
         return
-    _take_back(store, commit, start, deltas)
+    if not ref:
+        _take_back(store, commit, start, deltas)
     store.journal.unlink()
 
 
-def _settle_ref(store: Store, journal: dict[str, Any]) -> None:
-    """A branch that is not checked out moves in one step, so there is nothing to take back."""
-    tip = store.repo.resolve(journal["ref"])
-    if tip and store.repo.is_ancestor(journal["commit"], tip):
-        finish(store, journal)
-    else:
-        store.journal.unlink()
-
-
-def one_line(error: Exception) -> str:
+def _one_line(error: Exception) -> str:
     return " ".join(str(error).split())
-
-
-def _has_landed(store: Store, commit: str, deltas: list[Delta]) -> bool:
-    objects = store.objects()
-    # The user's own commit may have taken our staged files with it.
-    if deltas and all(objects.file(store.head, path) == new for path, _, new in deltas):
-        return True
-    if not store.head:
-        return False
-    return store.repo.is_ancestor(commit, store.head)
 
 
 def _take_back(store: Store, commit: str, start: str, deltas: list[Delta]) -> None:
@@ -287,7 +259,7 @@ def _take_back(store: Store, commit: str, start: str, deltas: list[Delta]) -> No
     except GitError as error:
         # Files that the user has changed since are now a hand edit. Anything else is tried again by the next command.
         if not re.search("not uptodate|would be (overwritten|removed)", error.detail):
-            raise CannotCommit(one_line(error)) from None
+            raise CannotCommit(_one_line(error)) from None
 
 
 def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
@@ -296,13 +268,9 @@ def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
     to_write_again = []
     for path, old, new in deltas:
         file = store.repo.work_tree / path
-        written = old_data = new_data = b""
-        if file.is_file():
-            written = _with_lf(file.read_bytes())
-        if old:
-            old_data = _with_lf(objects.read(old.blob, path))
-        if new:
-            new_data = _with_lf(objects.read(new.blob, path))
+        written = _with_lf(file.read_bytes()) if file.is_file() else b""
+        old_data = _with_lf(objects.read(old.blob, path)) if old else b""
+        new_data = _with_lf(objects.read(new.blob, path)) if new else b""
         if old and written == old_data:
             continue
         if new_data.startswith(written) or old_data.startswith(written):

@@ -1,7 +1,4 @@
-"""The file that a candidate becomes or makes of a stored memory, or the question to be answered first.
-
-Each function gives the candidate with what is certain filled in, or the question that settles what is not.
-"""
+"""The file that a candidate becomes or makes of a stored memory, or the question to be answered first."""
 
 from dataclasses import replace
 
@@ -37,6 +34,13 @@ _MOST_OFFERED = 20
 _MOST_LIKELY = 3
 
 
+class _MustAsk(Exception):
+    """Stops an edit at the first thing that is not certain."""
+
+    def __init__(self, text: str, answers: list[Answer]) -> None:
+        self.question = Question(text, answers)
+
+
 def new_file(candidate: Candidate, memory_id: str, title: str) -> str:
     # The empty tags hold that field's place in the header.
     fields: Fields = {"id": memory_id, "type": candidate.type, "tags": [], "confidence": "high", "created": today()}
@@ -51,10 +55,10 @@ def edited_file(candidate: Candidate, memory: Memory, original: str) -> str:
     """The file with the candidate's text for its whole content. It asks nothing: an import owns its text."""
     title = " ".join(candidate.title.split())
     text = replace_content(normalised(original), candidate.text, candidate.variants, title)
-    return in_style_of(original, with_fields(text, candidate, memory))
+    return in_style_of(original, _with_fields(text, candidate, memory))
 
 
-def with_fields(text: str, candidate: Candidate, memory: Memory) -> str:
+def _with_fields(text: str, candidate: Candidate, memory: Memory) -> str:
     """A stored memory's text with the candidate's fields. Lists grow, unless the candidate is a REPLACE."""
     fields = _given_fields(candidate)
     for field in HEADER_FIELDS:
@@ -70,7 +74,7 @@ def with_fields(text: str, candidate: Candidate, memory: Memory) -> str:
     return _with_side_sections(set_fields(text, fields), candidate)
 
 
-def is_on(name: str, value: str) -> bool:
+def _is_on(name: str, value: str) -> bool:
     if value.lower() not in _SWITCH:
         raise UsageError(f"{name.upper()} is true or false, not {value!r}.").about(name)
     return _SWITCH[value.lower()]
@@ -86,7 +90,7 @@ def _stored_value(field: Field, value: str | list[str]) -> str | list[str]:
     if isinstance(value, list):
         return value
     if field.kind == "switch":
-        return "true" if is_on(field.name, value) else ""
+        return "true" if _is_on(field.name, value) else ""
     if field.kind == "date" and value.lower() == "always":
         return ""
     if not field.choices:
@@ -101,7 +105,7 @@ def _with_side_sections(text: str, candidate: Candidate) -> str:
     return add_to_section(text, "Human Note", candidate.note)
 
 
-def placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement | Question:
+def _placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement:
     """`text` is the memory's file."""
     if not candidate.text:
         return Placement([], [])
@@ -113,22 +117,22 @@ def placement_of(candidate: Candidate, memory_id: str, text: str) -> Placement |
     placement = place_update(stored, candidate.text)
     if isinstance(placement, Doubt):
         asked = f"{memory_id} says {_described(placement.alike[0])}, and the new text may or may not replace it."
-        return Question(asked, _answers(candidate, stored, placement.alike))
+        raise _MustAsk(asked, _answers(candidate, stored, placement.alike))
     return placement
 
 
-def _instead_of_named(candidate: Candidate, memory_id: str, stored: FiledPoints, text: str) -> Placement | Question:
+def _instead_of_named(candidate: Candidate, memory_id: str, stored: FiledPoints, text: str) -> Placement:
     named = _named(stored, candidate.was) or _named_in_a_row(stored, candidate.was, text)
     if len({point.lead_ins for point in named}) == 1:
         return place_instead_of(stored, candidate.text, named[0])
     if named:
         asked = f"{memory_id} says {quoted(candidate.was)} in several places. Which one is meant?"
-        return Question(asked, _answers(candidate, stored, named))
+        raise _MustAsk(asked, _answers(candidate, stored, named))
     unless_done = place_addition(stored, candidate.text)
     if not unless_done.additions:
         return unless_done
     asked = f"{memory_id} does not say {quoted(candidate.was)}, so it is unclear what the new text replaces."
-    return Question(asked, _answers(candidate, stored, _like(stored, candidate.was)))
+    raise _MustAsk(asked, _answers(candidate, stored, _like(stored, candidate.was)))
 
 
 def _named(stored: FiledPoints, was: str) -> list[Point]:
@@ -186,7 +190,7 @@ def _reverses(text: str, point: Point) -> bool:
     return not point.lead_ins and new.terms == old.terms and new.values == old.values and new.denied != old.denied
 
 
-def with_label(field: str, label: str, candidate: Candidate, outdated: Outdated) -> Candidate | Question:
+def _with_label(field: str, label: str, candidate: Candidate, outdated: Outdated) -> Candidate:
     """`field` is title or description, and `label` is the one that the memory has."""
     if candidate.value(field) or not outdated.is_in(label):
         return candidate
@@ -198,25 +202,16 @@ def with_label(field: str, label: str, candidate: Candidate, outdated: Outdated)
         if other and other != label:
             answers.append(Answer(f"change the {field} to {quoted(other)}", candidate.with_values({field: other})))
     answers.append(Answer(f"keep the {field} {quoted(label)}", candidate.with_values({field: label})))
-    return Question(f"The {field} {quoted(label)} holds something that the text no longer says.", answers)
+    raise _MustAsk(f"The {field} {quoted(label)} holds something that the text no longer says.", answers)
 
 
-def with_patterns(candidate: Candidate, memory: Memory, outdated: Outdated) -> Candidate | Question:
-    for field in PATTERN_FIELDS:
-        settled = _with_patterns_of(field, candidate, memory, outdated)
-        if isinstance(settled, Question):
-            return settled
-        candidate = settled
-    return candidate
-
-
-def _with_patterns_of(field: Field, candidate: Candidate, memory: Memory, outdated: Outdated) -> Candidate | Question:
+def _with_patterns_of(field: Field, candidate: Candidate, memory: Memory, outdated: Outdated) -> Candidate:
     given = candidate.items(field.name)
     undecided = [one for one in memory.items(field.name) if one not in given + candidate.lift]
     stale = list(filter(outdated.is_in_pattern, undecided))
-    lifted = replace(candidate, lift=candidate.lift + stale)
     if not stale:
         return candidate
+    lifted = replace(candidate, lift=candidate.lift + stale)
     if (candidate.replace and given) or (len(stale) == 1 and any(map(outdated.has_successor_in, given))):
         return lifted
     # REPLACE takes its patterns as the whole list, so the answers name those that stay as well.
@@ -224,53 +219,48 @@ def _with_patterns_of(field: Field, candidate: Candidate, memory: Memory, outdat
     if candidate.replace:
         staying = [one for one in undecided if one not in stale]
     names = ", ".join(stale)
-    verb = field.verb
-    answers = []
+    answers = _keep_or_lift(candidate, field, stale, staying + stale)
     updated = [outdated.pattern_with_new_values(one) for one in stale]
     if updated != stale:
         renewed = lifted.with_values({field.name: staying + updated})
-        answers.append(Answer(f"{verb.do} {', '.join(updated)} instead of {names}", renewed))
-    answers.append(Answer(f"go on {verb.doing} {names}", candidate.with_values({field.name: staying + stale})))
-    answers.append(Answer(f"stop {verb.doing} {names}", lifted))
-    return Question(f"{memory.id} {verb.does} {names}, which was written for the old text.", answers)
+        answers.insert(0, Answer(f"{field.verb.do} {', '.join(updated)} instead of {names}", renewed))
+    raise _MustAsk(f"{memory.id} {field.verb.does} {names}, which was written for the old text.", answers)
 
 
-def with_term(candidate: Candidate, memory: Memory) -> Candidate | Question:
-    if candidate.value("valid_until") or not memory.has_expired:
-        return candidate
-    answers = [
-        Answer("renew it, with no last day", candidate.with_values({"valid_until": "always"})),
-        Answer("leave it expired", candidate.with_values({"valid_until": memory.last_day})),
+def _keep_or_lift(candidate: Candidate, field: Field, patterns: list[str], if_kept: list[str]) -> list[Answer]:
+    """`if_kept` is all that the field then gives."""
+    doing = f"{field.verb.doing} {', '.join(patterns)}"
+    return [
+        Answer(f"go on {doing}", candidate.with_values({field.name: if_kept})),
+        Answer(f"stop {doing}", replace(candidate, lift=candidate.lift + patterns)),
     ]
-    return Question(f"{memory.id} expired on {memory.last_day}, and no longer loads. Renew it?", answers)
 
 
-def unasked_weakening(candidate: Candidate, old: Memory, new: Memory) -> Question | None:
-    """The question about what an edit weakens without naming it. Where its text goes is settled already."""
-    reasons = weakenings(old, new)
+def _ask_about_expiry(candidate: Candidate, memory: Memory) -> None:
+    if memory.has_expired and not candidate.value("valid_until"):
+        answers = [
+            Answer("renew it, with no last day", candidate.with_values({"valid_until": "always"})),
+            Answer("leave it expired", candidate.with_values({"valid_until": memory.last_day})),
+        ]
+        raise _MustAsk(f"{memory.id} expired on {memory.last_day}, and no longer loads. Renew it?", answers)
+
+
+def _ask_about_weakening(candidate: Candidate, old: Memory, new: Memory) -> None:
+    """About what an edit weakens without naming it. Where its text goes is settled already."""
     for field in CHECK_FIELDS:
         dropped = [one for one in old.items(field.name) if one not in new.items(field.name) + candidate.lift]
         if dropped:
-            return _about_dropped(candidate, old, field, dropped)
+            answers = _keep_or_lift(candidate, field, dropped, dropped + candidate.items(field.name))
+            raise _MustAsk(f"{old.id} {field.verb.does} {', '.join(dropped)}, which this would drop.", answers)
+    reasons = weakenings(old, new)
     limits = [reason for reason in reasons if reason.kind in LIMITS]
     if "balanced" in candidate.variants and not candidate.replace:  # it is served in place of a sentence
         limits += [reason for reason in reasons if reason.kind == "wording"]
-    if limits and not is_on("narrows", candidate.narrows):
-        return _about_limits(candidate, old, new, limits)
-    return None
+    if limits and not _is_on("narrows", candidate.narrows):
+        _ask_about_limits(candidate, old, new, limits)
 
 
-def _about_dropped(candidate: Candidate, memory: Memory, field: Field, dropped: list[str]) -> Question:
-    names = ", ".join(dropped)
-    kept = candidate.with_values({field.name: dropped + candidate.items(field.name)})
-    answers = [
-        Answer(f"go on {field.verb.doing} {names}", kept),
-        Answer(f"stop {field.verb.doing} {names}", replace(candidate, lift=candidate.lift + dropped)),
-    ]
-    return Question(f"{memory.id} {field.verb.does} {names}, which this would drop.", answers)
-
-
-def _about_limits(candidate: Candidate, old: Memory, new: Memory, limits: list[Reason]) -> Question:
+def _ask_about_limits(candidate: Candidate, old: Memory, new: Memory, limits: list[Reason]) -> None:
     unlimited = replace(candidate, balanced="")
     for field in HEADER_FIELDS:
         if field.narrows and any(reason.kind in LIMITS for reason in field.narrows(field, old, new)):
@@ -284,7 +274,7 @@ def _about_limits(candidate: Candidate, old: Memory, new: Memory, limits: list[R
         distinct = [*candidate.items("distinct_from"), old.id]
         own = replace(candidate, type=candidate.type or old.type, update="", add_to="", lift=[])
         answers.insert(0, Answer("save it as a memory of its own", own.with_values({"distinct_from": distinct})))
-    return Question(f"This narrows {old.id}: it {effect}.", answers)
+    raise _MustAsk(f"This narrows {old.id}: it {effect}.", answers)
 
 
 def _is_apart_from_the_rest(candidate: Candidate, old: Memory, new: Memory) -> bool:
@@ -295,45 +285,42 @@ def _is_apart_from_the_rest(candidate: Candidate, old: Memory, new: Memory) -> b
 
 
 def revised_file(candidate: Candidate, memory: Memory, original: str) -> str | Question:
-    text = normalised(original)
+    """The file as an UPDATE, ADD_TO or REPLACE leaves it, or the first question that stands in its way."""
+    try:
+        text, edited, outdated = _with_new_text(candidate, memory, normalised(original))
+        for field in PATTERN_FIELDS:
+            candidate = _with_patterns_of(field, candidate, edited, outdated)
+        if edited.body.lstrip("\n").startswith("# "):
+            candidate = _with_label("title", edited.title, candidate, outdated)
+        candidate = _with_label("description", edited.text("description"), candidate, outdated)
+        _ask_about_expiry(candidate, edited)
+        text = _with_fields(set_title(text, " ".join(candidate.title.split())), candidate, memory)
+        _ask_about_weakening(candidate, memory, _parsed(memory, text))
+    except _MustAsk as stop:
+        return stop.question
+    return in_style_of(original, text)
+
+
+def _with_new_text(candidate: Candidate, memory: Memory, text: str) -> tuple[str, Memory, Outdated]:
+    """The file with the candidate's text in place, the memory that then says it, and what it no longer says."""
     if candidate.replace:
         text = replace_content(text, candidate.text, candidate.variants)
         edited = _parsed(memory, text)
-        outdated = Outdated(content_of(memory), content_of(edited), content_of(edited))
-    else:
-        placement = placement_of(candidate, memory.id, text)
-        if isinstance(placement, Question):
-            return placement
-        wordings = custom_wordings(text)
-        text = edit_statements(text, placement.swaps, placement.additions)
-        edited = _parsed(memory, text)
-        old = "\n\n".join(swap.old.text for swap in placement.swaps)
-        new = "\n\n".join([swap.new for swap in placement.swaps] + placement.additions)
-        outdated = Outdated(old, new, content_of(edited))
-        kept = _wordings_that_hold(wordings, memory, placement, outdated)
-        if edited.body != memory.body or candidate.variants:
-            text = set_wordings(text, kept, candidate.variants)
-    settled = _settled(candidate, edited, outdated)
-    if isinstance(settled, Question):
-        return settled
-    text = set_title(text, " ".join(settled.title.split()))
-    text = with_fields(text, settled, memory)
-    return unasked_weakening(settled, memory, _parsed(memory, text)) or in_style_of(original, text)
+        return text, edited, Outdated(content_of(memory), content_of(edited), content_of(edited))
+    placement = _placement_of(candidate, memory.id, text)
+    wordings = custom_wordings(text)
+    text = edit_statements(text, placement.swaps, placement.additions)
+    edited = _parsed(memory, text)
+    old = "\n\n".join(swap.old.text for swap in placement.swaps)
+    new = "\n\n".join([swap.new for swap in placement.swaps] + placement.additions)
+    outdated = Outdated(old, new, content_of(edited))
+    if edited.body != memory.body or candidate.variants:
+        text = set_wordings(text, _wordings_that_hold(wordings, memory, placement, outdated), candidate.variants)
+    return text, edited, outdated
 
 
 def _parsed(memory: Memory, text: str) -> Memory:
     return parse_memory(memory.path, exact_bytes(text))
-
-
-def _settled(candidate: Candidate, memory: Memory, outdated: Outdated) -> Candidate | Question:
-    settled = with_patterns(candidate, memory, outdated)
-    if isinstance(settled, Candidate) and memory.body.lstrip("\n").startswith("# "):
-        settled = with_label("title", memory.title, settled, outdated)
-    if isinstance(settled, Candidate):
-        settled = with_label("description", memory.text("description"), settled, outdated)
-    if isinstance(settled, Candidate):
-        settled = with_term(settled, memory)
-    return settled
 
 
 def _wordings_that_hold(

@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from engram.approval.change import Answer, MemoryChange
-from engram.approval.commit import HeadMoved, commit_changes, writing
+from engram.approval.commit import HeadMoved, writing
 from engram.approval.decision import SKIP, Decider, Decision, left_out, narrowed
 from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
@@ -16,6 +17,7 @@ from engram.approval.record import digest
 from engram.approval.requests import Candidate, Change, Request, is_move
 from engram.errors import CannotCommit, EngramError
 from engram.memory.model import is_memory_path
+from engram.memory.naming import fingerprint
 from engram.stores.session import Session
 from engram.stores.store import Store, is_project_path
 from engram.text import first_few
@@ -51,6 +53,22 @@ class Rerun(NamedTuple):
     @property
     def lines(self) -> list[str]:
         return [candidate_line(answers[0].candidate) for answers in self.choices.values()]
+
+    def text(self, how: str) -> str:
+        """`how` is the sentence that says where the lines go."""
+        open_choices = {number: answers for number, answers in self.choices.items() if len(answers) > 1}
+        if open_choices and len(self.choices) == 1:
+            (answers,) = open_choices.values()
+            return "\n\n".join([f"{how} with one of these lines:", *map(_offered, answers)])
+        paragraphs = ["\n".join([f"{how} with these lines:", *self.lines])]
+        for number, (safest, *others) in open_choices.items():
+            paragraphs.append(f"The line for [{number}] will {safest.label}. Or put one of these in its place:")
+            paragraphs += map(_offered, others)
+        return "\n\n".join(paragraphs)
+
+
+def _offered(answer: Answer) -> str:
+    return f"To {answer.label}:\n{candidate_line(answer.candidate)}"
 
 
 @dataclass
@@ -92,36 +110,21 @@ Committer = Callable[[Session, Store, list[Change], str, str], Landed]
 """Commits approved changes with a message, and takes their proposal off the queue. The store's lock is held."""
 
 
-def commit_here(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
-    author_of = session.project if store.is_private else None
-    return Landed(commit_changes(store, changes, message, proposal_id=proposal_id, author_of=author_of), [])
-
-
 def submit(
-    session: Session,
-    stores: list[Store],
-    requests: list[Request],
-    decide: Decider,
-    proposal_id: str | None = None,
-    land: Committer = commit_here,
+    session: Session, stores: list[Store], requests: list[Request], decide: Decider, queued: str | None, land: Committer
 ) -> list[Outcome]:
-    """One outcome for each store. `proposal_id` names the queued proposal that this decides."""
-    submission = _Submission(session, requests, proposal_id, land)
-    plans = [submission.plan_for(store) for store in stores]
-    while plans:
+    """One outcome for each store. `queued` is the id of the proposal that this decides."""
+    submission = _Submission(session, requests, queued, land)
+    while stores:
+        plans = submission.plans_for(stores)
         decision = _decision_on(plans, decide)
-        if decision.verdict == "revise":
+        if decision.revised:  # it may approve too, as the word that answers a question does
             submission.requests = list(decision.revised)
             submission.is_revised = True
-            plans = [submission.plan_for(plan.store) for plan in plans]
-        elif decision.verdict == "approve":
-            if decision.revised:  # the word that answers a question approves it too
-                submission.requests = list(decision.revised)
-                plans = [submission.plan_for(plan.store) for plan in plans]
-            plans = submission.approve(plans, decision)
-        else:
-            for plan in plans:
-                submission.set_aside(plan, decision)
+        if decision.verdict == "approve":
+            stores = submission.approve(plans, decision)
+        elif decision.verdict != "revise":
+            submission.outcomes += [submission.set_aside(plan, decision) for plan in plans]
             break
     _join_reruns(submission.outcomes)
     return submission.outcomes
@@ -154,71 +157,59 @@ class _Submission:
     outcomes: list[Outcome] = field(default_factory=list)
     is_revised: bool = False
 
-    def plan_for(self, store: Store) -> Plan:
-        return make_plan(self.session, store, self.requests)
+    def plans_for(self, stores: list[Store]) -> list[Plan]:
+        return [make_plan(self.session, store, self.requests) for store in stores]
 
-    def set_aside(self, plan: Plan, decision: Decision) -> None:
+    def set_aside(self, plan: Plan, decision: Decision) -> Outcome:
         if decision.is_skip and self.proposal_id and self.is_revised:  # what the person typed waits with it
             enqueue(plan.store, self.requests, _SKIPPED, self.proposal_id)
         if decision.verdict == "cancel" and self.proposal_id:  # only a rejection drops what was queued
             decision = SKIP
         outcome = Outcome(_STATUS_OF[decision.verdict], plan, proposal_id=self.proposal_id, is_skipped=decision.is_skip)
-        if decision.verdict == "reject":
-            self._reject(plan)
+        if decision.verdict == "reject" and self.proposal_id:
+            reject(plan.store, self.proposal_id)
+        elif decision.verdict == "reject":
+            note_rejected(plan.store, self.requests)
         is_declined = outcome.is_skipped or outcome.status == "cancelled"
         if (decision.verdict == "pause" and plan.has_hints) or (plan.has_questions and not is_declined):
-            outcome.rerun = rerun_of(self.session, plan)
+            outcome.rerun = _rerun_of(self.session, plan)
         if decision.verdict == "wait":
             outcome.cause = _SKIPPED if decision.is_skip else _UNANSWERED
             # A hand edit waits where it is, in the work tree.
             if not self.proposal_id and not plan.has_hand_edits:
                 outcome.proposal_id = enqueue(plan.store.created(), self.requests, outcome.cause)
-        self.outcomes.append(outcome)
+        return outcome
 
-    def _reject(self, plan: Plan) -> None:
-        if self.proposal_id:
-            reject(plan.store, self.proposal_id)
-        else:
-            note_rejected(plan.store, self.requests)
-
-    def approve(self, plans: list[Plan], decision: Decision) -> list[Plan]:
-        """Returns the plans that have changed meanwhile, and must be shown again."""
+    def approve(self, plans: list[Plan], decision: Decision) -> list[Store]:
+        """Returns the stores that have changed meanwhile, whose plans must be shown again."""
         chosen = narrowed(self.requests, decision)
-        if chosen != self.requests:
+        if decision.revised or chosen != self.requests:
             plans = [make_plan(self.session, plan.store, chosen) for plan in plans]
         if any(plan.has_questions for plan in plans):  # a yes does not say which answer is meant
-            for plan in plans:
-                self.set_aside(plan, Decision("pause"))
+            self.outcomes += [self.set_aside(plan, Decision("pause")) for plan in plans]
             return []
-        rest = left_out(self.requests, decision)
-        if self.proposal_id and rest:
-            return self._approve_part(plans[0], chosen, rest, decision)
+        rest = left_out(self.requests, decision) if self.proposal_id else []
         # Queued before anything is written, so that a crash or a failed commit leaves each store's part waiting.
-        queue_ids = [self._queue_approved(plan, chosen) for plan in plans]
-        to_show_again = []
+        queue_ids = [self._queue(plan, chosen, rest) for plan in plans]
+        changed = []
         for plan, queue_id in zip(plans, queue_ids, strict=True):
-            try:
-                self.outcomes.append(_commit_or_queue(self, plan, chosen, decision, queue_id))
-            except _NotCovered:
+            outcome = self._commit_or_queue(plan, chosen, decision, queue_id)
+            if outcome:
+                outcome.kept = self.proposal_id if rest else None
+                self.outcomes.append(outcome)
+            else:
                 self._restore_queue(plan.store, queue_id)
-                to_show_again.append(self.plan_for(plan.store.refreshed()))
-        return to_show_again
+                changed.append(plan.store.refreshed())
+        return changed
 
-    def _approve_part(self, plan: Plan, chosen: list[Request], rest: list[Request], decision: Decision) -> list[Plan]:
-        """Of a queued proposal. The rest was not rejected, so it goes on waiting under the same id."""
-        queue_id = enqueue(plan.store, chosen, _INTERRUPTED)
-        enqueue(plan.store, rest, _SKIPPED, self.proposal_id)
-        try:
-            outcome = _commit_or_queue(self, plan, chosen, decision, queue_id)
-        except _NotCovered:
-            self._restore_queue(plan.store, queue_id)
-            dequeue(plan.store, queue_id)
-            return [self.plan_for(plan.store.refreshed())]
-        outcome.kept = self.proposal_id
-        self.outcomes.append(outcome)
-        return []
-
-    def _queue_approved(self, plan: Plan, chosen: list[Request]) -> str | None:
+    def _queue(self, plan: Plan, chosen: list[Request], rest: list[Request]) -> str | None:
+        """Returns the id of what was chosen. The rest of a proposal was not rejected, and keeps the proposal's."""
+        if rest:
+            queue_id = enqueue(plan.store, chosen, _INTERRUPTED)
+            if queue_id == self.proposal_id:  # the rest was added in an editor
+                queue_id = enqueue(plan.store, chosen, _INTERRUPTED, fingerprint(queue_id))
+            enqueue(plan.store, rest, _SKIPPED, self.proposal_id)
+            return queue_id
         if not plan.changes or plan.has_hand_edits:
             return self.proposal_id
         return enqueue(plan.store.created(), chosen, _INTERRUPTED, self.proposal_id)
@@ -226,63 +217,51 @@ class _Submission:
     def _restore_queue(self, store: Store, queue_id: str | None) -> None:
         if self.proposal_id:
             enqueue(store, self.requests, _UNANSWERED, self.proposal_id)
-        elif queue_id:
+        if queue_id and queue_id != self.proposal_id:
             dequeue(store, queue_id)
 
-
-class _NotCovered(Exception):
-    """The store has changed in a way that the decision does not cover."""
-
-
-def _commit_or_queue(
-    submission: _Submission, plan: Plan, requests: list[Request], decision: Decision, queue_id: str | None
-) -> Outcome:
-    try:
-        return _commit(submission, plan, requests, decision, queue_id)
-    except CannotCommit as error:
-        if isinstance(error, MustAskAgain):
-            requests = error.requests
-        if queue_id:
-            enqueue(plan.store.created(), requests, str(error), queue_id)
-        return Outcome("queued", plan, cause=str(error), proposal_id=queue_id)
-
-
-def _commit(
-    submission: _Submission, plan: Plan, requests: list[Request], decision: Decision, queue_id: str | None
-) -> Outcome:
-    session = submission.session
-    for _ in range(_ATTEMPTS):
-        if not plan.changes:
+    def _commit_or_queue(
+        self, plan: Plan, chosen: list[Request], decision: Decision, queue_id: str | None
+    ) -> Outcome | None:
+        try:
+            return self._commit(plan, chosen, decision, queue_id)
+        except CannotCommit as error:
+            waiting = error.requests if isinstance(error, MustAskAgain) else chosen
             if queue_id:
-                dequeue(plan.store, queue_id)
-            return Outcome("unchanged", plan)
-        with writing(plan.store) as store:
-            if store.tree != plan.store.tree:
-                seen = plan
-                plan = make_plan(session, store, requests)
-                if plan.has_questions:
-                    raise _NotCovered
-                if not plan.changes:
-                    continue
-                if not _still_covers(decision, seen, plan):
-                    raise _NotCovered
-            message = commit_message(session, plan, decision.how)
-            try:
-                landed = submission.land(session, store, plan.changes, message, queue_id or "")
-            except HeadMoved:
-                continue
-            dequeue_answered(store, requests)
-            return Outcome("saved", plan, landed.commit, was_previewed=not decision.in_advance, notices=landed.notices)
-    raise CannotCommit("the branch kept moving")
+                enqueue(plan.store.created(), waiting, str(error), queue_id)
+            return Outcome("queued", plan, cause=str(error), proposal_id=queue_id)
+
+    def _commit(self, plan: Plan, chosen: list[Request], decision: Decision, queue_id: str | None) -> Outcome | None:
+        """None when the store has changed in a way that the decision does not cover."""
+        for _ in range(_ATTEMPTS):
+            if not plan.changes:
+                if queue_id:
+                    dequeue(plan.store, queue_id)
+                return Outcome("unchanged", plan)
+            with writing(plan.store) as store, suppress(HeadMoved):
+                if store.tree != plan.store.tree:
+                    seen, plan = plan, make_plan(self.session, store, chosen)
+                    if not _still_covers(decision, seen, plan):
+                        return None
+                if plan.changes:
+                    message = commit_message(self.session, plan, decision.how)
+                    commit, notices = self.land(self.session, store, plan.changes, message, queue_id or "")
+                    dequeue_answered(store, chosen)
+                    return Outcome("saved", plan, commit, was_previewed=not decision.in_advance, notices=notices)
+        raise CannotCommit("the branch kept moving")
 
 
 def _still_covers(decision: Decision, seen: Plan, remade: Plan) -> bool:
+    if remade.has_questions:
+        return False
+    if not remade.changes:
+        return True
     if remade.has_hints and decision.how == "accept-all":
         return False
     return decision.in_advance or remade.changes == seen.changes
 
 
-def rerun_of(session: Session, plan: Plan) -> Rerun:
+def _rerun_of(session: Session, plan: Plan) -> Rerun:
     choices = {}
     for number, (item, edit) in enumerate(zip(plan.items, _as_edits(session, plan), strict=True), 1):
         if isinstance(item.request, Candidate):
@@ -339,10 +318,8 @@ def commit_message(session: Session, plan: Plan, how: str) -> str:
     lines = [session.settings_for(plan.store).commit_subject(_subject(items, memory_ids)), ""]
     subscriptions = [item.id for item in items if item.is_subscription]
     for name in memory_ids:
-        if name in subscriptions:
-            lines.append(f"Engram-Subscription: {name}")
-        else:
-            lines.append(f"Engram-Memory: {name}")
+        trailer = "Engram-Subscription" if name in subscriptions else "Engram-Memory"
+        lines.append(f"{trailer}: {name}")
     for change in plan.changes:
         if is_project_path(change.path):
             lines.append(f"Engram-Source: {quote(change.path)}")

@@ -3,44 +3,235 @@
 from dataclasses import replace
 
 from engram.approval.change import Action, Answer, MemoryChange, Question, quoted
-from engram.approval.edit import complete_answers, revised_file
+from engram.approval.edit import complete_answers, new_file, revised_file
 from engram.approval.overlay import Overlay
-from engram.approval.requests import Archival, Candidate, Change, Rewrite
+from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.index.database import Entry
 from engram.memory.edit import custom_wordings
-from engram.memory.fields import CHECK_FIELDS, patterns_of
+from engram.memory.fields import CHECK_FIELDS, has_forbidding_heading, is_enforced, patterns_of
 from engram.memory.header import set_fields
+from engram.memory.markdown import as_block, bare
 from engram.memory.model import (
     ARCHIVE,
+    FOLDERS,
     Memory,
     archived_text,
+    fold,
     is_memory_path,
     local_path,
     reference_key,
     subscription_of,
     today,
 )
-from engram.memory.naming import fingerprint
-from engram.memory.parse import without_checksum
+from engram.memory.naming import fingerprint, headings_in, id_from, title_from
+from engram.memory.parse import memory_id_in, without_checksum
+from engram.memory.points import comparable, points_of
+from engram.memory.wording import content_of, guess_type
 from engram.merge.files import merge_file
 from engram.merge.parts import Choice
+from engram.related.claims import claim_of
+from engram.related.compare import Relation, compare, neighbours, paraphrased, relations
 from engram.serving.source_marks import holds_lines_of, line_keys
 from engram.serving.staleness import source_text_or_nothing
 from engram.stores.layers import OVERRIDES
-from engram.text import normalised
+from engram.text import letters_of, normalised
 
 
-def check_variants(candidate: Candidate, memory_type: str) -> None:
+def item_for(request: Request, overlay: Overlay, additions: "Additions") -> MemoryChange:
+    if isinstance(request, Rewrite):
+        return _rewrite_item(overlay, request)
+    if isinstance(request, Archival):
+        return _archival_item(overlay, request)
+    _check_fields(request)
+    if request.target:
+        return _edit_item(overlay, request)
+    return additions.item(request)
+
+
+def _check_fields(candidate: Candidate) -> None:
+    targets = [name for name in (candidate.update, candidate.add_to, candidate.replace) if name]
+    if len(targets) > 1:
+        raise UsageError("a candidate takes only one of UPDATE, ADD_TO and REPLACE.")
+    if candidate.was and not candidate.update:
+        raise UsageError("WAS names the statement that an UPDATE replaces. Give it beside `UPDATE: <id>`.")
+    if not targets and (candidate.lift or candidate.narrows):
+        raise UsageError("LIFT and NARROWS change a stored memory. Name it with `UPDATE: <id>`.")
+    if not candidate.text.strip() and not (candidate.update or candidate.add_to):
+        raise UsageError("the memory has no text. Give it some.")
+
+
+def _check_variants(candidate: Candidate, memory_type: str) -> None:
     if candidate.variants and memory_type != "rule":
-        raise UsageError(f"LIGHT, BALANCED and STRICT are wordings of a rule, and this is {memory_type}.").about(
-            next(iter(candidate.variants))
-        )
+        error = UsageError(f"LIGHT, BALANCED and STRICT are wordings of a rule, and this is {memory_type}.")
+        raise error.about(next(iter(candidate.variants)))
 
 
-def edit_item(overlay: Overlay, candidate: Candidate) -> MemoryChange:
+class Additions:
+    """The new memories of one batch."""
+
+    def __init__(self, overlay: Overlay, is_small: bool) -> None:
+        """A small batch can afford the model, and comparing its candidates with each other."""
+        self._overlay = overlay
+        self._is_small = is_small
+        self._text_by_id: dict[str, str] = {}
+        self._id_by_gist: dict[tuple[str, ...], str] = {}
+
+    def item(self, candidate: Candidate) -> MemoryChange:
+        if not candidate.type:
+            candidate = replace(candidate, type=guess_type(candidate.text))
+        _check_variants(candidate, candidate.type)
+        title = " ".join(candidate.title.split()) or title_from(candidate.text)
+        wanted_id = id_from(candidate.id or title, candidate.text)
+        near = neighbours(self._overlay.library, f"{title}\n{candidate.text}")
+        namesakes = self._overlay.committed.named(fold(wanted_id))
+        twin = self._twin_of(candidate, [*near, *namesakes])
+        if twin:
+            return self._repeat(candidate, twin)
+
+        memory_id = self._free_id(wanted_id, candidate.text)
+        change = Change(f"{FOLDERS[candidate.type]}/{memory_id}.md", None, new_file(candidate, memory_id, title))
+        item = MemoryChange(candidate, Action.ADD, memory_id, changes=[change], hints=self._hints(candidate, near))
+        if memory_id != wanted_id:
+            item.warnings.append(f"the id {wanted_id} is taken, so this one is {memory_id}")
+        item.warnings += self._disputes_elsewhere(candidate, near)
+        self._id_by_gist[_gist(candidate)] = memory_id
+        self._text_by_id[memory_id] = candidate.text
+        return item
+
+    def _twin_of(self, candidate: Candidate, entries: list[Entry]) -> str | None:
+        """The id of the memory that says this already, in the store or earlier in the batch."""
+        wordings = {comparable(candidate.text), comparable(as_block(candidate.text))}
+        for entry in entries:
+            if not self._overlay.stands(entry) or entry.memory.id in candidate.items("distinct_from"):
+                continue
+            if _heading_sets_apart(entry.memory, candidate) or _is_quoted_by(candidate, entry.memory):
+                continue
+            if _reaches(entry.memory, candidate) and _says(entry.memory, wordings):
+                return entry.memory.id
+        return self._id_by_gist.get(_gist(candidate))
+
+    def _repeat(self, candidate: Candidate, twin: str) -> MemoryChange:
+        """Stored text is skipped. What else the candidate brings is offered as a change to the memory that has it."""
+        skipped = MemoryChange(candidate, Action.SKIP, twin, candidate.type)
+        if candidate.is_imported:  # an import's titles and tags are derived, and nobody asked for them
+            return skipped
+        change = replace(candidate, update=twin, id="")
+        if not candidate.is_enforced:  # the twin reaches those files and roles already
+            change = change.with_values({"role": [], "applies_to": []})
+        item = _edit_item(self._overlay, change)
+        if item.action == "skip":
+            if change.fields != candidate.fields:
+                skipped.warnings.append(f"to limit it to these files or roles, add `| UPDATE: {twin} | NARROWS: true`")
+            return skipped
+        item.request = candidate
+        entry = self._overlay.library.find(twin)
+        if entry and item.changes:  # so that no approval in advance edits a memory which the candidate does not name
+            item.hints.append(Relation("duplicate", entry, candidate.text))
+        return item
+
+    def _free_id(self, wanted_id: str, text: str) -> str:
+        memory_id = wanted_id
+        while self._overlay.is_taken(memory_id):
+            memory_id = f"{wanted_id}-{fingerprint(text)}"
+            text += " "  # for another fingerprint, should this one be taken too
+        return memory_id
+
+    def _disputes_elsewhere(self, candidate: Candidate, near: list[Entry]) -> list[str]:
+        """With another store, or within the batch. No UPDATE could answer these, so they warn and do not pause."""
+        texts = {}
+        for entry in near:
+            if entry.store != self._overlay.store and not entry.memory.retired:
+                texts[f"the {entry.store.scope} memory {entry.memory.id}"] = content_of(entry.memory)
+        if self._is_small:
+            for memory_id, text in self._text_by_id.items():
+                texts[f"{memory_id}, in this batch"] = text
+        return [f"it may contradict {name}" for name, text in texts.items() if _contradicts(candidate, text)]
+
+    def _hints(self, candidate: Candidate, near: list[Entry]) -> list[Relation]:
+        hints = relations(candidate.text, self._unanswered(candidate, near), candidate.is_imported)
+        if not self._is_small:
+            return hints
+        hinted = [hint.entry for hint in hints]
+        alike = paraphrased(self._overlay.library, candidate.text)
+        for entry in self._unanswered(candidate, alike):
+            if entry not in hinted:
+                hints.append(Relation("duplicate", entry, bare(content_of(entry.memory))))
+        return hints
+
+    def _unanswered(self, candidate: Candidate, entries: list[Entry]) -> list[Entry]:
+        """The standing memories that the candidate does not name in DEPENDS_ON or DISTINCT_FROM."""
+        answered = set()
+        for name in candidate.items("depends_on") + candidate.items("distinct_from"):
+            memory = self._overlay.find(name)
+            if memory:
+                answered.add(memory.key)
+        standing = [entry for entry in entries if self._overlay.stands(entry) and entry.memory.key not in answered]
+        return [entry for entry in standing if not _is_quoted_by(candidate, entry.memory)]
+
+
+def _is_quoted_by(candidate: Candidate, memory: Memory) -> bool:
+    """Whether a check comes with one sentence of a longer or an imported memory. It becomes a small rule of its own."""
+    if not candidate.is_enforced or is_enforced(memory):
+        return False
+    sentence, text = letters_of(candidate.text), letters_of(content_of(memory))
+    return sentence in text and (sentence != text or memory.is_imported)
+
+
+def _gist(candidate: Candidate) -> tuple[str, ...]:
+    """Equal for candidates that say the same thing, under the same heading, for the same roles, files and patterns."""
+    limits = candidate.items("role") + candidate.items("applies_to") + candidate.items("on_branch")
+    return (comparable(candidate.text), _imported_headings(candidate), *limits, *candidate.patterns)
+
+
+def _imported_headings(candidate: Candidate) -> str:
+    return headings_in(candidate.title) if candidate.is_imported else ""
+
+
+def _heading_sets_apart(memory: Memory, candidate: Candidate) -> bool:
+    """An imported title is its author's heading, which may be all that tells "Allowed" from "Forbidden"."""
+    if not memory.is_imported:
+        return False
+    if headings := _imported_headings(candidate):
+        return headings != headings_in(memory.title)
+    if claim_of(candidate.text).denied or memory.title in candidate.text:
+        return False
+    return has_forbidding_heading(memory)
+
+
+def _reaches(memory: Memory, candidate: Candidate) -> bool:
+    """False when the candidate is for roles or files that the memory leaves out, or has what only a rule can."""
+    if memory.type != "rule" and (candidate.variants or candidate.is_enforced):
+        return False
+    if candidate.items("on_branch") != memory.items("on_branch"):
+        return False
+    for name in ("role", "applies_to"):
+        limits = set(memory.items(name))
+        wanted = candidate.items(name)
+        if limits and not (wanted and limits.issuperset(wanted)):
+            return False
+    return True
+
+
+def _says(memory: Memory, wordings: set[str]) -> bool:
+    """Whether one of the wordings is the memory's whole text, or a sentence of it that has no lead-in."""
+    content = content_of(memory)
+    if comparable(content) in wordings:
+        return True
+    # A quick test before splitting into sentences. The first letter may differ in case.
+    if not any(wording[1:] in content for wording in wordings):
+        return False
+    return any(comparable(point.text) in wordings for point in points_of(content) if not point.lead_ins)
+
+
+def _contradicts(candidate: Candidate, other: str) -> bool:
+    verdict = compare(candidate.text, other, are_imported=candidate.is_imported)
+    return verdict is not None and verdict[0] == "contradiction"
+
+
+def _edit_item(overlay: Overlay, candidate: Candidate) -> MemoryChange:
     memory = overlay.require(candidate.target)
-    check_variants(candidate, memory.type)
+    _check_variants(candidate, memory.type)
     _check_lifted(candidate, memory)
     action = Action.REPLACE if candidate.replace else Action.UPDATE
     before = overlay.text(memory.path) or ""
@@ -81,19 +272,18 @@ def local_copy(overlay: Overlay, subscribed_path: str, text: str) -> Change:
 
 def _check_lifted(candidate: Candidate, memory: Memory) -> None:
     patterns = patterns_of(memory)
-    for pattern in candidate.lift:
-        is_done = candidate.patterns and set(candidate.patterns) <= set(patterns)
-        if patterns and pattern not in patterns and not is_done:
-            raise UsageError(f"{memory.id} has no pattern {pattern!r}. LIFT takes one of: {', '.join(patterns)}").about(
-                "lift"
-            )
+    is_done = candidate.patterns and set(candidate.patterns) <= set(patterns)
+    unknown = [pattern for pattern in candidate.lift if pattern not in patterns]
+    if patterns and unknown and not is_done:
+        error = UsageError(f"{memory.id} has no pattern {unknown[0]!r}. LIFT takes one of: {', '.join(patterns)}")
+        raise error.about("lift")
 
 
 def _filled_lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
-def archival_item(overlay: Overlay, request: Archival) -> MemoryChange:
+def _archival_item(overlay: Overlay, request: Archival) -> MemoryChange:
     path, memory_id = _file_to_archive(overlay, request.reference)
     text = overlay.text(path) or ""
     removal = Change(path, text, None)
@@ -131,9 +321,12 @@ def _dependants_left(overlay: Overlay, going: list[Entry]) -> list[str]:
 
 def _deleted(overlay: Overlay, changes: list[Change]) -> list[Entry]:
     """The memories that go, and are not written again in another place."""
-    written = {reference_key(change.path) for change in changes if change.after is not None}
     removed = overlay.committed.at_paths(change.path for change in changes if change.after is None)
-    return [entry for entry in removed if reference_key(entry.memory.path) not in written]
+    if not removed:
+        return []
+    written = [change for change in changes if change.after and is_memory_path(change.path)]
+    staying = {memory_id_in(change.path, change.after) for change in written}
+    return [entry for entry in removed if entry.memory.id not in staying]
 
 
 def _file_to_archive(overlay: Overlay, reference: str) -> tuple[str, str]:
@@ -155,15 +348,14 @@ def _free_archive_path(overlay: Overlay, path: str) -> str:
     return target
 
 
-def rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
+def _rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
     item = MemoryChange(request, Action(request.action), request.subject)
     changes = request.changes
     if request.action == "reconcile":
         item.question = _clash_in(overlay, request)
         changes = [] if item.question else _merged(overlay, request, "ours").changes
     for change in changes:
-        if _leaves_the_store(_unless_moved(overlay, request, change.path)):
-            raise EngramError(f"{change.path!r} is outside the store. Nothing was written.")
+        _check_inside(overlay, request, change.path)
         current = overlay.text(change.path)
         if current == change.after:
             continue
@@ -174,7 +366,7 @@ def rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
         item.action = Action.SKIP
     if request.why:
         item.warnings.append(request.why)
-    if request.action in ("remove", "update", "unsubscribe"):
+    if request.action in ("remove", "update", "unsubscribe", "undo"):
         item.warnings += _dependants_left(overlay, _deleted(overlay, item.changes))
     return item
 
@@ -204,13 +396,10 @@ def _clash_in(overlay: Overlay, request: Rewrite) -> Question | None:
     return Question(f"{request.subject} is in conflict. Ours says {ours}, and theirs {theirs}.", answers)
 
 
-def _unless_moved(overlay: Overlay, request: Rewrite, path: str) -> str:
+def _check_inside(overlay: Overlay, request: Rewrite, path: str) -> None:
     """Only a move and its undo may name a file of the project's, by a leading slash."""
-    if overlay.store.prefix and request.action in ("move", "undo"):
-        return path.removeprefix("/")
-    return path
-
-
-def _leaves_the_store(path: str) -> bool:
-    parts = path.lower().replace("\\", "/").split("/")
-    return "" in parts or ".." in parts or ".git" in parts
+    may_leave = overlay.store.prefix and request.action in ("move", "undo")
+    relative = path.removeprefix("/") if may_leave else path
+    parts = relative.lower().replace("\\", "/").split("/")
+    if "" in parts or ".." in parts or ".git" in parts:
+        raise EngramError(f"{path!r} is outside the store. Nothing was written.")

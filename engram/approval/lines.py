@@ -135,38 +135,67 @@ def escape_separators(line: str) -> str:
     return _SEPARATOR.sub(_escaped_separator, " " + line).removeprefix(" ")
 
 
-class GivenFields:
+class _GivenFields:
+    """One candidate, as its lines are read."""
+
     def __init__(self, line: int, allowed: Collection[str] = ()) -> None:
+        self._line = line
         self._allowed = allowed
-        self.line = line
+        self._current = "text"
         self.values: dict[str, list[list[str]]] = {}
         """For each time that a field is given, its pieces."""
-        self._current = "text"
+        self.fence = ""
+        """The code fence that is open, in which no field starts."""
 
-    def start(self, name: str, value: str) -> None:
+    def start(self, name: str, value: str = "") -> None:
         field = field_called(name)
         if not field:
-            raise self._error(f"{name} is not a field of a candidate. {_spelling_hint(name)}")
+            raise self.error(f"{name} is not a field of a candidate. {_spelling_hint(name)}")
         if FIELDS[field].is_engrams and field not in self._allowed:
-            raise self._error(f"only Engram sets {field.upper()}, as it imports a file. Leave it out.")
+            raise self.error(f"only Engram sets {field.upper()}, as it imports a file. Leave it out.")
         if field in self.values and not FIELDS[field].is_list:
-            raise self._error(f"{field.upper()} is given twice. Start each candidate with TYPE:.")
+            raise self.error(f"{field.upper()} is given twice. Start each candidate with TYPE:.")
         self.values.setdefault(field, []).append([value])
         self._current = field
 
-    def extend(self, text: str) -> None:
-        """Continues the field that was started last. Before any field, this is the text."""
-        if self._current in self.values:
-            self.values[self._current][-1].append(text)
-        elif text.strip():
-            self.values[self._current] = [[text]]
-
     def add(self, name: str | None, value: str) -> None:
-        """Takes a piece from `split_fields`."""
-        if name is None:
-            self.extend(value)
-        else:
+        """With no name, it continues the field that was started last. Before any field, that is the text."""
+        if name:
             self.start(name, value)
+        elif self._current in self.values:
+            self.values[self._current][-1].append(value)
+        elif value.strip():
+            self.start(self._current, value)
+
+    def ends_before(self, opening: Opening) -> bool:
+        """Whether a line that opens so begins the next candidate."""
+        field = field_called(opening.name)
+        if opening.name.lower() in TYPE_WORDS or field == "type":
+            return True
+        return not self.values or (field == "text" and "text" in self.values)
+
+    def read_code(self, line: str) -> None:
+        if re.match(rf"\s*{self.fence}+\s+\|\s+[A-Z_]+:", line):  # fields follow the closing fence
+            closing_fence, _, fields = line.partition("|")
+            self.add(None, closing_fence)
+            self.fence = ""
+            self.read_fields(f" |{fields}")
+        else:
+            self.add(None, line + "\n")
+            self.fence = _fence_after(line + "\n", self.fence)
+
+    def read_opening(self, opening: Opening) -> None:
+        if opening.name.lower() in TYPE_WORDS:
+            self.start("type", opening.name)
+            self.start("text")
+        else:
+            self.start(opening.name)
+        self.read_fields(opening.rest)
+
+    def read_fields(self, line: str) -> None:
+        for name, value in split_fields(line + "\n", is_meant_as_field):
+            self.add(name, value)
+            self.fence = _fence_after(value, self.fence)
 
     def candidate(self) -> Candidate:
         values: dict[str, Any] = {}
@@ -174,15 +203,15 @@ class GivenFields:
             values[field] = _value_of(field, ["".join(pieces) for pieces in times])
         type_word = values.get("type", "")
         if type_word and type_word.lower() not in TYPE_WORDS:
-            raise self._error(f"TYPE is rule, skill, workflow or knowledge, not {type_word[:40]!r}.")
+            raise self.error(f"TYPE is rule, skill, workflow or knowledge, not {type_word[:40]!r}.")
         values["type"] = TYPE_WORDS.get(type_word.lower(), "")
         candidate = Candidate("", "").with_values(values)
         if not candidate.text and not (candidate.update or candidate.add_to):  # fields alone can change a memory
-            raise self._error("the candidate has no TEXT. Write `TYPE: rule | TEXT: …`.")
+            raise self.error("the candidate has no TEXT. Write `TYPE: rule | TEXT: …`.")
         return candidate
 
-    def _error(self, cause: str) -> UsageError:
-        return UsageError(f"line {self.line}: {cause}")
+    def error(self, cause: str) -> UsageError:
+        return UsageError(f"line {self._line}: {cause}")
 
 
 def _spelling_hint(name: str) -> str:
@@ -231,84 +260,37 @@ def _fence_after(text: str, fence: str) -> str:
     return still_open
 
 
-class _BatchReader:
-    def __init__(self, allowed: Collection[str]) -> None:
-        self._allowed = allowed
-        self._given = [GivenFields(1, allowed)]
-        self._fence = ""
-
-    def read(self, number: int, line: str) -> None:
-        if self._fence:
-            self._read_code(number, line)
-        else:
-            self._read_fields(number, line)
-        check_batch_size(len(self._given) - 1)
-
-    def candidates(self) -> list[Candidate]:
-        candidates = [given.candidate() for given in self._given if given.values]
-        if self._fence and candidates and re.search(r"(?m)^TYPE: \w+ \| TEXT:", candidates[-1].text):
-            line = self._given[-1].line
-            raise UsageError(f"line {line}: a code fence is not closed, and hides later candidates. Close it.")
-        return candidates
-
-    def _read_code(self, number: int, line: str) -> None:
-        has_fields_after_closing_fence = re.match(rf"\s*{self._fence}+\s+\|\s+[A-Z_]+:", line)
-        if not has_fields_after_closing_fence:
-            self._add(None, line + "\n")
-            return
-        closing_fence, _, fields = line.partition("|")
-        self._given[-1].extend(closing_fence)
-        self._fence = ""
-        self._read_fields(number, f" |{fields}")
-
-    def _read_fields(self, number: int, line: str) -> None:
-        opening = opening_of(line)
-        if opening and opening.is_escaped:
-            line = line.removeprefix("\\")
-        elif opening:
-            self._open(number, opening.name)
-            line = opening.rest
-        for name, value in split_fields(line + "\n", is_meant_as_field):
-            self._add(name, value)
-
-    def _open(self, number: int, name: str) -> None:
-        if self._starts_a_candidate(name):
-            self._given.append(GivenFields(number, self._allowed))
-        given = self._given[-1]
-        if name.lower() in TYPE_WORDS:
-            given.start("type", name)
-            given.start("text", "")
-        else:
-            given.start(name, "")
-
-    def _starts_a_candidate(self, name: str) -> bool:
-        field = field_called(name)
-        if name.lower() in TYPE_WORDS or field == "type":
-            return True
-        so_far = self._given[-1].values
-        return not so_far or (field == "text" and "text" in so_far)
-
-    def _add(self, name: str | None, value: str) -> None:
-        self._given[-1].add(name, value)
-        self._fence = _fence_after(value, self._fence)
-
-
 def parse_candidates(text: str, allowed: Collection[str] = ()) -> list[Candidate]:
     """`allowed` names fields of Engram's own that the caller checks for itself."""
-    reader = _BatchReader(allowed)
+    batch = [_GivenFields(1, allowed)]
     for number, line in enumerate(_unwrapped(normalised(text)).split("\n"), 1):
-        reader.read(number, line)
-    return reader.candidates()
+        if batch[-1].fence:
+            batch[-1].read_code(line)
+            continue
+        opening = opening_of(line)
+        if not opening:
+            batch[-1].read_fields(line)
+        elif opening.is_escaped:
+            batch[-1].read_fields(line.removeprefix("\\"))
+        else:
+            if batch[-1].ends_before(opening):
+                batch.append(_GivenFields(number, allowed))
+            batch[-1].read_opening(opening)
+        check_batch_size(len(batch) - 1)
+    candidates = [given.candidate() for given in batch if given.values]
+    if batch[-1].fence and re.search(r"(?m)^TYPE: \w+ \| TEXT:", candidates[-1].text):
+        raise batch[-1].error("a code fence is not closed, and hides later candidates. Close it.")
+    return candidates
 
 
 def parse_one(memory_type: str, text: str) -> Candidate:
     """The text of `engram save`: all of it is the memory, apart from fields written in capitals."""
-    given = GivenFields(1)
+    given = _GivenFields(1)
     given.start("type", memory_type)
-    given.start("text", "")
+    given.start("text")
     for line, fence, _ in scan_fences(normalised(text)):
         if fence:
-            given.extend(line)
+            given.add(None, line)
             continue
         for name, value in split_fields(line, str.isupper):
             given.add(name, value)

@@ -41,9 +41,7 @@ class Overlay:
         if path in self.texts or not self._objects:
             return self.texts.get(path)
         file = self._objects.file(self.store.tree, path)
-        if not file:
-            return None
-        return self._objects.text(file.blob, path)
+        return self._objects.text(file.blob, path) if file else None
 
     def is_empty(self, folder: str) -> bool:
         for path, text in self.texts.items():
@@ -68,9 +66,7 @@ class Overlay:
         return entry.memory
 
     def is_private(self, reference: str) -> bool:
-        if self._planned(reference):
-            return False
-        return names_private_memory(self.library, reference)
+        return not self._planned(reference) and names_private_memory(self.library, reference)
 
     def require(self, reference: str) -> Memory:
         """In this store alone."""

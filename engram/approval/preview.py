@@ -1,16 +1,12 @@
 """What a change would write, as lines and as data, the same for the CLI, MCP and the panel."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from difflib import unified_diff
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from engram.approval.change import Answer, MemoryChange
-from engram.approval.lines import candidate_line
+from engram.approval.change import MemoryChange
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.memory.fields import FIELDS
 from engram.memory.header import split_header
@@ -21,9 +17,6 @@ from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title, witho
 from engram.related.compare import Relation
 from engram.stores.store import Store
 from engram.text import cut, normalised
-
-if TYPE_CHECKING:
-    from engram.approval.gate import Outcome, Rerun
 
 _LONGEST_SUMMARY = 160
 HINT_WORDS = {
@@ -63,71 +56,8 @@ def item_lines(item: MemoryChange) -> list[str]:
     return _file_lines(item, diff_lines)
 
 
-def hint_text(hint: Relation) -> str:
+def _hint_text(hint: Relation) -> str:
     return f"{HINT_WORDS[hint.kind]} {hint.entry.memory.id}: {' '.join(hint.statement.split())[:200]}"
-
-
-def rerun_text(rerun: Rerun, how: str) -> str:
-    """`how` is the sentence that says where the lines go."""
-    if len(rerun.choices) == 1:
-        (answers,) = rerun.choices.values()
-        if len(answers) > 1:
-            return "\n".join([f"{how} with one of these lines:", *_answer_lines(answers)])
-    lines = [f"{how} with these lines:", *rerun.lines]
-    for number, answers in rerun.choices.items():
-        if len(answers) > 1:
-            lines += ["", f"The line for [{number}] will {answers[0].label}. Or put one of these in its place:"]
-            lines += _answer_lines(answers[1:])
-    return "\n".join(lines)
-
-
-def _answer_lines(answers: list[Answer]) -> list[str]:
-    lines = []
-    for answer in answers:
-        lines += ["", f"To {answer.label}:", candidate_line(answer.candidate)]
-    return lines
-
-
-def _rerun_data(rerun: Rerun | None) -> dict[str, Any]:
-    if not rerun:
-        return {"rerun": [], "rerun_command": None, "choices": []}
-    choices = []
-    for number, answers in rerun.choices.items():
-        if len(answers) > 1:
-            choices += [{"item": number, "label": one.label, "line": candidate_line(one.candidate)} for one in answers]
-    return {"rerun": rerun.lines, "rerun_command": rerun.command, "choices": choices}
-
-
-def _hint_data(hint: Relation) -> dict[str, str]:
-    return {"id": hint.entry.memory.id, "kind": hint.kind, "statement": hint.statement}
-
-
-def item_data(item: MemoryChange) -> dict[str, Any]:
-    return {
-        "action": item.action,
-        "id": item.id,
-        "type": item.type,
-        "file": item.changes[-1].path if item.changes else None,
-        "diff": "\n".join(item_lines(item)),
-        "related": [_hint_data(hint) for hint in item.hints],
-        "question": item.question.text if item.question else None,
-        "warnings": list(filter(None, [item.caution, *item.warnings])),
-        "proof": asdict(item.prove()) if item.prove else None,
-    }
-
-
-def outcome_data(outcome: Outcome) -> dict[str, Any]:
-    return {
-        "scope": outcome.plan.store.scope,
-        "branch": outcome.plan.store.branch or None,
-        "status": outcome.status,
-        "commit": outcome.commit,
-        "proposal": outcome.proposal_id,
-        "kept": outcome.kept,
-        "cause": outcome.cause or None,
-        "items": [item_data(item) for item in outcome.plan.items],
-        **_rerun_data(outcome.rerun),
-    }
 
 
 class PreviewLine(NamedTuple):
@@ -166,7 +96,7 @@ def warning_lines(warnings: Iterable[str]) -> list[PreviewLine]:
 
 
 def remark_lines(item: MemoryChange) -> list[PreviewLine]:
-    lines = warning_lines(map(hint_text, item.hints))
+    lines = warning_lines(map(_hint_text, item.hints))
     if item.question:
         lines.append(PreviewLine("question", f"? {visible(item.question.text)}"))
     return proof_lines(item) + lines + warning_lines([item.caution, *item.warnings])
@@ -174,7 +104,11 @@ def remark_lines(item: MemoryChange) -> list[PreviewLine]:
 
 def proof_lines(item: MemoryChange) -> list[PreviewLine]:
     sentences = item.prove().sentences() if item.prove else ()
-    return [PreviewLine("proof", f"{' ' if one.startswith(' ') else '→'} {visible(one)}") for one in sentences]
+    lines = []
+    for sentence in sentences:
+        mark = " " if sentence.startswith(" ") else "→"
+        lines.append(PreviewLine("proof", f"{mark} {visible(sentence)}"))
+    return lines
 
 
 def _file_lines(item: MemoryChange, diff: Callable[[Change], list[str]]) -> list[str]:
@@ -221,7 +155,7 @@ def _visible_character(character: str) -> str:
     return f"<U+{ord(character):04X}>"
 
 
-def place_of(store: Store) -> str:
+def _place_of(store: Store) -> str:
     if store.scope == "global":
         return "global: all your projects"
     if store.is_private:
@@ -238,10 +172,9 @@ def is_new_memory(item: MemoryChange) -> bool:
 
 def headline(item: MemoryChange, store: Store) -> str:
     if is_new_memory(item):
-        return f"New {item.type} ({place_of(store)})"
+        return f"New {item.type} ({_place_of(store)})"
     action = "Already stored:" if item.action == "skip" else item.action.capitalize()
-    what = " ".join(filter(None, (action, item.type, item.id)))
-    return visible(f"{what} ({place_of(store)})")
+    return visible(f"{item.told(action)} ({_place_of(store)})")
 
 
 def _memory_lines(item: MemoryChange) -> list[str]:
@@ -281,16 +214,15 @@ def _field_lines(fields: Fields) -> list[str]:
         if name in _NOT_TOLD or (name, value) == ("confidence", "high"):
             continue
         field = FIELDS[name]
-        label = field.label
         if name == "always":
             lines.append("· Always sent, at the start of every chat")
         elif isinstance(value, str):
-            lines += _labelled(label, value)
+            lines += _labelled(field.label, value)
         elif field.is_repeated:  # a pattern may hold a comma
             for pattern in value:
-                lines += _labelled(label, pattern)
+                lines += _labelled(field.label, pattern)
         else:
-            lines += _labelled(label, ", ".join(value))
+            lines += _labelled(field.label, ", ".join(value))
     return lines
 
 

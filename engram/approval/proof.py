@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from engram.git.changes import FileChange, recent_changes
-from engram.git.objects import Objects
+from engram.git.objects import File, Objects
 from engram.git.repo import Repo
 from engram.hosts.past import Referee, newest_transcripts
 from engram.index.globs import matches
@@ -49,6 +49,9 @@ class Tally:
         if len(self.first) < _MOST_SHOWN:
             self.first.append(cut(mask(shown[: 20 * _SHOWN_LENGTH]), _SHOWN_LENGTH))
 
+    def told(self, sentence: str) -> list[str]:
+        return [sentence, *(f"  {shown}" for shown in self.first)]
+
 
 @dataclass
 class Proof:
@@ -67,25 +70,17 @@ class Proof:
         if self.lines:
             matches = "line matches" if self.lines.count == 1 else "lines match"
             limit = f" in the first {self.lines.of:,} files" if self.lines.is_partial else ""
-            yield from _listed(
-                f"{self.lines.count} existing {matches}{limit}; only added lines are refused", self.lines
-            )
+            yield from self.lines.told(f"{self.lines.count} existing {matches}{limit}; only added lines are refused")
         if self.files:
-            yield from _listed(
-                f"It covers {self.files.count:,} of {counted(self.files.of, 'tracked file')}", self.files
-            )
+            yield from self.files.told(f"It covers {self.files.count:,} of {counted(self.files.of, 'tracked file')}")
         if self.commits:
-            stopped = f"It would have stopped {self.commits.count} of the last {counted(self.commits.of, 'commit')}"
-            yield from _listed(stopped, self.commits)
+            recent = counted(self.commits.of, "commit")
+            yield from self.commits.told(f"It would have stopped {self.commits.count} of the last {recent}")
         if self.chats.of:
             where = f"{counted(self.chats.of, 'past chat')} ({counted(self.turns, 'turn')})"
-            yield from _listed(f"It would have spoken {counted(self.chats.count, 'time')} in {where}", self.chats)
+            yield from self.chats.told(f"It would have spoken {counted(self.chats.count, 'time')} in {where}")
         else:
             yield "There is no past chat here to try it on"
-
-
-def _listed(sentence: str, tally: Tally) -> list[str]:
-    return [sentence, *(f"  {shown}" for shown in tally.first)]
 
 
 class Prover:
@@ -119,39 +114,39 @@ def _text_of(objects: Objects, blob: str) -> str:
 
 
 def _try_on_files(rules: Sequence[Rule], objects: Objects, head: str, proofs: dict[str, Proof]) -> None:
-    if not any(
-        rule.memory.items("forbid") or rule.compiled.keys() - {"applies_to"} or _requires(rule) for rule in rules
-    ):
+    for_paths = [rule for rule in rules if "protect" in rule.compiled or (rule.globs and any(requirements_of([rule])))]
+    for_lines = [rule for rule in rules if rule.memory.items("forbid")]
+    if not for_paths and not for_lines:
         return
     files = {path: file for path, file in objects.files(head) if not path.startswith(WORKSPACE_PREFIX)}
-    for rule in rules:
-        if "protect" in rule.compiled or (_requires(rule) and rule.globs):
-            tally = proofs[rule.memory.id].files = Tally(of=len(files))
-            for path in files:
-                if matches(rule.compiled.get("protect") or rule.globs or [], path):
-                    tally.add(path)
-    for_lines = [rule for rule in rules if rule.memory.items("forbid")]
-    tallies = {rule.memory.id: Tally() for rule in for_lines}
-    patterns = [pattern for rule in for_lines for pattern in rule.memory.items("forbid")]
-    covered = [path for path, file in files.items() if file.is_regular and any(rule.covers(path) for rule in for_lines)]
-    room, read = _MOST_FILE_BYTES, 0
-    while read < min(len(covered), _MOST_FILES) and room > 0:
-        path = covered[read]
-        text = _text_of(objects, files[path].blob)
-        room, read = room - len(text), read + 1
-        if possible_patterns(patterns, text):
-            lines = text.split("\n")
-            for violation in violations(
-                for_lines, [FileChange(path, path, [], list(enumerate(lines, 1)), partial(str, text))]
-            ):
-                tallies[violation.id].add(f"{path}:{violation.line}: {lines[violation.line - 1].strip()}")
-    for name, tally in tallies.items():
-        tally.of, tally.is_partial = read, read < len(covered)
+    for rule in for_paths:
+        tally = proofs[rule.memory.id].files = Tally(of=len(files))
+        for path in files:
+            if matches(rule.compiled.get("protect") or rule.globs or [], path):
+                tally.add(path)
+    for name, tally in _forbidden_lines(for_lines, objects, files).items():
         proofs[name].lines = tally
 
 
-def _requires(rule: Rule) -> bool:
-    return any(requirements_of([rule]))
+def _forbidden_lines(rules: Sequence[Rule], objects: Objects, files: dict[str, File]) -> dict[str, Tally]:
+    tallies = {rule.memory.id: Tally() for rule in rules}
+    patterns = [pattern for rule in rules for pattern in rule.memory.items("forbid")]
+    covered = [path for path, file in files.items() if file.is_regular and any(rule.covers(path) for rule in rules)]
+    room, read = _MOST_FILE_BYTES, 0
+    for path in covered[:_MOST_FILES]:
+        if room <= 0:
+            break
+        text = _text_of(objects, files[path].blob)
+        room -= len(text)
+        read += 1
+        if possible_patterns(patterns, text):
+            lines = text.split("\n")
+            as_if_added = FileChange(path, path, [], list(enumerate(lines, 1)), partial(str, text))
+            for violation in violations(rules, [as_if_added]):
+                tallies[violation.id].add(f"{path}:{violation.line}: {lines[violation.line - 1].strip()}")
+    for tally in tallies.values():
+        tally.of, tally.is_partial = read, read < len(covered)
+    return tallies
 
 
 def _try_on_commits(rules: Sequence[Rule], objects: Objects, project: Repo, proofs: dict[str, Proof]) -> None:

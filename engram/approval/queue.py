@@ -106,8 +106,7 @@ def queued(store: Store) -> list[Proposal]:
             continue  # approved elsewhere just now
         except (KeyError, TypeError, EngramError):
             if path.exists():
-                damaged = Proposal(store, path.stem, "", f"{path} is damaged; repair or delete it", [])
-                dated.append((0, damaged))
+                dated.append((0, Proposal(store, path.stem, "", f"{path} is damaged; repair or delete it", [])))
     dated.sort(key=lambda pair: pair[0])
     # An import follows its own branch's files, and means nothing on another.
     return [one for _, one in dated if not one.id.startswith(_IMPORT) or one.id in (_IMPORT, import_id(store))]

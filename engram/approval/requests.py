@@ -86,6 +86,10 @@ class Candidate:
         return any(self.items(row.name) for row in CHECK_FIELDS)
 
     @property
+    def is_imported(self) -> bool:
+        return bool(self.items("source_files"))
+
+    @property
     def variants(self) -> dict[str, str]:
         given = {"light": self.light, "balanced": self.balanced, "strict": self.strict}
         if self.balanced == self.text:
@@ -177,6 +181,11 @@ def request_from_json(data: dict[str, Any]) -> Request:
     return Candidate("", "").with_values(values)
 
 
+def has_action(request: Request, *actions: str) -> bool:
+    """Whether it rewrites whole files, to one of these ends."""
+    return isinstance(request, Rewrite) and request.action in actions
+
+
 def is_move(request: Request) -> bool:
     """Whether it takes imported text out of the project's own files."""
-    return isinstance(request, Rewrite) and request.action == "move"
+    return has_action(request, "move")

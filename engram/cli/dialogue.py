@@ -14,12 +14,10 @@ from engram.approval.change import Question
 from engram.approval.decision import WORD_ANSWERS, BadAnswer, Decider, Decision, parse_answer
 from engram.approval.gate import Outcome
 from engram.approval.lines import candidate_line, field_called, has_candidate_lines, opening_of, parse_candidates
-from engram.approval.plan import Plan
-from engram.approval.preview import outcome_data
-from engram.approval.refusals import check_request
+from engram.approval.plan import Plan, check_request
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
-from engram.cli.outcomes import outcome_text, preview_text, summary_text
+from engram.cli.outcomes import outcome_data, outcome_text, preview_text, summary_text
 from engram.errors import WAITING, EngramError, UsageError
 from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
@@ -126,9 +124,7 @@ def _typed_decision(plan: Plan, answer: str) -> Decision | None:
     except UsageError as error:
         say(str(error))
         return None
-    if not revised:
-        return None
-    return replace(decision, revised=tuple(revised))
+    return replace(decision, revised=tuple(revised)) if revised else None
 
 
 def _settle_question(plans: list[Plan]) -> Decision | None:
@@ -136,10 +132,8 @@ def _settle_question(plans: list[Plan]) -> Decision | None:
     for plan in plans:
         for position, item in enumerate(plan.items):
             if item.question:
-                say(
-                    click.style(f"[{position + 1}] ", bold=True)
-                    + (item.request.text if isinstance(item.request, Candidate) else item.id)
-                )
+                subject = item.request.text if isinstance(item.request, Candidate) else item.id
+                say(click.style(f"[{position + 1}] ", bold=True) + subject)
                 return _pick_answer(item.question, [one.request for one in plan.items], position)
     return None
 
@@ -176,9 +170,10 @@ def _piped_decision(plan: Plan, line: str) -> Decision:
     if not line:
         return Decision("wait")
     question = plan.items[0].question
-    for answer in question.answers if question and len(plan.items) == 1 else ():
-        if answer.word == line.strip().lower():
-            return Decision("approve", "piped", revised=(answer.request,))
+    if question and len(plan.items) == 1:
+        for answer in question.answers:
+            if answer.word == line.strip().lower():
+                return Decision("approve", "piped", revised=(answer.request,))
     decision = parse_answer(normalised(line), len(plan.items), "piped")
     if decision.verdict == "revise":
         raise BadAnswer("that answer opens an editor, which needs a terminal. Answer y, n, skip or `B <note>`.")
@@ -200,10 +195,8 @@ def decider(
 
     def ask(plans: list[Plan]) -> Decision:
         nonlocal answer
-        if at_terminal():
-            settled = _settle_question(plans)
-            if settled:
-                return settled
+        if at_terminal() and (settled := _settle_question(plans)):
+            return settled
         say(show(plans))
         if at_terminal():
             return _ask_at_terminal(plans, prompt)

@@ -1,20 +1,23 @@
-"""Plans, and what came of them, as text for a terminal."""
+"""Plans, and what came of them, as text for a terminal and as JSON."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
 
 import click
 
 from engram.approval.change import MemoryChange
-from engram.approval.gate import Outcome
+from engram.approval.gate import Outcome, Rerun
+from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan
 from engram.approval.preview import (
     PreviewLine,
     content_lines,
     headline,
+    item_lines,
     preview_lines,
     proof_lines,
     remark_lines,
-    rerun_text,
     warning_lines,
 )
 from engram.cli.options import wants_whole_files
@@ -31,7 +34,8 @@ def styled(lines: Iterable[PreviewLine]) -> list[str]:
 def preview_text(plan: Plan, whole: bool = False) -> str:
     lines = []
     for number, item in enumerate(plan.items, 1):
-        lines.append(_headline(plan, number, item))
+        numbering = f"[{number}] " if len(plan.items) > 1 else ""
+        lines.append(click.style(numbering + headline(item, plan.store), bold=True))
         lines += styled(preview_lines(item, whole or wants_whole_files()))
     return "\n".join(lines)
 
@@ -48,40 +52,20 @@ def summary_text(plan: Plan) -> str:
     for number, item in enumerate(plan.items, 1):
         mark = " !" if item.hints or item.question else ""
         action = "already stored:" if item.action == "skip" else item.action
-        what = " ".join(filter(None, (action, item.type, item.id)))
-        lines.append(click.style(f"[{number}] {what}", bold=True) + mark)
+        lines.append(click.style(f"[{number}] {item.told(action)}", bold=True) + mark)
     return "\n".join(lines)
 
 
-def _headline(plan: Plan, number: int, item: MemoryChange) -> str:
-    text = headline(item, plan.store)
-    if len(plan.items) > 1:
-        text = f"[{number}] {text}"
-    return click.style(text, bold=True)
-
-
 def outcome_text(outcome: Outcome) -> str:
-    text = _status_text(outcome)
+    text = _TELLERS[outcome.status](outcome)
     if outcome.kept:
         text += f"\nWhat you left out still waits, as {outcome.kept}. `engram review` asks again."
     if not outcome.rerun or not outcome.rerun.choices:
         return text
-    text += "\n\n" + rerun_text(outcome.rerun, f"Rerun `{outcome.rerun.command}`")
+    text += "\n\n" + outcome.rerun.text(f"Rerun `{outcome.rerun.command}`")
     if outcome.proposal_id and outcome.status == "paused":
         text += f"\n\nProposal {outcome.proposal_id} still waits; `engram review` at a terminal decides it."
     return text
-
-
-def _status_text(outcome: Outcome) -> str:
-    if outcome.status == "paused":
-        return _paused_text(outcome.plan)
-    if outcome.status == "previewed":
-        return _previewed_text(outcome)
-    if outcome.status == "cancelled":
-        return _cancelled_text(outcome)
-    if outcome.status == "queued":
-        return _queued_text(outcome)
-    return _done_text(outcome)
 
 
 def _cancelled_text(outcome: Outcome) -> str:
@@ -107,10 +91,10 @@ def _previewed_text(outcome: Outcome) -> str:
     return f"{preview}\nDry run: nothing was written."
 
 
-def _paused_text(plan: Plan) -> str:
-    lines = [
-        click.style(f"Paused, and nothing was written to {plan.store.scope} memory: {plan.pause_cause}.", fg="yellow")
-    ]
+def _paused_text(outcome: Outcome) -> str:
+    plan = outcome.plan
+    state = f"Paused, and nothing was written to {plan.store.scope} memory: {plan.pause_cause}."
+    lines = [click.style(state, fg="yellow")]
     for number, item in enumerate(plan.items, 1):
         if item.hints or item.question or item.caution:
             lines += [f"[{number}] {item.id}", *styled(remark_lines(item))]
@@ -122,7 +106,7 @@ def _done_text(outcome: Outcome) -> str:
     shown = [item for number, item in enumerate(plan.items) if number < _MOST_LISTED or item.warnings]
     lines = []
     for item in shown:
-        lines.append(_done(item))
+        lines.append(item.told(click.style(item.action.done, fg="green")))
         # A change to an existing memory is always shown, if not before then after.
         if item.action in ("update", "replace") and not outcome.was_previewed:
             lines += styled(line for line in content_lines(item) if line.kind != "text")
@@ -135,5 +119,51 @@ def _done_text(outcome: Outcome) -> str:
     return "\n".join(lines)
 
 
-def _done(item: MemoryChange) -> str:
-    return " ".join(filter(None, (click.style(item.action.done, fg="green"), item.type, item.id)))
+_TELLERS = {
+    "saved": _done_text,
+    "unchanged": _done_text,
+    "cancelled": _cancelled_text,
+    "queued": _queued_text,
+    "paused": _paused_text,
+    "previewed": _previewed_text,
+}
+
+
+def outcome_data(outcome: Outcome) -> dict[str, Any]:
+    rerun = outcome.rerun
+    return {
+        "scope": outcome.plan.store.scope,
+        "branch": outcome.plan.store.branch or None,
+        "status": outcome.status,
+        "commit": outcome.commit,
+        "proposal": outcome.proposal_id,
+        "kept": outcome.kept,
+        "cause": outcome.cause or None,
+        "items": [_item_data(item) for item in outcome.plan.items],
+        "rerun": rerun.lines if rerun else [],
+        "rerun_command": rerun.command if rerun else None,
+        "choices": _choices_data(rerun) if rerun else [],
+    }
+
+
+def _item_data(item: MemoryChange) -> dict[str, Any]:
+    related = [{"id": hint.entry.memory.id, "kind": hint.kind, "statement": hint.statement} for hint in item.hints]
+    return {
+        "action": item.action,
+        "id": item.id,
+        "type": item.type,
+        "file": item.changes[-1].path if item.changes else None,
+        "diff": "\n".join(item_lines(item)),
+        "related": related,
+        "question": item.question.text if item.question else None,
+        "warnings": list(filter(None, [item.caution, *item.warnings])),
+        "proof": asdict(item.prove()) if item.prove else None,
+    }
+
+
+def _choices_data(rerun: Rerun) -> list[dict[str, Any]]:
+    choices = []
+    for number, answers in rerun.choices.items():
+        if len(answers) > 1:
+            choices += [{"item": number, "label": one.label, "line": candidate_line(one.candidate)} for one in answers]
+    return choices

@@ -6,7 +6,7 @@ from engram.app.save import notices_of, propose, read_batch, read_one
 from engram.approval.decision import approve_shown, leave_queued, plans_digest
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
-from engram.approval.preview import headline, preview_lines, rerun_text
+from engram.approval.preview import headline, preview_lines
 from engram.approval.queue import without_rejected
 from engram.errors import UsageError
 from engram.memory.header import split_list
@@ -96,7 +96,7 @@ def _report(outcome: Outcome) -> str:
     if outcome.rerun:
         how = f"Ask the user, then call engram_save_session with scope `{outcome.rerun.scope}` and"
         state = f"Queued as {outcome.proposal_id}, and not saved: the user must choose, here or in `engram review`."
-        return "\n\n".join([state, _preview(outcome.plan), rerun_text(outcome.rerun, how)])
+        return "\n\n".join([state, _preview(outcome.plan), outcome.rerun.text(how)])
     return (
         f"Queued as {outcome.proposal_id}, and not saved: {outcome.cause}. "
         f"Tell the user that `engram review` approves or drops it.\n\n{_preview(outcome.plan)}"

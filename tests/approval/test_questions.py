@@ -283,3 +283,13 @@ def test_the_fix_for_a_duplicate_keeps_what_only_the_copy_says(project):
     (flaw,) = check_quality(open_session(project.path), [], None).flaws
     project.run("sh", "-c", flaw.fix.replace(" && ", " -a && ") + " -a")
     assert "Keys live in the vault." in content_of(memory(project))
+
+
+def test_what_is_added_to_a_proposal_in_an_editor_and_then_left_out_goes_on_waiting(project):
+    submit(project, "rule: Sign tags.", leave_queued)
+    session = open_session(project.path)
+    edited = read_batch("rule: Sign tags.\nrule: Pin every image.")
+    answers = [Decision("approve", "test", picks=(1,)), Decision("revise", revised=tuple(edited))]
+    (outcome,) = offer_proposal(session, queued(session.workspace)[0], lambda plans: answers.pop()).outcomes
+    assert outcome.status == "saved"
+    assert [(one.id, one.requests) for one in queued(session.workspace)] == [(outcome.kept, edited[1:])]
