@@ -268,23 +268,29 @@ def _with_block(text: str, block: str) -> str:
 
 
 def join_framework(repo: Repo, dry_run: bool = False) -> list[str]:
-    """Lets the framework run the hooks, and returns notes on what was done. The merge driver stays ours to install."""
+    """Notes on what was done."""
     path = repo.work_tree / CONFIG
     original = read_exactly(path) or ""
     joined = with_our_hooks(normalised(original))
-    is_new = joined != normalised(original)
-    notes = [f"{did('Added', 'add', dry_run)} Engram's hooks to {CONFIG}; commit it."] if is_new else []
-    if dry_run:
-        return notes
-    if is_new:
-        write_whole(path, in_style_of(original, joined))
+    notes = []
+    if joined != normalised(original):
+        notes.append(f"{did('Added', 'add', dry_run)} Engram's hooks to {CONFIG}; commit it.")
+        if not dry_run:
+            write_whole(path, in_style_of(original, joined))
+    if not dry_run:
+        notes.append(_hand_over(repo))
+    return notes
+
+
+def _hand_over(repo: Repo) -> str:
+    """Lets the framework run the hooks. The merge driver stays ours to install."""
     if repo.config("core.hooksPath"):
         _install_driver(repo)
-        return [*notes, "core.hooksPath is set, so pre-commit cannot install itself; have your hooks run it."]
+        return "core.hooksPath is set, so pre-commit cannot install itself; have your hooks run it."
     uninstall_hooks(repo)  # or the framework would run the plain hooks as well
     _install_driver(repo)
     _run_framework(repo, "install", HOOKS)
-    return [*notes, "pre-commit now runs Engram's hooks."]
+    return "pre-commit now runs Engram's hooks."
 
 
 def _run_framework(repo: Repo, action: str, hooks: Iterable[str]) -> None:
@@ -296,7 +302,7 @@ def _run_framework(repo: Repo, action: str, hooks: Iterable[str]) -> None:
 
 
 def plan_leaving_framework(project: Repo, work_trees: list[Path]) -> FileTexts:
-    """The clone's configurations without our hooks, and the end of the framework's scripts that none then asks for."""
+    """Each worktree's configuration without our hooks. The framework's scripts that none of them asks for go too."""
     configs = [root / CONFIG for root in work_trees]
     texts = {}
     for path in configs:
@@ -316,7 +322,8 @@ def plan_leaving_framework(project: Repo, work_trees: list[Path]) -> FileTexts:
     return texts
 
 
-def leave_framework(project: Repo, planned: FileTexts) -> None:
+def leave_framework(project: Repo, work_trees: list[Path]) -> None:
+    planned = plan_leaving_framework(project, work_trees)
     idle = [path.name for path in planned if path.name in HOOKS]
     if idle:
         _run_framework(project, "uninstall", idle)  # it puts back a hook that it renamed

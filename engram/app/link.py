@@ -5,7 +5,8 @@ While they are there, the copies of those hosts are spare, and are left out.
 """
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -37,39 +38,96 @@ class Linked(NamedTuple):
     notices: Sequence[str] = ()
 
 
+class _Linker:
+    """Puts hosts' links into a draft, with no spare copy of the instructions."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.notices: list[str] = []
+        self._spare = _spare_copies(draft)
+
+    def add(self, host: Host, force: bool = False) -> None:
+        self.draft.add(self._without_spare(_parts_of(host, self.draft.root)), force)
+
+    def remove(self, leaving: list[Host]) -> None:
+        """A file that another linked host uses stays."""
+        used: set[object] = set()
+        for host in all_hosts():
+            if host not in leaving and self.draft.is_linked(host):
+                used.update(map(_identity, _parts_of(host, self.draft.root)))
+        for host in leaving:
+            self.draft.remove([part for part in _parts_of(host, self.draft.root) if _identity(part) not in used])
+
+    def refresh(self, host: Host, everything: bool) -> None:
+        """Without `everything`, what the user has deleted or taken over stays that way."""
+        if everything:
+            with self._noting_failure():
+                self.add(host)
+            return
+        for part in self._without_spare(_parts_of(host, self.draft.root)):
+            is_ours = isinstance(part, Generated) and part.path.exists()
+            if is_ours or (isinstance(part, Hooks) and self.draft.holds_outdated(part)):
+                with self._noting_failure(), suppress(Foreign):
+                    self.draft.add([part])
+
+    def update_copies(self) -> None:
+        """Takes out the copies that the draft has made spare, and puts back those that it needs again."""
+        spare = _spare_copies(self.draft)
+        changed = spare ^ self._spare
+        self._spare = spare
+        if not changed:
+            return
+        for host in self.draft.linked_hosts():
+            copies = [part for part in _copies_of(host, self.draft.root) if part.path.resolve() in changed]
+            with self._noting_failure():
+                self.draft.add(self._without_spare(copies))
+
+    def _without_spare(self, parts: list[LinkPart]) -> list[LinkPart]:
+        kept: list[LinkPart] = []
+        for part in parts:
+            if not _is_copy(part) or part.path.resolve() not in self._spare:
+                kept.append(part)
+            elif isinstance(part, Generated):  # it stays, for the rest of its text and for what the user wrote below
+                kept.append(replace(part, body=part.body.replace(f"{BOOTSTRAP}\n\n", "").replace(BOOTSTRAP, "")))
+            else:
+                kept.append(obsolete(part))
+        return kept
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (EngramError, OSError) as error:
+            self.notices.append(explain(error))
+
+
 def link(
     session: Session, names: Sequence[str], *, user_level: bool = False, force: bool = False, dry_run: bool = False
 ) -> Linked:
     draft = Draft(_root(session, user_level))
+    linker = _Linker(draft)
     steps: list[str] = []
-    spare = _spare_copies(draft)
     for host in map(find_host, names):
-        draft.add(_without_spare(_parts_of(host, draft.root), spare), force)
+        linker.add(host, force)
         if not user_level:
             steps += host.project_steps
         steps += host.steps
     steps += [f"{finding.message} {finding.fix}" for finding in _missing_programs()]
-    notices = _update_copies(draft, spare) + _ignored_notices(session, draft)
+    linker.update_copies()
     live = _live_draft(session, draft)
-    return Linked(_carry_out(session, draft, live, dry_run), steps, notices + live.notices)
+    notices = linker.notices + _ignored_notices(session, draft) + live.notices
+    return Linked(_carry_out(session, draft, live, dry_run), steps, notices)
 
 
 def unlink(session: Session, names: Sequence[str], *, user_level: bool = False, dry_run: bool = False) -> Linked:
-    """A file that another linked host uses stays."""
     draft = Draft(_root(session, user_level))
-    leaving = [find_host(name) for name in names]
-    spare = _spare_copies(draft)
-    used: set[object] = set()
-    for host in all_hosts():
-        if host not in leaving and draft.is_linked(host):
-            used.update(map(_identity, _parts_of(host, draft.root)))
-    for host in leaving:
-        draft.remove([part for part in _parts_of(host, draft.root) if _identity(part) not in used])
-    notices = _update_copies(draft, spare)
+    linker = _Linker(draft)
+    linker.remove([find_host(name) for name in names])
+    linker.update_copies()
     live = _live_draft(session, draft)
     if draft.root and session.project and not any(live.texts.values()):
         live.texts.update(without_exclusion(session.project, live.texts))
-    return Linked(_carry_out(session, draft, live, dry_run), [], notices + live.notices)
+    return Linked(_carry_out(session, draft, live, dry_run), [], linker.notices + live.notices)
 
 
 def _root(session: Session, user_level: bool) -> Path | None:
@@ -161,7 +219,7 @@ def _link_of(host: Host, root: Path | None) -> Link:
     if not draft.is_linked(host):
         return link
     try:
-        draft.add(_without_spare(_parts_of(host, root), _spare_copies(draft)))
+        _Linker(draft).add(host)
     except (EngramError, OSError) as error:
         return link._replace(state="broken", detail=explain(error))
     stale = ", ".join(shown_path(path, root) for path in draft.texts())
@@ -243,44 +301,18 @@ def has_outdated_hooks(host: Host, root: Path) -> bool:
 
 def refresh_links(session: Session, *, everything: bool = False, dry_run: bool = False) -> Linked:
     """Rewrites linked hosts' out-of-date hooks, skills, commands and rule files or, with `everything`, all else."""
-    refresh = _try_to_add if everything else _refresh_texts
     changes = []
     notices = []
-    for root in _levels(session):
-        draft = Draft(root)
-        spare = _spare_copies(draft)
+    for draft in map(Draft, _levels(session)):
+        linker = _Linker(draft)
         for host in draft.linked_hosts():
-            notices += refresh(draft, _without_spare(_parts_of(host, root), spare))
-        notices += _update_copies(draft, spare)
+            linker.refresh(host, everything)
+        linker.update_copies()
+        notices += linker.notices
         changes += changes_of(draft.texts())
         if not dry_run:
             draft.write()
     return Linked(changes, [], notices)
-
-
-def _try_to_add(draft: Draft, parts: list[LinkPart]) -> list[str]:
-    """Adds the parts, or returns a notice that says why not."""
-    try:
-        draft.add(parts)
-    except (EngramError, OSError) as error:
-        return [explain(error)]
-    return []
-
-
-def _refresh_texts(draft: Draft, parts: list[LinkPart]) -> list[str]:
-    """What the user has deleted or taken over stays that way."""
-    notices = []
-    for part in parts:
-        is_ours = isinstance(part, Generated) and part.path.exists()
-        if not is_ours and not (isinstance(part, Hooks) and draft.holds_outdated(part)):
-            continue
-        try:
-            draft.add([part])
-        except Foreign:
-            continue
-        except (EngramError, OSError) as error:
-            notices.append(explain(error))
-    return notices
 
 
 def _spare_copies(draft: Draft) -> set[Path]:
@@ -297,31 +329,6 @@ def _spare_copies(draft: Draft) -> set[Path]:
         elif draft.is_linked(host):
             needed |= copies
     return spare - needed
-
-
-def _without_spare(parts: list[LinkPart], spare: set[Path]) -> list[LinkPart]:
-    kept: list[LinkPart] = []
-    for part in parts:
-        if not _is_copy(part) or part.path.resolve() not in spare:
-            kept.append(part)
-        elif isinstance(part, Generated):  # it stays, for the rest of its text and for what the user wrote below that
-            kept.append(replace(part, body=part.body.replace(f"{BOOTSTRAP}\n\n", "").replace(BOOTSTRAP, "")))
-        else:
-            kept.append(obsolete(part))
-    return kept
-
-
-def _update_copies(draft: Draft, spare_before: set[Path]) -> list[str]:
-    """Takes out the copies that the draft has made spare, and puts back those that it needs again. Returns notices."""
-    spare = _spare_copies(draft)
-    changed = spare ^ spare_before
-    if not changed:
-        return []
-    notices = []
-    for host in draft.linked_hosts():
-        copies = [part for part in _copies_of(host, draft.root) if part.path.resolve() in changed]
-        notices += _try_to_add(draft, _without_spare(copies, spare))
-    return notices
 
 
 def _is_copy(part: LinkPart) -> bool:

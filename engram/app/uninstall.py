@@ -62,7 +62,7 @@ def plan_uninstall(session: Session) -> Uninstalled:
     checkouts = _checkouts(session)
     changes = []
     for checkout in checkouts:
-        changes += unlink(checkout, list(HOSTS), dry_run=True).changes
+        changes += unlink(checkout, HOSTS, dry_run=True).changes
     hooks = []
     if session.project:
         leaving = [change.path for change in changes]
@@ -78,12 +78,12 @@ def uninstall(session: Session) -> Uninstalled:
     checkouts = _checkouts(session)
     for checkout in checkouts:
         _finish_approvals(checkout)
-        unlink(checkout, list(HOSTS))
+        unlink(checkout, HOSTS)
         with suppress(EngramError):  # a damaged list of workspaces is no reason to stay
             forget_workspace(checkout.root)
     if session.project:
         uninstall_hooks(session.project)
-        leave_framework(session.project, plan_leaving_framework(session.project, [one.root for one in checkouts]))
+        leave_framework(session.project, [one.root for one in checkouts])
     for cache in _caches(checkouts):
         with suppress(OSError):  # Windows refuses while a running agent's server has it open
             cache.unlink()

@@ -138,7 +138,8 @@ def edits_of(arguments: dict[str, Any]) -> list[Edit]:
         return _edits_by_file(list_at(arguments, "replacements"))
     path = _text(arguments, "file_path", "filePath", "notebook_path")
     # Each host has a name of its own for a patch. Beside a path, though, it may be the text that is written there.
-    patch = next(filter(_is_patch, [arguments.get("command")] if path else arguments.values()), None)
+    values = [arguments.get("command")] if path else arguments.values()
+    patch = next(filter(_is_patch, values), None)
     if patch:
         return list(_patch_edits(normalised(patch)))
     if not path:

@@ -55,7 +55,7 @@ class Host:
     instructions: tuple[str, ...] = ()
     """Its `instruction_files`, if they are the same in every project."""
     rule_folders: tuple[str, ...] = ()
-    """Where it finds rule files. With only a description, one may never be asked for; others come by themselves."""
+    """Where it finds rule files, from the top of the project."""
     follows_imports = False
     """Whether a line `@path` in its instruction files pulls that file in."""
     instructions_limit: int | None = None
@@ -67,6 +67,7 @@ class Host:
 
     def attaches(self, file: str, memory: Memory) -> bool:
         """Whether it gives the model one more file by itself, at the moment when a memory taken from it applies."""
+        # A rule file comes if it is always on, or has globs. With only a description, the model may not ask for it.
         return self.is_rule_file(file) and (memory.always or bool(memory.items("applies_to")))
 
     def is_rule_file(self, file: str) -> bool:

@@ -36,16 +36,20 @@ def changes_of(texts: FileTexts) -> list[LinkChange]:
 
 
 def write_files(texts: FileTexts, top: Path) -> None:
-    """Writes or removes each file. The folders below `top` that this empties go too."""
     for path, text in texts.items():
-        if text is not None:
+        if text is None:
+            _remove_file(path, top)
+        else:
             write_whole(path, text)
-            continue
-        path.unlink(missing_ok=True)
-        with suppress(OSError):
-            for folder in path.resolve().parents:
-                if top.resolve() in folder.parents:
-                    folder.rmdir()
+
+
+def _remove_file(path: Path, top: Path) -> None:
+    """Removes the file, and the folders below `top` that this empties."""
+    path.unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in path.resolve().parents:
+            if top.resolve() in folder.parents:
+                folder.rmdir()
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:

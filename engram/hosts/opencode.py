@@ -51,6 +51,7 @@ class OpenCodeTranscript(Transcript):
     """A session in the database at `path`."""
 
     tools = OpenCodeTools()
+    size = 500_000  # the usual, as the file holds every other session too
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The session's folder, and then the parts of its messages."""
@@ -92,7 +93,8 @@ class OpenCode(Host):
 
     def link(self, plan: "LinkPlan") -> None:
         plan.own_file(plan.folder / "plugins/engram.js", Path(__file__).with_name("opencode.js").read_text("utf-8"))
-        used, unused = ((plan.root or plan.folder) / name for name in ("opencode.json", "opencode.jsonc"))
+        top = plan.root or plan.folder
+        used, unused = top / "opencode.json", top / "opencode.jsonc"
         if unused.is_file() and not used.is_file():
             used, unused = unused, used
         instructions = ".opencode/engram.md" if plan.root else (plan.folder / "engram.md").as_posix()

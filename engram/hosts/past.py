@@ -22,14 +22,14 @@ def searched_hosts() -> list[Host]:
 
 
 def newest_transcripts(session: Session) -> list[Transcript]:
-    workspace = workspace_of(session)
+    workspace = _workspace_of(session)
     transcripts: list[Transcript] = []
     for host in searched_hosts():
         transcripts += host.transcripts(workspace)
     return sorted(transcripts, key=attrgetter("updated"), reverse=True)
 
 
-def workspace_of(session: Session) -> Workspace:
+def _workspace_of(session: Session) -> Workspace:
     if not session.project:
         return Workspace([session.root.resolve()], has_subfolders=bool(session.workspace))
     roots = worktree_roots(session.project)
@@ -94,6 +94,8 @@ class Referee:
 
     def _note(self, found: list[Violation]) -> None:
         """Once for each rule that counts on the branch, however many lines broke it."""
-        counting = {rule.memory.id for rule in self._rules if rule.counts_on(lambda: self._branch)} if found else ()
+        if not found:
+            return
+        counting = {rule.memory.id for rule in self._rules if rule.counts_on(lambda: self._branch)}
         first = {violation.id: violation for violation in reversed(found) if violation.id in counting}
         self.objections += [Objection(self.turns, violation) for violation in first.values()]

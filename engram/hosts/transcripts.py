@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.hosts.edits import Edit, ToolResult, Tools, command_of, edits_of
-from engram.hosts.values import record_of, text_at, value_at
+from engram.hosts.values import list_at, record_of, text_at, value_at
 
 LONGEST_RECORD = 4 * 1024 * 1024
 HANDED_BACK = "[End-of-turn check]"
@@ -21,8 +21,6 @@ HANDED_BACK = "[End-of-turn check]"
 KEPT_AT_EACH_END = 4000
 """How many letters are kept of a long output's head, and of its tail."""
 _OUR_ADDITION = "\n\nEngram: "
-_USUAL_SIZE = 500_000
-"""Of a chat that shares a database with others."""
 _TAIL_SIZE = 1024 * 1024
 _HOST_TAGS = (
     r"system[-_]reminder|hook_context|session_context|environment_context|ide_\w{1,20}|task-notification"
@@ -117,7 +115,7 @@ class Transcript:
     def size(self) -> int:
         """About how many bytes reading it takes."""
         with suppress(OSError):
-            return self.path.stat().st_size if self.path.suffix != ".db" else _USUAL_SIZE
+            return self.path.stat().st_size
         return 0
 
     def is_ours(self) -> bool:
@@ -157,7 +155,8 @@ class Transcript:
             arguments = self.tools.arguments(given)
             workdir = text_at(arguments, "workdir")
             arguments.pop("workdir", None)
-            self._running[key] = arguments, os.path.join(self.folder, workdir) if workdir else self.folder
+            folder = os.path.join(self.folder, workdir) if workdir else self.folder
+            self._running[key] = arguments, folder
 
     def end_call(self, key: str, response: Any, is_error: bool = False) -> Iterator[ToolCall]:
         """The call that this response ends, if it was noted."""
@@ -172,10 +171,9 @@ class Transcript:
 
     def steps_in_message(self, role: str, record: dict[str, Any]) -> Iterator[Step]:
         """The steps in a record that holds a message of Anthropic's shape, as several hosts' do."""
-        content = value_at(record, "message", "content")
-        if text := typed_text(content):
+        if text := typed_text(value_at(record, "message", "content")):
             yield Said(role, text)
-        for block in content if isinstance(content, list) else ():
+        for block in list_at(record, "message", "content"):
             kind = value_at(block, "type")
             if kind == "tool_use":
                 self.begin_call(text_at(block, "id"), block.get("name"), block.get("input"))
@@ -237,7 +235,9 @@ def typed_text(content: Any) -> str:
     blocks = content if isinstance(content, list) else [content]
     typed = []
     for block in blocks:
-        text = _block_text(block)
+        if value_at(block, "thought"):
+            continue
+        text = block if isinstance(block, str) else text_at(block, "text")
         if "Context from my IDE setup" in text[:100]:
             text = text.rpartition(_AFTER_IDE_CONTEXT)[2]
         text = _without_injected(text).strip()
@@ -250,11 +250,3 @@ def _without_injected(text: str) -> str:
     if "<" not in text:  # spares compiling the pattern
         return text
     return re.sub(_INJECTED, "", text)
-
-
-def _block_text(block: Any) -> str:
-    if isinstance(block, str):
-        return block
-    if value_at(block, "thought"):
-        return ""
-    return text_at(block, "text")
