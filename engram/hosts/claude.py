@@ -23,10 +23,6 @@ _NOT_EXIT_ZERO = ("backgroundTaskId", "taskId", "interrupted", "returnCodeInterp
 
 
 class ClaudeTools(Tools):
-    shells = ("Bash", "PowerShell", "Monitor")
-    editors = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-    readers = ("Read",)
-
     def result(self, response: Any, is_error: bool = False) -> ToolResult:
         """The result in a response. Only an error names its exit code."""
         output = response if isinstance(response, str) else super().result(response).output
@@ -38,12 +34,19 @@ class ClaudeTools(Tools):
         return ToolResult(output, 0)
 
 
+_TOOLS = ClaudeTools(
+    shells=("Bash", "PowerShell", "Monitor"),
+    editors=("Edit", "Write", "MultiEdit", "NotebookEdit"),
+    readers=("Read",),
+)
+
+
 class ClaudeEvent(Event):
     hooks = (
         *("SessionStart", "SubagentStart", "UserPromptSubmit"),
         *("PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop", "SessionEnd"),
     )
-    tools = ClaudeTools()
+    tools = _TOOLS
     takes_context_before_tool = True
     bare_agents = ("Explore", "Plan")
     shows_messages = True
@@ -68,7 +71,7 @@ class ClaudeEvent(Event):
 
 
 class ClaudeTranscript(Transcript):
-    tools = ClaudeTools()
+    tools = _TOOLS
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The chat's own records that were written in the workspace. Each names its folder."""

@@ -25,22 +25,13 @@ ANSWER_SECONDS = 10
 _TRUST_PROJECT = "Start Codex in the project and trust it when asked; until then Codex ignores .codex/."
 _TRUST_HOOKS = "In Codex, open /hooks and trust each Engram hook; until then Codex skips them without a word."
 _ROLES = {"UserMessage": "user", "AgentMessage": "agent", "user_message": "user", "agent_message": "agent"}
-
-
-class CodexTools(Tools):
-    """The tools as hooks name them. Files are read through the shell."""
-
-    shells = ("Bash",)
-    editors = ("apply_patch",)
-
-
-class CodexRecordedTools(Tools):
-    """The tools as transcripts name them."""
-
-    shells = ("exec_command", "shell_command")
-    editors = ("apply_patch",)
-    renames: Mapping[str, str] = {"cmd": "command"}
-    exit_sign = r"\A(?:.*\n){0,2}?(?:Process exited with code|Exit code:) (-?\d{1,10})\n"
+_RECORDED_TOOLS = Tools(
+    shells=("exec_command", "shell_command"),
+    editors=("apply_patch",),
+    renames={"cmd": "command"},
+    exit_sign=r"\A(?:.*\n){0,2}?(?:Process exited with code|Exit code:) (-?\d{1,10})\n",
+)
+"""The tools as transcripts name them. Hooks have other names."""
 
 
 class CodexEvent(Event):
@@ -55,7 +46,7 @@ class CodexEvent(Event):
         "SubagentStop",
         "SessionEnd",
     )
-    tools = CodexTools()
+    tools = Tools(shells=("Bash",), editors=("apply_patch",))  # files are read through the shell
     takes_context_before_tool = True
     shows_messages = True
     project_variable = ""  # it sets none
@@ -74,7 +65,7 @@ class CodexEvent(Event):
 class CodexTranscript(Transcript):
     """A chat in either shape: as completed items, or as the events and calls that Codex wrote before 0.148."""
 
-    tools = CodexRecordedTools()
+    tools = _RECORDED_TOOLS
     _has_items = True
     """The shape of the current turn. The newer also has the calls, which must not count again."""
 

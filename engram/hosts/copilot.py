@@ -24,29 +24,14 @@ _CLI_TRANSCRIPT = "events.jsonl"
 _UNCAPPED_ROOM = 100_000
 _TRUST = "Trust the folder when Copilot asks; until then it skips the project's hooks and MCP servers without a word."
 _ROLES = {"user.message": "user", "assistant.message": "agent"}
-
-
-class CopilotTools(Tools):
-    """The tools as the CLI's hooks name them."""
-
-    shells: tuple[str, ...] = ("Bash",)
-    editors: tuple[str, ...] = ("Edit", "Write")
-    readers = ("Read",)
-    renames: Mapping[str, str] = {
-        "path": "file_path",
-        "old_str": "old_string",
-        "new_str": "new_string",
-        "file_text": "content",
-    }
-    exit_sign = r"(?m)(?:completed with exit code (?=-?\d+>\s*\Z)|^Command exited with code )(-?\d{1,10})"
-
-
-class CopilotRecordedTools(CopilotTools):
-    """The tools as the CLI's transcripts name them."""
-
-    shells = ("bash", "powershell")
-    editors = ("create", "edit", "apply_patch")
-    readers = ("view",)
+_TOOLS = Tools(
+    shells=("Bash",),
+    editors=("Edit", "Write"),
+    readers=("Read",),
+    renames={"path": "file_path", "old_str": "old_string", "new_str": "new_string", "file_text": "content"},
+    exit_sign=r"(?m)(?:completed with exit code (?=-?\d+>\s*\Z)|^Command exited with code )(-?\d{1,10})",
+)
+"""The tools as the CLI's hooks name them. Its transcripts have other names."""
 
 
 class CopilotEvent(Event):
@@ -63,45 +48,32 @@ class CopilotEvent(Event):
         "Stop",
         "SessionEnd",
     )
-    tools = CopilotTools()
+    tools = _TOOLS
     prompt_brings_start = True
 
     def __init__(self, payload: dict[str, Any]) -> None:
         super().__init__(payload)
-        if self.kind in (START, PROMPT):  # only what follows a tool is capped
-            self.room = _UNCAPPED_ROOM
         self.shows_messages = not self.transcript_path.endswith(_CLI_TRANSCRIPT)
-        if "file_path" in self.tool_input:
-            self.tool_input.pop("command", None)  # `str_replace_editor` names its action so
-
-    @property
-    def kind(self) -> str | None:
-        kind = super().kind
+        transcript = HOST.user_folder() / "session-state" / self.chat / _CLI_TRANSCRIPT
+        self.summary_sign = str(transcript), b'"type":"session.compaction_complete"'
+        if self.source == "resume":  # the CLI drops the start hook's earlier text, but no other
+            self.reader = f"resumed at {self.text('timestamp')}"
+            # After a summary the start came with a prompt or a tool, and that text is still there.
+            if last_lines(*self.summary_sign):
+                self.kind = None
         # A command that fails comes as PostToolUse. This one takes text only from a hook that exits with 2.
         if self.name == "PostToolUseFailure":
-            return None
+            self.kind = None
         # VS Code ignores matchers.
-        if kind in (BEFORE_TOOL, AFTER_TOOL) and self.text("tool_name") not in _WATCHED_TOOLS:
-            return None
+        if self.kind in (BEFORE_TOOL, AFTER_TOOL) and self.text("tool_name") not in _WATCHED_TOOLS:
+            self.kind = None
         # The CLI goes on working while it summarises, so its transcript tells when the text is gone.
-        if kind == COMPACTED and self.transcript_path.endswith(_CLI_TRANSCRIPT):
-            return None
-        # After a summary the start came with a prompt or a tool, and that text is still there.
-        if self.source == "resume" and last_lines(*self.summary_sign):
-            return None
-        return kind
-
-    @property
-    def reader(self) -> str:
-        """A reader of its own for a resumed chat's start. The CLI drops the start hook's earlier text, but no other."""
-        if self.source == "resume":
-            return f"resumed at {self.text('timestamp')}"
-        return super().reader
-
-    @property
-    def summary_sign(self) -> tuple[str, bytes]:
-        path = HOST.user_folder() / "session-state" / self.chat / _CLI_TRANSCRIPT
-        return str(path), b'"type":"session.compaction_complete"'
+        if self.kind == COMPACTED and self.transcript_path.endswith(_CLI_TRANSCRIPT):
+            self.kind = None
+        if self.kind in (START, PROMPT):  # only what follows a tool is capped
+            self.room = _UNCAPPED_ROOM
+        if "file_path" in self.tool_input:
+            self.tool_input.pop("command", None)  # `str_replace_editor` names its action so
 
     def addition(self, text: str) -> dict[str, object]:
         return self._at_both_levels({"additionalContext": text})
@@ -115,7 +87,7 @@ class CopilotEvent(Event):
 
 
 class CopilotTranscript(Transcript):
-    tools = CopilotRecordedTools()
+    tools = _TOOLS._replace(shells=("bash", "powershell"), editors=("create", "edit", "apply_patch"), readers=("view",))
 
     def folder_in(self, head: dict[str, Any]) -> str:
         return text_at(head, "data", "context", "cwd")

@@ -21,11 +21,6 @@ _EXPERIMENTAL = (
 
 
 class CursorTools(Tools):
-    shells = ("Shell",)
-    editors = ("Write",)
-    readers = ("Read",)
-    renames: Mapping[str, str] = {"working_directory": "workdir"}
-
     def result(self, response: Any, is_error: bool = False) -> ToolResult:
         """The result in a response, which comes as JSON text."""
         return super().result(record_of(response) or response, is_error)
@@ -52,28 +47,22 @@ class CursorEvent(Event):
         *("sessionStart", "beforeSubmitPrompt", "preCompact"),
         *("preToolUse", "postToolUse", "postToolUseFailure", "stop"),
     )
-    tools = CursorTools()
+    tools = CursorTools(
+        shells=("Shell",), editors=("Write",), readers=("Read",), renames={"working_directory": "workdir"}
+    )
     project_variable = "CURSOR_PROJECT_DIR"
 
-    @property
-    def project(self) -> str:
-        """The first root of the workspace. User-level hooks run in Cursor's own folder, and most events name none."""
-        roots = list_at(self.payload, "workspace_roots")
-        if super().project or not roots:
-            return super().project
-        return str(roots[0])
-
-    @property
-    def reader(self) -> str:
+    def __init__(self, payload: dict[str, Any]) -> None:
+        super().__init__(payload)
+        # User-level hooks run in Cursor's own folder, and most events name none.
+        roots = list_at(payload, "workspace_roots")
+        if roots and not self.project:
+            self.project = str(roots[0])
         # Cursor does not promise to pass on a prompt hook's text, so that must not use up a memory's one delivery.
         if self.kind == events.PROMPT:
-            return self.name
-        return super().reader
-
-    @property
-    def was_handed_back(self) -> bool:
-        """Whether the turn must be left to end: it has gone on already, was broken off, or failed."""
-        return bool(self.payload.get("loop_count")) or self.text("status") in ("aborted", "error")
+            self.reader = self.name
+        # A turn that was broken off, or failed, must be left to end too.
+        self.was_handed_back = bool(payload.get("loop_count")) or self.text("status") in ("aborted", "error")
 
     def with_context(self, text: str) -> HookReply:
         if self.kind == events.BEFORE_TOOL:

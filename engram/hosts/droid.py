@@ -1,6 +1,6 @@
 """Factory's Droid. Its hooks speak Claude Code's protocol, but none fires for a failure or an automatic summary."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,21 +16,24 @@ if TYPE_CHECKING:
 
 _FAILED = "Error: Command failed"
 _ROLES = {"user": "user", "assistant": "agent"}
-
-
-class DroidTools(Tools):
-    shells = ("Execute",)
-    editors = ("Edit", "Create", "ApplyPatch")
-    readers = ("Read",)
-    renames: Mapping[str, str] = {"old_str": "old_string", "new_str": "new_string", "change_all": "replace_all"}
-    exit_sign = r"(?m)^\[Process exited with code (-?\d{1,10})\]$"
+_TOOLS = Tools(
+    shells=("Execute",),
+    editors=("Edit", "Create", "ApplyPatch"),
+    readers=("Read",),
+    renames={"old_str": "old_string", "new_str": "new_string", "change_all": "replace_all"},
+    exit_sign=r"(?m)^\[Process exited with code (-?\d{1,10})\]$",
+)
 
 
 class DroidEvent(Event):
     hooks = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd")
-    tools = DroidTools()
+    tools = _TOOLS
     project_variable = "FACTORY_PROJECT_DIR"
     room = 100_000
+
+    def __init__(self, payload: dict[str, Any]) -> None:
+        super().__init__(payload)
+        self.summary_sign = self.transcript_path, b'"type":"compaction_state"'
 
     @property
     def is_from_subagent(self) -> bool:
@@ -43,10 +46,6 @@ class DroidEvent(Event):
         if self.kind == START:
             return self.source != "compact" and not self.is_from_subagent
         return super().starts_turn
-
-    @property
-    def summary_sign(self) -> tuple[str, bytes] | None:
-        return self.transcript_path, b'"type":"compaction_state"'
 
     @property
     def error(self) -> str:
@@ -66,7 +65,7 @@ class DroidEvent(Event):
 
 
 class DroidTranscript(Transcript):
-    tools = DroidTools()
+    tools = _TOOLS
 
     def folder_in(self, head: dict[str, Any]) -> str:
         return "" if "callingSessionId" in head else text_at(head, "cwd")

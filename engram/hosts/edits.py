@@ -53,7 +53,7 @@ class ToolResult(NamedTuple):
         return not self.failed and not self.is_unfinished
 
 
-class Tools:
+class Tools(NamedTuple):
     """A host's tools: what its hooks match, and how a call is read, in an event or in a transcript."""
 
     shells: tuple[str, ...] = ()
@@ -61,11 +61,11 @@ class Tools:
     readers: tuple[str, ...] = ()
     delegates: tuple[str, ...] = ()
     """Those that start a sub-agent, on a host that has no event for that."""
-    matcher = "{}"
+    matcher: str = "{}"
     """The form of a hook's matcher, around the names."""
     renames: Mapping[str, str] = {}
     """The usual name of each argument that the host calls otherwise."""
-    exit_sign = ""
+    exit_sign: str = ""
     """A pattern for a command's output. The group of its last match is the exit code."""
 
     def arguments(self, given: Any) -> dict[str, Any]:
@@ -146,6 +146,16 @@ def edits_of(arguments: dict[str, Any]) -> list[Edit]:
         return []
     unplaced = _text(arguments, "new_source", "code")
     return [Edit(path, tuple(_replacements(arguments)), _text(arguments, "content"), unplaced=unplaced)]
+
+
+def changing_edits(arguments: dict[str, Any], folder: str) -> list[Edit]:
+    """Those of a call's edits that change a file, with whole paths. `folder` is where relative ones start."""
+    edits = []
+    for edit in edits_of(arguments):
+        if edit.changes_a_file:
+            moved_from = edit.moved_from and os.path.join(folder, edit.moved_from)
+            edits.append(edit._replace(path=os.path.join(folder, edit.path), moved_from=moved_from))
+    return edits
 
 
 def _edits_by_file(changes: list[Any]) -> list[Edit]:

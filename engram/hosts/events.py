@@ -43,7 +43,10 @@ def json_answer(reply: Mapping[str, object]) -> HookReply:
 
 
 class Event:
-    """What a host tells a hook. A field that the host does not send is empty."""
+    """What a host tells a hook. A field that the host does not send is empty.
+
+    A subclass corrects in its `__init__` whatever its host tells otherwise.
+    """
 
     kinds: Mapping[str, str] = {
         "SessionStart": START,
@@ -86,13 +89,23 @@ class Event:
     def __init__(self, payload: dict[str, Any]) -> None:
         self.payload = payload | {usual: payload[own] for own, usual in self.renames.items() if payload.get(own)}
         self.name = self.text("hook_event_name")
+        self.kind = self.kinds.get(self.name)
+        """None for an event that Engram has nothing to say to."""
+        self.project = os.environ.get(self.project_variable, "")
+        """The folder in which the chat was started, if the host tells."""
         self.chat = self.text("session_id")
         self.transcript_path = self.text("transcript_path")
+        self.summary_sign: tuple[str, bytes] | None = None
+        """For a host that compacts with no event: its transcript's path, and what a summary writes there."""
         self.source = self.text("source")
         """Why a chat starts: startup, resume, clear, compact or fork."""
         self.prompt = self.text("prompt")
         self.prompt_id = self.text("prompt_id")
         """The same for all events that follow from one prompt."""
+        self.was_handed_back = bool(self.payload.get("stop_hook_active"))
+        """Whether the turn that ends has already been made to go on, by any hook."""
+        self.reader = self.text("agent_id")
+        """Who in the chat gets the text. A sub-agent has a context of its own."""
         self.agent_type = self.text("agent_type")
         """The sort of agent that the event is from, such as Explore."""
         self.skips_instruction_files = self.agent_type in self.bare_agents
@@ -101,10 +114,6 @@ class Event:
 
     def text(self, field: str) -> str:
         return text_at(self.payload, field)
-
-    @property
-    def kind(self) -> str | None:
-        return self.kinds.get(self.name)
 
     @property
     def folder(self) -> str:
@@ -117,16 +126,6 @@ class Event:
         return os.path.join(self.folder, text_at(self.tool_input, "workdir"))
 
     @property
-    def project(self) -> str:
-        """The folder in which the chat was started, if the host tells."""
-        return os.environ.get(self.project_variable, "")
-
-    @property
-    def reader(self) -> str:
-        """Who in the chat gets the text. A sub-agent has a context of its own."""
-        return self.text("agent_id")
-
-    @property
     def is_from_subagent(self) -> bool:
         return bool(self.text("agent_id")) or self.name == "SubagentStop"
 
@@ -136,11 +135,6 @@ class Event:
         if self.kind == START:
             return self.source in ("compact", "clear")
         return self.kind == COMPACTED
-
-    @property
-    def summary_sign(self) -> tuple[str, bytes] | None:
-        """For a host that compacts with no event: its transcript's path, and what a summary writes there."""
-        return None
 
     def abandoned_prompts(self) -> set[str]:
         """The ids of the prompts that the person has taken back."""
@@ -156,11 +150,6 @@ class Event:
         if self.kind != PROMPT or self.is_from_subagent:
             return False
         return bool(self.prompt) and not self.is_our_reason
-
-    @property
-    def was_handed_back(self) -> bool:
-        """Whether the turn that ends has already been made to go on, by any hook."""
-        return bool(self.payload.get("stop_hook_active"))
 
     @property
     def task(self) -> str:

@@ -23,20 +23,23 @@ _ROLES = {"user": "user", "gemini": "agent"}
 
 
 class GeminiTools(Tools):
-    shells = ("run_shell_command",)
-    editors = ("replace", "write_file")
-    readers = ("read_file",)
-    delegates = ("invoke_agent",)
-    matcher = "^({})$"
-    renames: Mapping[str, str] = {"dir_path": "workdir"}
-    exit_sign = r"(?m)^Exit Code: (-?\d{1,10})$"
-
     def exit_code(self, response: Any, output: str) -> int | None:
         """The exit code. Gemini leaves out a 0, but names the process group of each command that has ended."""
         code = super().exit_code(response, output)
         if code is None and "\nProcess Group PGID: " in output and not re.search(r"\nSignal: \w+\n", output):
             return 0
         return code
+
+
+_TOOLS = GeminiTools(
+    shells=("run_shell_command",),
+    editors=("replace", "write_file"),
+    readers=("read_file",),
+    delegates=("invoke_agent",),
+    matcher="^({})$",
+    renames={"dir_path": "workdir"},
+    exit_sign=r"(?m)^Exit Code: (-?\d{1,10})$",
+)
 
 
 class GeminiEvent(Event):
@@ -52,27 +55,22 @@ class GeminiEvent(Event):
     hooks = ("BeforeAgent", "PreCompress", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
     matchers: Mapping[str, str] = {"PreCompress": "manual"}
     hook_timeout = events.HOOK_SECONDS * 1000  # milliseconds
-    tools = GeminiTools()
+    tools = _TOOLS
     prompt_brings_start = True
     names_subagents = False
     shows_messages = True
     project_variable = "GEMINI_PROJECT_DIR"
     room = 190_000
 
-    @property
-    def kind(self) -> str | None:
+    def __init__(self, payload: dict[str, Any]) -> None:
+        super().__init__(payload)
         # An automatic PreCompress comes before every request, whether or not anything is compressed.
         if self.name == "PreCompress" and self.text("trigger") != "manual":
-            return None
+            self.kind = None
         if self.text("tool_name") in self.tools.delegates:
-            return _AROUND_SUBAGENT.get(self.name)
-        return super().kind
-
-    @property
-    def summary_sign(self) -> tuple[str, bytes] | None:
+            self.kind = _AROUND_SUBAGENT.get(self.name)
         if self.kind in (events.PROMPT, events.AFTER_TOOL):
-            return self.transcript_path, b"<state_snapshot>"
-        return None
+            self.summary_sign = self.transcript_path, b"<state_snapshot>"
 
     def addition(self, text: str) -> dict[str, object]:
         if self.kind != events.DELEGATING:
@@ -86,7 +84,7 @@ class GeminiEvent(Event):
 
 
 class GeminiTranscript(Transcript):
-    tools = GeminiTools()
+    tools = _TOOLS
 
     def steps(self) -> Iterator[Step]:
         self._finished: set[str] = set()

@@ -28,14 +28,6 @@ _PARTS = """
 """
 
 
-class OpenCodeTools(Tools):
-    """The tools that the plugin watches."""
-
-    shells = ("bash",)
-    editors = ("edit", "write", "multiedit", "apply_patch", "patch")
-    readers = ("read",)
-
-
 class OpenCodeEvent(Event):
     prompt_brings_start = True
     shows_messages = True
@@ -50,7 +42,8 @@ class OpenCodeEvent(Event):
 class OpenCodeTranscript(Transcript):
     """A session in the database at `path`."""
 
-    tools = OpenCodeTools()
+    tools = Tools(shells=("bash",), editors=("edit", "write", "multiedit", "apply_patch", "patch"), readers=("read",))
+    """Those that the plugin watches."""
     size = 500_000  # the usual, as the file holds every other session too
 
     def records(self) -> Iterator[dict[str, Any]]:

@@ -19,15 +19,14 @@ if TYPE_CHECKING:
 _UNCAPPED_ROOM = 100_000
 _HOOK_TEXT = "<qwen:user-prompt-submit-context>"
 _APPROVE = "Run `qwen mcp approve engram` in the project."
-
-
-class QwenTools(Tools):
-    shells = ("run_shell_command", "monitor")
-    editors = ("edit", "write_file")
-    readers = ("read_file",)
-    matcher = "^({})$"
-    renames: Mapping[str, str] = {"directory": "workdir"}
-    exit_sign = r"(?m)^Exit Code: (-?\d{1,10})$"
+_TOOLS = Tools(
+    shells=("run_shell_command", "monitor"),
+    editors=("edit", "write_file"),
+    readers=("read_file",),
+    matcher="^({})$",
+    renames={"directory": "workdir"},
+    exit_sign=r"(?m)^Exit Code: (-?\d{1,10})$",
+)
 
 
 class QwenEvent(Event):
@@ -36,28 +35,23 @@ class QwenEvent(Event):
     # No SessionStart: its text is dropped on a resume. No SubagentStart: its text reaches no built-in sub-agent.
     hooks = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostCompact", "Stop", "SessionEnd")
     hook_timeout = HOOK_SECONDS * 1000  # it reads a number from 1000 up as milliseconds
-    tools = QwenTools()
+    tools = _TOOLS
     prompt_brings_start = True
     shows_messages = True
     project_variable = "QWEN_PROJECT_DIR"
 
     def __init__(self, payload: dict[str, Any]) -> None:
         super().__init__(payload)
+        # An empty prompt follows each tool's result, and what is added to it does not outlive a resume.
+        if self.kind == START or (self.kind == PROMPT and not self.prompt):
+            self.kind = None
         # The result of another tool is put away in a file when it is long, and our text with it.
         if self.kind == PROMPT or self.text("tool_name") == "read_file":
             self.room = _UNCAPPED_ROOM
 
-    @property
-    def kind(self) -> str | None:
-        kind = super().kind
-        # An empty prompt follows each tool's result, and what is added to it does not outlive a resume.
-        if kind == START or (kind == PROMPT and not self.prompt):
-            return None
-        return kind
-
 
 class QwenTranscript(Transcript):
-    tools = QwenTools()
+    tools = _TOOLS
 
     def steps_in(self, record: dict[str, Any]) -> Iterator[Step]:
         if record.get("isSidechain"):

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engram.hosts.edits import Edit, ToolResult, Tools, command_of, edits_of
+from engram.hosts.edits import Edit, ToolResult, Tools, changing_edits, command_of
 from engram.hosts.values import list_at, record_of, text_at, value_at
 
 LONGEST_RECORD = 4 * 1024 * 1024
@@ -66,8 +66,7 @@ class ToolCall(NamedTuple):
     @property
     def edits(self) -> list[Edit]:
         """The changes to files, with whole paths. If the call failed, they were only tried."""
-        changing = [edit for edit in edits_of(self.arguments) if edit.changes_a_file]
-        return [edit._replace(path=os.path.join(self.folder, edit.path)) for edit in changing]
+        return changing_edits(self.arguments, self.folder)
 
 
 class Compaction:

@@ -24,14 +24,6 @@ _RULE_HEADER = {"trigger": "always_on"}
 
 
 class WindsurfTools(Tools):
-    """Devin Local's tools, and the arguments of Cascade's."""
-
-    shells = ("exec",)
-    editors = ("edit", "write", "apply_patch", "notebook_edit")
-    readers = ("read",)
-    matcher = "^({})$"
-    renames: Mapping[str, str] = {"command_line": "command", "cwd": "workdir"}
-
     def exit_code(self, response: Any, output: str) -> int | None:
         """0 where Devin Local reports a success. Neither agent gives a code."""
         return 0 if value_at(response, "success") is True else None
@@ -46,7 +38,14 @@ class WindsurfEvent(Event):
         "tool_info": "tool_input",
     }
     hooks = ("SessionStart", "UserPromptSubmit", "PostCompaction", "PreToolUse", "PostToolUse", "Stop")
-    tools = WindsurfTools()
+    tools = WindsurfTools(
+        shells=("exec",),
+        editors=("edit", "write", "apply_patch", "notebook_edit"),
+        readers=("read",),
+        matcher="^({})$",
+        renames={"command_line": "command", "cwd": "workdir"},
+    )
+    """Devin Local's tools, and the arguments of Cascade's."""
     prompt_brings_start = True
     project_variable = "DEVIN_PROJECT_DIR"
 

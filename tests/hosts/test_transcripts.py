@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 
 from engram.hosts.catalog import all_hosts, find_host
+from engram.hosts.edits import ToolResult, edited_paths
 from engram.hosts.transcripts import KEPT_AT_EACH_END, Compaction, ToolCall, Workspace
 from tests.app.sources.test_chats import HOSTS, chat, install, prompts
 from tests.support import shared
@@ -161,3 +162,9 @@ def test_mining_reads_what_was_typed_in_the_middle_of_a_turn(repository, home):
         queued.append({"type": "attachment", "cwd": str(repository.path), "attachment": attachment})
     chat(home, "claude", repository.path, "Install it", then=queued)
     assert prompts(repository) == ["Install it", "Use pnpm"]
+
+
+def test_both_paths_of_a_move_start_in_the_folder_of_the_call(tmp_path):
+    patch = "*** Begin Patch\n*** Update File: old.py\n*** Move to: new.py\n@@\n-a\n+b\n*** End Patch"
+    call = ToolCall({"command": patch}, str(tmp_path / "src"), ToolResult(), 0)
+    assert edited_paths(call.edits, tmp_path) == ["src/old.py", "src/new.py"]
