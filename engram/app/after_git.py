@@ -40,9 +40,11 @@ def catch_up(session: Session, hook: str, arguments: list[str]) -> Iterator[str]
     store = store.as_committed()
     merge = _finished_merge(store.repo, hook, arguments)
     if merge and _may_have_brought_memories(store, merge):
-        from engram.app.memory_branch import take_in  # only a merge that touches the store pays for it
+        from engram.app.arrivals import report_arrivals  # only a merge that touches the store pays for these
+        from engram.app.memory_branch import follow_default_branch
 
-        yield from take_in(session, store, merge.before, merge.incoming)
+        yield from report_arrivals(session, store, merge.before, merge.incoming)
+        yield from follow_default_branch(store, session.settings.text("commit.branch"))
     warm(session)
 
 

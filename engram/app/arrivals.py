@@ -1,7 +1,6 @@
 """What a merge or a rebase has brought. Git compares files; this compares the two sides by what they mean."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engram.app.browse import refresh_graph_file
@@ -17,7 +16,7 @@ from engram.quality.verify import problem_at, tree_faults
 from engram.related.compare import Relation, neighbours, relations
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import in_style_of, normalised
+from engram.text import first_few, in_style_of, normalised
 
 _MOST_NAMED = 5
 _MOST_FAULTS = 20
@@ -25,18 +24,9 @@ _Deltas = dict[str, Delta]
 """What one side changed, by path."""
 
 
-def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
-    found = _examine_merge(library, ours, theirs)
-    lines = [f"{pair}; compare them with `engram show`, and archive one" for pair in found.contradictions]
-    lines += [f"{why}; a fix waits in `engram review`" for why in found.queued]
-    return lines
-
-
 def report_arrivals(session: Session, store: Store, before: str | None, other: str | None) -> list[str]:
     """`before` was HEAD until the merge; `other` is the side that came in, unless it was a fast-forward."""
-    objects = store.objects()
-    old_tree = objects.subtree(before, store.prefix)
-    deltas = [delta for delta in objects.diff(old_tree, store.tree) if is_memory_path(delta.path)]
+    deltas = [delta for path, delta in _changed(store, before, store.head).items() if is_memory_path(path)]
     library = Library.around(session, store)
     lines = []
     if deltas:
@@ -54,20 +44,13 @@ def _summary(deltas: list[Delta]) -> str:
     ids_by_kind: dict[str, list[str]] = {}
     for delta in deltas:
         ids_by_kind.setdefault(_kind_of(delta), []).append(reference_key(delta.path))
-    parts = []
-    for kind, ids in ids_by_kind.items():
-        named = ids[:_MOST_NAMED]
-        if len(ids) > _MOST_NAMED:
-            named.append("…")
-        parts.append(f"{len(ids)} {kind} ({', '.join(named)})")
-    return "; ".join(parts)
+    return "; ".join(f"{len(ids)} {kind} ({first_few(ids, _MOST_NAMED)})" for kind, ids in ids_by_kind.items())
 
 
 def _kind_of(delta: Delta) -> str:
-    _path, old, new = delta
-    if not new:
+    if not delta.new:
         return "removed"
-    if not old:
+    if not delta.old:
         return "new"
     return "updated"
 
@@ -77,22 +60,15 @@ class _Fix(NamedTuple):
     request: Request
 
 
-@dataclass
-class Aftermath:
-    contradictions: list[str] = field(default_factory=list)
-    queued: list[str] = field(default_factory=list)
-    """Why each fix was proposed."""
-
-
-def _examine_merge(library: Library, ours: str, theirs: str) -> Aftermath:
+def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
     """The library's first store is the result of merging the two commits. Fixes are queued, never committed."""
     store = library.indexes[0].store
     base = store.repo.merge_base(ours, theirs)
     our_changes = _changed(store, base, ours)
     their_changes = _changed(store, base, theirs)
-    found = Aftermath()
     if not our_changes or not their_changes:
-        return found
+        return []
+    lines = []
     fixes = []
     for removing, keeping in ((our_changes, their_changes), (their_changes, our_changes)):
         fixes += _carried_edits(store, removing, keeping)
@@ -100,19 +76,17 @@ def _examine_merge(library: Library, ours: str, theirs: str) -> Aftermath:
     for entry, relation in _related_across(library, our_changes, their_changes):
         one, other = entry.memory.id, relation.entry.memory.id
         if relation.kind == "contradiction":
-            found.contradictions.append(f"{one} may contradict {other}")
+            lines.append(f"{one} may contradict {other}; compare them with `engram show`, and archive one")
         else:
             fixes.append(_Fix(f"{one} may duplicate {other}", Archival(one, f"Duplicate of {other}.")))
     for fix in fixes:
         enqueue(store, [fix.request], f"after a merge, {fix.why}")
-        found.queued.append(fix.why)
-    return found
+        lines.append(f"{fix.why}; a fix waits in `engram review`")
+    return lines
 
 
-def _changed(store: Store, old: str | None, new: str) -> _Deltas:
-    objects = store.objects()
-    deltas = objects.diff(objects.subtree(old, store.prefix), objects.subtree(new, store.prefix))
-    return {delta.path: delta for delta in deltas}
+def _changed(store: Store, old: str | None, new: str | None) -> _Deltas:
+    return {delta.path: delta for delta in store.objects().diff_under(old, new, store.prefix)}
 
 
 def _entries(library: Library, paths: Iterable[str]) -> list[Entry]:

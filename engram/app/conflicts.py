@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engram.app.profiles import list_profiles, profile_store
-from engram.conflicts.unmerged import Unmerged, settle_safe, stopped_merge, undecided
+from engram.conflicts.unmerged import Unmerged, settle_safe, stopped_merge, undecided, unmerged_files
 from engram.stores.session import Session
 from engram.stores.store import Store
 
@@ -31,12 +31,10 @@ def conflicted_stores(session: Session) -> list[Store]:
 
 def preview_resolution(session: Session) -> Resolution:
     """What would merge safely, and what would need a person."""
-    found = Resolution([], [], [])
+    files = []
     for store in conflicted_stores(session):
-        safe, disputed = settle_safe(store, dry_run=True)
-        found.resolved.extend(safe)
-        found.remaining.extend(disputed)
-    return found
+        files += unmerged_files(store)
+    return Resolution([file for file in files if file.is_safe], [file for file in files if not file.is_safe], [])
 
 
 def resolve_conflicts(session: Session, ask: Callable[[Unmerged], bool]) -> Resolution:
@@ -78,9 +76,9 @@ def _left_to_git(store: Store) -> list[str]:
 
 
 def _finish_profile_merge(session: Session, source: str, target: str) -> list[str]:
-    lines = []
     from engram.app.copying import merge_profiles  # `status` only looks
 
+    lines = []
     for outcome in merge_profiles(session, source, target, force=False, dry_run=False):
         if outcome.is_waiting:
             lines.append(f"Queued: {outcome.cause}.")

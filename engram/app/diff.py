@@ -36,6 +36,7 @@ _AMOUNTS = ("load.limit", "vector.enabled", "graph.enabled", "live_sync.enabled"
 
 _NO_HOOKS = "disableAllHooks"
 """Claude Code's switch."""
+_IGNORED = Reason("ignored", "is hidden by `.engramignore`")
 KINDS = ("added", "changed", "moved", "archived", "deleted")
 
 
@@ -89,6 +90,13 @@ class Report(NamedTuple):
     def is_empty(self) -> bool:
         return not (self.weakened or self.waivers or self.settings or self.subscriptions or self.memories)
 
+    def by_kind(self) -> dict[str, list[Difference]]:
+        """The memories under each kind of change that there is."""
+        groups: dict[str, list[Difference]] = {}
+        for change in self.memories:
+            groups.setdefault(change.kind, []).append(change)
+        return groups
+
 
 def diff_report(session: Session, revisions: str) -> Report:
     """`A..B` and `A...B` are both what B has done since it left A, and `A` is `A..HEAD`."""
@@ -97,20 +105,12 @@ def diff_report(session: Session, revisions: str) -> Report:
         raise UsageError("this repository uses SHA-256, so its memory is private and no commit of it changes any.")
     span = _span_of(project, revisions)
     base, head = span.parents[0], span.end or ""
-    waivers = new_waivers(project, span)
     before, after = snapshots(Store("workspace", project, WORKSPACE_PREFIX), base, head)
     comparison = Comparison(before, after)
     settings = _setting_changes(before.settings(), after.settings())
     subscriptions = _subscription_changes(before, after)
-    return Report(
-        base,
-        head,
-        _weakened_links(project, base, head) + comparison.weakened(),
-        waivers,
-        settings,
-        subscriptions,
-        comparison.changes(),
-    )
+    weakened = _weakened_links(project, base, head) + comparison.weakened()
+    return Report(base, head, weakened, _new_waivers(project, span), settings, subscriptions, comparison.changes())
 
 
 def _span_of(project: Repo, revisions: str) -> Span:
@@ -212,7 +212,7 @@ def _subscription_changes(before: Snapshot, after: Snapshot) -> list[Subscriptio
     return changes
 
 
-def new_waivers(project: Repo, span: Span) -> list[Waiver]:
+def _new_waivers(project: Repo, span: Span) -> list[Waiver]:
     """A line that is only indented, or moved within its file or with it, is not new."""
     waivers = []
     for change in span_changes(project, span, span.parents[0], lambda old_path, path: True):
@@ -295,7 +295,7 @@ class Comparison:
         if new.memory.subscription and is_edited(new.memory):
             remarks.append(Reason("edited", "is a subscribed copy that was edited here"))
         if self._after.is_ignored(new.path):
-            remarks.append(Reason("ignored", "is hidden by `.engramignore`"))
+            remarks.append(_IGNORED)
         return remarks
 
     def _archival(self, path: str) -> Reason:
@@ -329,7 +329,7 @@ class Comparison:
 
     def _heir(self, old: Version) -> Version | None:
         """A memory that goes may leave its place to the one that it overrode, or that overrode it."""
-        other = self._after.with_key(fold(old.id))
+        other = self._after.by_key.get(fold(old.id))
         if other and (self._before.overrides(old, other) or self._after.overrides(other, old)):
             return other
         return None
@@ -347,7 +347,7 @@ class Comparison:
         return bool(local and self._before.overrides(local, old))
 
     def _is_overridden_now(self, copy: Memory) -> bool:
-        winner = self._after.with_key(copy.key)
+        winner = self._after.by_key.get(copy.key)
         return bool(winner and winner.memory and not winner.memory.subscription)
 
     def _removal(self, path: str) -> Reason:
@@ -367,7 +367,7 @@ class Comparison:
             reasons.append(Reason("overridden", "is overridden by the local memory", [new.path]))
         is_ignored = self._after.is_ignored(new.path)
         if is_ignored:
-            reasons.append(Reason("ignored", "is hidden by `.engramignore`"))
+            reasons.append(_IGNORED)
         if new != old:
             reasons += weakenings(old, new)
         return Weakened(old.id, old.path, is_ignored or new.retired or new.has_expired, reasons)

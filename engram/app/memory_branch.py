@@ -1,9 +1,6 @@
 """Committing an approval to the memory branch, without touching the current one."""
 
-from collections.abc import Iterator
-
-from engram.app.arrivals import report_arrivals
-from engram.app.rebuild import CLASH, Files, Rebuild, by_memory, hand_over, other_work, reconciliation, waiting_changes
+from engram.app.rebuild import CLASH, Files, Rebuild, as_clashes, hand_over, reconciliation, waiting_changes
 from engram.approval.commit import commit_changes, move, put_back, writing
 from engram.approval.gate import Landed, MustAskAgain
 from engram.approval.queue import dequeue
@@ -20,6 +17,7 @@ from engram.git.branches import (
     work_tree_of,
 )
 from engram.git.commits import create_commit, own_address
+from engram.git.history import commits_outside
 from engram.git.objects import EMPTY_TREE
 from engram.memory.model import is_memory_path, reference_key
 from engram.merge.files import merge_file
@@ -31,7 +29,6 @@ from engram.stores.memory_branch import (
     write_branch_note,
     write_branch_notes,
 )
-from engram.stores.session import Session
 from engram.stores.store import Store, project_store
 
 
@@ -44,7 +41,7 @@ def movable(store: Store, branch: str) -> Store:
     return store.on_ref(LOCAL + branch)
 
 
-def move_branch(store: Store, commit: str) -> None:
+def _move_branch(store: Store, commit: str) -> None:
     """`store` is the branch as it was when `commit` was worked out. Call it inside `writing`."""
     if commit != store.head:
         move(store, commit, store.head or EMPTY_TREE, {}, {})
@@ -98,7 +95,7 @@ def start_branch(store: Store, branch: str, default: str | None) -> None:
         commit = repo.commit_of(default or "HEAD")
         is_known_to_the_team = default and default.startswith(REMOTE)
         write_branch_note(repo, branch, BranchNote(start="" if is_known_to_the_team else commit))
-        move_branch(movable(store, branch), commit)
+        _move_branch(movable(store, branch), commit)
     for name, earlier in branch_notes(repo).items():
         if name != branch:
             _take_along(store, branch, name, earlier)
@@ -110,15 +107,14 @@ def _take_along(store: Store, branch: str, name: str, earlier: BranchNote) -> No
     tip = store.repo.resolve(LOCAL + name) or ""
     files = Files(store, target.head)
     changes = [one for one in waiting_changes(store, target.head, tip) if one.path in earlier.approved]
-    hand_over(target, [reconciliation(group, CLASH) for group in by_memory(files.apply(changes))])
+    hand_over(target, as_clashes(files.apply(changes)))
     notes = branch_notes(store.repo)
     note = notes.get(branch, BranchNote())
     notes[branch] = note._replace(approved=note.approved | earlier.approved)
     write_branch_notes(store.repo, notes)
     if files.texts:
-        move_branch(
-            target, create_commit(store.repo, files.tree(), [target.head], f"Take along what waits on {name}\n")
-        )
+        message = f"Take along what waits on {name}\n"
+        _move_branch(target, create_commit(store.repo, files.tree(), [target.head], message))
     del notes[name]
     write_branch_notes(store.repo, notes)
 
@@ -131,31 +127,25 @@ def _catch_up(store: Store, branch: str, default: str | None) -> list[str]:
         return []
     main = repo.commit_of(default)
     note = branch_note(repo, branch)
-    if repo.is_ancestor(main, target.head) or other_work(store, target.head, main, note.start):
+    if repo.is_ancestor(main, target.head) or commits_outside(repo, target.head, [main, note.start], store.prefix):
         return []
-    theirs = _as_last_fetched(store, branch, note)
-    rebuild = Rebuild(store, main, target.head, note, theirs)
-    return move_to(target, rebuild, note, theirs, f"Merge {short_name(default)} into {branch}")
+    theirs = None
+    if note.seen:  # only `publish`, which asks the remote, may conclude that the branch there is gone
+        theirs = _tracking_tip(store, branch) or note.seen
+    subject = f"Merge {short_name(default)} into {branch}"
+    return move_to(target, Rebuild(store, main, target.head, note, theirs, subject))
 
 
-def move_to(target: Store, rebuild: Rebuild, note: BranchNote, theirs: str | None, subject: str) -> list[str]:
+def move_to(target: Store, rebuild: Rebuild) -> list[str]:
     """Moves the local branch to what was worked out, and returns notices. Each step can be made again after a crash."""
-    branch = target.branch or target.repo.branch() or ""
     notices = hand_over(target, rebuild.for_review)
-    base = rebuild.base(subject)
-    move_branch(target, rebuild.with_local_history(base, subject))
-    write_branch_note(target.repo, branch, note._replace(seen=theirs or "", offered=base if theirs else "", start=""))
+    _move_branch(target, rebuild.with_local_history())
+    write_branch_note(target.repo, target.branch or target.repo.branch() or "", rebuild.note)
     return notices
 
 
-def _as_last_fetched(store: Store, branch: str, note: BranchNote) -> str | None:
-    """This person's branch on the remote. Only `publish`, which asks there, may conclude that it is gone."""
-    if not note.seen:
-        return None
-    return _tracking_tip(store, branch) or note.seen
-
-
 def _tracking_tip(store: Store, branch: str) -> str | None:
+    """This person's branch on the remote, as last fetched."""
     remote = main_remote(store.repo)
     if not remote or not own_address(store.repo):
         return None
@@ -199,8 +189,3 @@ def _fitted(target: Store, changes: list[Change]) -> list[Change]:
         if text != theirs:
             fitted.append(Change(change.path, theirs, text))
     return fitted
-
-
-def take_in(session: Session, store: Store, before: str | None, incoming: str | None) -> Iterator[str]:
-    yield from report_arrivals(session, store, before, incoming)
-    yield from follow_default_branch(store, session.settings.text("commit.branch"))

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from engram.approval.commit import writing
 from engram.errors import EngramError, UsageError
 from engram.git.commits import create_commit
 from engram.git.discovery import add_worktree, create_branch
@@ -84,6 +83,8 @@ def _check_name(profiles: Profiles, name: str) -> None:
 
 
 def _add_worktree(session: Session, profile: Profile, branch: str) -> None:
+    from engram.approval.commit import writing  # `sync` and `status` only read profiles
+
     with writing(default_store(session)) as store:
         repo = store.repo
         if not repo.resolve(f"refs/heads/{branch}"):

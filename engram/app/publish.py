@@ -1,29 +1,24 @@
 """`publish`: pushing what stands on the memory branch to this person's branch of the remote, for a pull request."""
 
-import random
-import time
 from dataclasses import dataclass, field
 
 from engram.app.memory_branch import movable, move_to, start_branch
-from engram.app.rebuild import Rebuild, hand_over, other_work, out_of_the_shared_branch, waiting_changes
+from engram.app.rebuild import Rebuild, out_of_the_shared_branch, waiting_changes
 from engram.app.reindex import refresh_derived
 from engram.app.sync import refuse_unsound
 from engram.approval.commit import writing
+from engram.approval.requests import Rewrite
 from engram.errors import CheckFailed, EngramError, UsageError
 from engram.git import network
 from engram.git.branches import REMOTE, branch_name_fault, main_remote
 from engram.git.commits import create_commit
+from engram.git.history import commits_outside
 from engram.git.network import Remote
 from engram.memory.model import is_memory_path, reference_key
-from engram.stores.memory_branch import (
-    branch_note,
-    personal_branch,
-)
+from engram.stores.memory_branch import branch_note, personal_branch
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import first_few
-
-_ATTEMPTS = 8
 
 
 @dataclass
@@ -51,14 +46,12 @@ def publish(session: Session, timeout: float | None, dry_run: bool = False) -> P
     if base == session.settings.text("commit.branch"):
         raise UsageError(f"`commit.branch` is {base}, the default branch itself. Name another, or use `git push`.")
     done = Published(remote.name, remote.branch, base, url=network.pull_request_page(store.repo, remote, base))
-    # A reviewer or a second clone may push between our fetch and our push. Then we start again, after a growing pause.
-    for attempt in range(_ATTEMPTS):
+    for _ in network.attempts(remote):
         if _attempt(session, store, remote, done, dry_run):
-            if not dry_run:
-                done.notices += refresh_derived(session)
-            return done
-        time.sleep(random.uniform(0, 0.1 * 2**attempt))
-    raise EngramError(f"{remote.shown} kept changing. Your commits are safe; run `engram publish` again.")
+            break
+    if not dry_run:
+        done.notices += refresh_derived(session)
+    return done
 
 
 def _store_and_remote(session: Session, timeout: float | None) -> tuple[Store, Remote]:
@@ -82,7 +75,7 @@ def _store_and_remote(session: Session, timeout: float | None) -> tuple[Store, R
 
 
 def _attempt(session: Session, store: Store, remote: Remote, done: Published, dry_run: bool) -> bool:
-    """False when someone else pushed first."""
+    """False when a reviewer or a second clone pushed first."""
     repo, branch = store.repo, session.settings.text("commit.branch")
     main = network.fetch(repo, remote._replace(branch=done.base))
     if not main:
@@ -97,20 +90,22 @@ def _attempt(session: Session, store: Store, remote: Remote, done: Published, dr
         local = target.head or main
         _refuse_other_work(store, theirs, f"{remote.name}/{remote.branch}", done.base, main)
         _refuse_other_work(store, local, branch, done.base, main, note.start)
+        clashes: list[Rewrite] = []
         if note.sent:
-            local, note = out_of_the_shared_branch(store, main, local, note, shared)
-        rebuild = Rebuild(store, main, local, note, theirs)
-        base = rebuild.base(subject)
-        tip = rebuild.with_outgoing(session, base)
+            local, note, clashes = out_of_the_shared_branch(store, main, local, note, shared)
+        rebuild = Rebuild(store, main, local, note, theirs, subject)
+        rebuild.for_review += clashes
+        tip = rebuild.with_outgoing(session)
         done.clashes = max(done.clashes, len(rebuild.for_review))
         if dry_run:
-            done.notices += hand_over(store, rebuild.for_review, dry_run=True)
+            for request in rebuild.for_review:
+                done.notices.append(f"Your change to {request.subject} would be left to you, since {request.why}.")
         else:
-            done.notices += move_to(target, rebuild, note, theirs, subject)
+            done.notices += move_to(target, rebuild)
     changed = [change.path for change in waiting_changes(store, main, tip)]
     done.memories = sorted({reference_key(path) for path in changed if is_memory_path(path)})
     done.is_open = bool(changed)
-    done.pushed = tip != base or rebuild.is_in_the_way
+    done.pushed = tip != rebuild.base or rebuild.is_in_the_way
     if not done.pushed:
         return True
     refuse_unsound(session, store.at(tip), main)
@@ -123,7 +118,7 @@ def _attempt(session: Session, store: Store, remote: Remote, done: Published, dr
 
 
 def _refuse_other_work(store: Store, tip: str | None, name: str, base: str, *known: str) -> None:
-    commits = other_work(store, tip, *known) if tip else []
+    commits = commits_outside(store.repo, tip, known, store.prefix) if tip else []
     if commits:
         named = first_few([commit[:10] for commit in commits])
         raise CheckFailed(
@@ -149,4 +144,4 @@ def _note_pushed(store: Store, branch: str, main: str, pushed: str, subject: str
     with writing(store):
         target, note = movable(store, branch), branch_note(store.repo, branch)
         note = note._replace(seen=pushed, offered=pushed)
-        return move_to(target, Rebuild(store, main, target.head or main, note, pushed), note, pushed, subject)
+        return move_to(target, Rebuild(store, main, target.head or main, note, pushed, subject))

@@ -4,6 +4,7 @@ Only objects are written here. No ref moves, so a preview, a catch-up after a pu
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from engram.app.history import changes_of
 from engram.approval.change import Action, MemoryChange
@@ -13,7 +14,7 @@ from engram.approval.queue import enqueue
 from engram.approval.requests import Change, Rewrite
 from engram.git.branches import Divergence, commits_between, steps_of
 from engram.git.commits import author_of_commit, copy_commit, create_commit, own_address
-from engram.git.history import commits_by_id, commits_outside
+from engram.git.history import commits_by_id
 from engram.memory.model import ARCHIVE, TYPE_WORDS, original_path, reference_key, split_archived
 from engram.merge.files import merge_file
 from engram.stores.approvals import is_rewording
@@ -37,8 +38,7 @@ class Files:
     def text(self, path: str) -> str | None:
         if path in self.texts:
             return self.texts[path]
-        file = self._objects.file(self._commit, self._prefix + path)
-        return self._objects.text(file.blob, path) if file else None
+        return self._objects.text_in(self._commit, path)
 
     def apply(self, changes: Sequence[Change]) -> list[Change]:
         """Merges changes in, and returns those that clash. An archive copy goes with the removal that it belongs to."""
@@ -57,14 +57,14 @@ class Files:
         return self._objects.write_tree(self._commit, blobs)
 
 
-def has_commit(store: Store, commit: str) -> bool:
+def _has_commit(store: Store, commit: str) -> bool:
     """One that only a note names may have been pruned."""
     return bool(commit) and store.objects().has(commit)
 
 
 def waiting_changes(store: Store, main: str, side: str) -> list[Change]:
     """What a branch has done that the default one has not had, even by a squash."""
-    if not has_commit(store, side):
+    if not _has_commit(store, side):
         return []
     objects = store.objects()
     changes = []
@@ -73,7 +73,7 @@ def waiting_changes(store: Store, main: str, side: str) -> list[Change]:
     return changes
 
 
-def by_memory(changes: Iterable[Change]) -> list[list[Change]]:
+def _by_memory(changes: Iterable[Change]) -> list[list[Change]]:
     """A memory's archive copy is grouped with it."""
     groups: dict[str, list[Change]] = {}
     for change in sorted(changes, key=lambda change: change.path.startswith(ARCHIVE)):
@@ -86,13 +86,25 @@ def reconciliation(changes: list[Change], why: str) -> Rewrite:
     return Rewrite("reconcile", reference_key(changes[0].path), changes, why)
 
 
-class Rebuild:
-    """`local` is this clone's memory branch, and `theirs` this person's branch on the remote, if it is there."""
+def as_clashes(changes: list[Change]) -> list[Rewrite]:
+    """One request for each memory among changes that did not merge."""
+    return [reconciliation(group, CLASH) for group in _by_memory(changes)]
 
-    def __init__(self, store: Store, main: str, local: str, note: BranchNote, theirs: str | None) -> None:
+
+class Rebuild:
+    """`local` is this clone's memory branch, and `theirs` this person's branch on the remote, if it is there.
+
+    `subject` is that of any merge commit that it makes.
+    """
+
+    def __init__(
+        self, store: Store, main: str, local: str, note: BranchNote, theirs: str | None, subject: str = ""
+    ) -> None:
         self._store = store
         self._main = main
         self._local = local
+        self._note = note._replace(seen=theirs or "", start="")
+        self._message = f"{subject}\n"
         self._theirs = note.offered if theirs == note.seen else theirs
         self.for_review: list[Rewrite] = []
         """What is left off the branch, for its approver to decide."""
@@ -101,7 +113,7 @@ class Rebuild:
         were_offered = self._not_taken(note.offered)
         self._offered.apply(were_offered)
         self._base = Files(store, main)
-        self.unsent = self._unsent_changes(note)
+        self._unsent = self._unsent_changes(note)
         on_the_remote = self._not_taken(self._theirs or "")
         if self._was_merged(self._theirs or ""):  # what the merge left out, a reviewer dropped
             were_offered, on_the_remote, theirs = on_the_remote, [], None
@@ -111,9 +123,9 @@ class Rebuild:
         """Whether the default branch has changed a file that waits on the remote, so that the host may not merge it."""
         self._tip = Files(store, main)
         self._tip.texts = dict(self._base.texts)
-        self._ask(self._tip.apply(self.unsent), CLASH)
+        self._ask(self._tip.apply(self._unsent), CLASH)
         if not theirs:
-            withdrawn = {one.path for one in self.unsent if one.after == self._base.text(one.path)}
+            withdrawn = {one.path for one in self._unsent if one.after == self._base.text(one.path)}
             self._ask([change for change in were_offered if change.path not in withdrawn], _NOT_TAKEN)
 
     def _not_taken(self, offered: str) -> list[Change]:
@@ -128,17 +140,16 @@ class Rebuild:
 
     def _was_merged(self, tip: str) -> bool:
         """Whether the default branch has taken any of a branch's changes."""
-        if not has_commit(self._store, tip):
+        if not _has_commit(self._store, tip):
             return False
-        divergence = Divergence(self._store.objects(), self._store.prefix, self._main, tip)
-        return any(divergence.has_landed(steps[0].commit, path) for path, steps in divergence.side_steps.items())
+        return Divergence(self._store.objects(), self._store.prefix, self._main, tip).has_any_landed()
 
     def _unsent_changes(self, note: BranchNote) -> list[Change]:
         """From what was offered to what stands here. No wording in between is among them."""
         mine = Files(self._store, self._main)
         clashes = mine.apply(waiting_changes(self._store, self._main, self._local))
-        as_offered = Files(self._store, note.offered if has_commit(self._store, note.offered) else self._main)
-        for group in by_memory(clashes):
+        as_offered = Files(self._store, note.offered if _has_commit(self._store, note.offered) else self._main)
+        for group in _by_memory(clashes):
             if group[0].after != as_offered.text(group[0].path):
                 self._ask(group, CLASH)
         paths = {*mine.texts, *self._offered.texts} - {change.path for change in clashes}
@@ -147,7 +158,7 @@ class Rebuild:
 
     def _ask(self, changes: list[Change], why: str) -> None:
         asked = {request.subject for request in self.for_review}
-        for group in by_memory(changes):
+        for group in _by_memory(changes):
             request = reconciliation(group, why)
             if request.subject not in asked and not group[0].path.endswith(".gitkeep"):
                 self.for_review.append(request)
@@ -167,36 +178,42 @@ class Rebuild:
             return []
         return changes
 
-    def base(self, subject: str) -> str:
+    @cached_property
+    def base(self) -> str:
         """The commit that new approvals go on top of. It starts again once all that was offered is merged."""
         if not self._theirs or not self._base.texts:
             return self._main
         repo, tree = self._store.repo, self._base.tree()
         if repo.is_ancestor(self._main, self._theirs):
             return self._theirs
-        return create_commit(repo, tree, [self._theirs, self._main], f"{subject}\n")
+        return create_commit(repo, tree, [self._theirs, self._main], self._message)
 
-    def with_local_history(self, base: str, subject: str) -> str:
+    @property
+    def note(self) -> BranchNote:
+        """The branch's note once it has moved here."""
+        return self._note._replace(offered=self.base if self._note.seen else "")
+
+    def with_local_history(self) -> str:
         """All that stands here, as a commit from which `undo` and `log` still reach each step."""
         if self._tip.texts == self._base.texts:
-            return base
+            return self.base
         repo, tree = self._store.repo, self._tip.tree()
-        if repo.is_ancestor(base, self._local) and tree == str(self._store.objects().tree(self._local).id):
+        if repo.is_ancestor(self.base, self._local) and tree == str(self._store.objects().tree(self._local).id):
             return self._local
-        return create_commit(repo, tree, [self._local, base], f"{subject}\n")
+        return create_commit(repo, tree, [self._local, self.base], self._message)
 
-    def with_outgoing(self, session: Session, base: str) -> str:
+    def with_outgoing(self, session: Session) -> str:
         """One commit for each approval that still stands, so that a reviewer can drop one."""
         objects, prefix = self._store.objects(), self._store.prefix
         last_commits: dict[str, str] = {}
-        commits = commits_between(self._store.repo, base, self._local, prefix)
+        commits = commits_between(self._store.repo, self.base, self._local, prefix)
         for commit in commits:
             if len(objects.commit(commit).parent_ids) == 1:
                 last_commits |= dict.fromkeys(steps_of(objects, commit, prefix), commit)
         groups: dict[str, list[Change]] = {commit: [] for commit in commits}
         for change in self.outgoing:
             groups.setdefault(last_commits.get(change.path, self._local), []).append(change)
-        tip = base
+        tip = self.base
         for commit, changes in groups.items():
             if changes:
                 tip = self._commit(session, tip, commit, changes)
@@ -219,7 +236,7 @@ class Rebuild:
 
 def _as_plan(store: Store, changes: list[Change]) -> Plan:
     items = []
-    for group in by_memory(changes):
+    for group in _by_memory(changes):
         first = group[0]
         action = "update" if first.before else "add"
         if not first.after:
@@ -230,18 +247,10 @@ def _as_plan(store: Store, changes: list[Change]) -> Plan:
     return Plan(store, items)
 
 
-def other_work(store: Store, tip: str, *known: str) -> list[str]:
-    """The commits of a branch that are not about memory alone, leaving out those that some others have."""
-    return commits_outside(store.repo, tip, list(filter(None, known)), store.prefix)
-
-
-def hand_over(store: Store, requests: list[Rewrite], dry_run: bool = False) -> list[str]:
+def hand_over(store: Store, requests: list[Rewrite]) -> list[str]:
     """Queues what was left off a branch, and returns what to tell the user."""
     notices = []
     for request in requests:
-        if dry_run:
-            notices.append(f"Your change to {request.subject} would be left to you, since {request.why}.")
-            continue
         proposal = enqueue(store, [request], request.why)
         notices.append(
             f"Your change to {request.subject} waits, since {request.why}. Decide with `engram review {proposal}`."
@@ -251,27 +260,31 @@ def hand_over(store: Store, requests: list[Rewrite], dry_run: bool = False) -> l
 
 def out_of_the_shared_branch(
     store: Store, main: str, local: str, note: BranchNote, shared: str | None
-) -> tuple[str, BranchNote]:
-    """The local branch and its note, without teammates' work. `shared` is the team's branch on the remote, if any.
+) -> tuple[str, BranchNote, list[Rewrite]]:
+    """The local branch and its note without teammates' work, and the changes that clash with the default branch.
 
-    What still waits there goes to this person's own branch, as reviewers have left it. If that branch is gone,
-    what it held has been offered.
+    `shared` is the team's branch on the remote. What still waits there goes to this person's own branch, as reviewers
+    have left it. If that branch is gone, what it held has been offered.
     """
-    unsent = [one for one in commits_between(store.repo, main, local, store.prefix) if one not in note.sent]
+    commits = commits_between(store.repo, main, local, store.prefix)
     if shared:
-        published = _copied(store, main, main, shared, commits_between(store.repo, main, shared, store.prefix), note)
+        sent = commits_between(store.repo, main, shared, store.prefix)
     else:
-        sent = [one for one in commits_between(store.repo, main, local, store.prefix) if one in note.sent]
-        published = _copied(store, main, main, local, sent, note)
-    tip = _copied(store, main, published, local, unsent, note)
-    return tip, BranchNote(note.approved, offered="" if shared else published)
+        sent = [commit for commit in commits if commit in note.sent]
+    unsent = [commit for commit in commits if commit not in note.sent]
+    published, sent_clashes = _copied(store, main, main, shared or local, sent, note)
+    tip, unsent_clashes = _copied(store, main, published, local, unsent, note)
+    return tip, BranchNote(note.approved, offered="" if shared else published), sent_clashes + unsent_clashes
 
 
-def _copied(store: Store, main: str, tip: str, side: str, commits: list[str], note: BranchNote) -> str:
+def _copied(
+    store: Store, main: str, tip: str, side: str, commits: list[str], note: BranchNote
+) -> tuple[str, list[Rewrite]]:
     """Copies, on top of `tip`, this person's commits of a branch and reviewers' edits of the same files."""
     objects, address = store.objects(), own_address(store.repo)
     divergence = Divergence(objects, store.prefix, main, side)
     logged = commits_by_id(store.repo, commits)
+    clashes = []
     for name in commits:
         commit, made = objects.commit(name), logged[name]
         is_a_teammates = author_of_commit(commit) != address and made.trailer("Engram-Approval")
@@ -280,7 +293,7 @@ def _copied(store: Store, main: str, tip: str, side: str, commits: list[str], no
         changes = changes_of(store, objects, made)
         files = Files(store, tip)
         own = [one for one in changes if one.path in note.approved and not divergence.has_landed(name, one.path)]
-        hand_over(store, [reconciliation(group, CLASH) for group in by_memory(files.apply(own))])
+        clashes += as_clashes(files.apply(own))
         if files.texts:
             tip = copy_commit(store.repo, commit, files.tree(), tip)
-    return tip
+    return tip, clashes

@@ -41,12 +41,13 @@ class Snapshot:
         self.store = store.at(commit)
         self.versions: dict[str, Version] = {}
         """The memory files that are compared, by path."""
+        self.by_key: dict[str, Version] = {}
+        """The same by id, with a local memory before a subscribed one."""
         self.archive: dict[str, File] = {}
         self.subscriptions = subscriptions(self.store)
         self._objects = store.objects()
         self.ignore_lines = self._project_text(IGNORE_FILE).split("\n")
         self._ignores = matcher(self.ignore_lines)
-        self._by_key: dict[str, Version] = {}
 
     def files_under(self, folder: str) -> dict[str, File]:
         return dict(self._objects.files(self._objects.subtree(self.store.tree, folder), folder))
@@ -56,7 +57,9 @@ class Snapshot:
         self.archive |= {path: file for path, file in files.items() if path.startswith(ARCHIVE)}
         for version in self.read(files):
             self.versions[version.path] = version
-            self._note(version)
+            memory = version.memory
+            if memory and (memory.key not in self.by_key or not memory.subscription):
+                self.by_key[memory.key] = version
 
     def read(self, files: dict[str, File]) -> list[Version]:
         """Those of some files that are in a memory's place."""
@@ -91,11 +94,6 @@ class Snapshot:
             return False
         return "crypt" in (self._objects.filter_of(path) or "")
 
-    def _note(self, version: Version) -> None:
-        memory = version.memory
-        if memory and (memory.key not in self._by_key or not memory.subscription):
-            self._by_key[memory.key] = version
-
     def _project_text(self, path: str) -> str:
         """A session reads the file through symbolic links, so those that stay in the commit are followed."""
         for _ in range(_MOST_LINKS):
@@ -115,12 +113,8 @@ class Snapshot:
             return ""
         return mask_credentials(decode_loosely(self._objects.read(file.blob, path)[:SIZE_LIMIT]))
 
-    def with_key(self, key: str) -> Version | None:
-        """A local memory before a subscribed one."""
-        return self._by_key.get(key)
-
     def overrider(self, memory: Memory) -> Version | None:
-        winner = self._by_key[memory.key]
+        winner = self.by_key[memory.key]
         version = self.versions[memory.path]
         return winner if self.overrides(winner, version) else None
 

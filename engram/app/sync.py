@@ -1,35 +1,29 @@
-"""`sync`: fetch, merge, verify and push the active profile's one branch."""
+"""`sync`: fetch, merge, verify and push the active profile's one branch.
 
-import random
-import time
+Most runs find nothing to do, so what merges and what verifies is imported where it is used.
+"""
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from engram.app.arrivals import report_arrivals
-from engram.app.reindex import refresh_derived
-from engram.approval.commit import commit_changes, move, writing
-from engram.approval.requests import Change
-from engram.conflicts.unmerged import copy_made_on_removal, forget, is_copy_of, merged_changes, stopped_merge
 from engram.errors import CannotCommit, CheckFailed, EngramError
 from engram.git import network
-from engram.git.branches import count_commits
-from engram.git.changes import Span, paths_by_commit
+from engram.git.branches import count_commits, steps_in
 from engram.git.network import Remote
 from engram.git.objects import EMPTY_TREE
 from engram.memory.model import is_memory_path, original_path
-from engram.merge.files import after_edit_against_archive
-from engram.merge.parts import Versions, sides_disagree
-from engram.quality.verify import introduced_problems
 from engram.stores.layers import is_record
 from engram.stores.scaffold import scaffold_texts
 from engram.stores.session import Session
 from engram.stores.store import CONFIG_FILE, Store
 from engram.text import did
 
+if TYPE_CHECKING:
+    from engram.approval.requests import Change
+
 UNATTENDED_SECONDS = 60
 
-_ATTEMPTS = 8
 _NEVER_PUSHED = ("credential", "invisible", "invalid")
-
 _MOST_NAMED = 5
 # The TypeScript engram committed these too. They count as a store's only in a commit with its index or hashes.
 _TYPESCRIPT_SIGNS = ("memory.hashes.json", "memory.index.json")
@@ -52,7 +46,7 @@ def remote_of(session: Session, timeout: float | None = None) -> Remote | None:
     store = session.store("global")
     name = session.settings.text("global_git.remote")
     url = session.settings.text("global_git.remote_url")
-    configured = _configured_url(store, name)
+    configured = store.repo.config(f"remote.{name}.url") if store.exists else None
     if not url and not configured:
         return None
     if url and configured and url != configured:
@@ -63,19 +57,11 @@ def remote_of(session: Session, timeout: float | None = None) -> Remote | None:
     return Remote(name, url or name, branch, timeout)
 
 
-def _configured_url(store: Store, name: str) -> str | None:
-    if not store.exists:
-        return None
-    return store.repo.config(f"remote.{name}.url")
-
-
 def sync_state(session: Session) -> dict[str, object] | None:
     """As of the last sync; it does not touch the network."""
     store = session.global_store
-    if not store:
-        return None
-    remote = remote_of(session)
-    if not remote:
+    remote = remote_of(session) if store else None
+    if not store or not remote:
         return None
     unpushed = 0
     if store.head:
@@ -89,14 +75,28 @@ def sync(session: Session, timeout: float | None, dry_run: bool = False) -> Sync
     if not remote:
         raise EngramError("this profile has no remote. Set one with `engram config set global_git.remote_url <url>`.")
     store = session.store("global").created()
-    theirs = network.fetch(store.repo, remote)
-    store = store.refreshed()  # an approval may have been made while we waited for the remote
-    if theirs == store.head:
-        return Synced(remote.shown)
+    done = Synced(remote.shown)
+    for _ in network.attempts(remote):
+        theirs = network.fetch(store.repo, remote)
+        store = store.refreshed()  # an approval may have been made while we waited for the remote
+        _refuse_other_work(store, theirs)
+        if dry_run:
+            return _preview(session, store, theirs, done)
+        if theirs and _lacks(store, theirs):
+            done.remarks += _pull(session, store, theirs)
+            done.pulled = True
+            store = store.refreshed()
+        if not store.head or store.head == theirs:
+            break
+        refuse_unsound(session, store, theirs)
+        done.pushed = network.push(store.repo, remote, store.head)
+        if done.pushed:
+            break
+    if done.pulled:
+        from engram.app.reindex import refresh_derived
 
-    if dry_run:
-        return preview(session, store, remote, theirs)
-    return exchange(session, store, remote, theirs)
+        done.notices = refresh_derived(session)
+    return done
 
 
 def sync_lines(done: Synced, dry_run: bool = False) -> list[str]:
@@ -110,48 +110,24 @@ def sync_lines(done: Synced, dry_run: bool = False) -> list[str]:
     return lines + done.remarks
 
 
-def exchange(session: Session, store: Store, remote: Remote, theirs: str | None) -> Synced:
-    """`theirs` is the remote's commit, just fetched, and `store` has been read since."""
-    done = _merge_and_push(session, store, remote, theirs)
-    if done.pulled:
-        done.notices = refresh_derived(session)
-    return done
-
-
-def _merge_and_push(session: Session, store: Store, remote: Remote, theirs: str | None) -> Synced:
-    """Another machine may push between our fetch and our push. Then we start again, after a growing pause."""
-    done = Synced(remote.shown)
-    for attempt in range(_ATTEMPTS):
-        refuse_other_work(store, theirs)
-        if theirs and _lacks(store, theirs):
-            merged = _merge_fetched(store, theirs, _merge_subject(session), dry_run=False)
-            done.remarks += _arrivals(session, store, merged, theirs)
-            done.pulled = True
-            store = merged
-        if not store.head or store.head == theirs:
-            return done
-        refuse_unsound(session, store, theirs)
-        if network.push(store.repo, remote, store.head):
-            done.pushed = True
-            return done
-        time.sleep(random.uniform(0, 0.1 * 2**attempt))
-        theirs = network.fetch(store.repo, remote)
-        store = store.refreshed()
-    raise EngramError(f"{remote.shown} kept changing while we pushed. Your commits are safe; run `engram sync` again.")
-
-
-def preview(session: Session, store: Store, remote: Remote, theirs: str | None) -> Synced:
-    done = Synced(remote.shown)
-    refuse_other_work(store, theirs)
+def _preview(session: Session, store: Store, theirs: str | None, done: Synced) -> Synced:
     if theirs and _lacks(store, theirs):
-        _merge_fetched(store, theirs, _merge_subject(session), dry_run=True)  # fails where the real merge would
+        from engram.approval.commit import writing
+
+        with writing(store) as now:
+            _plan_pull(now, theirs, dry_run=True)  # fails where the real one would
         done.pulled = True
-    if not store.head or (theirs and store.repo.is_ancestor(store.head, theirs)):
-        return done
-    if not done.pulled:  # otherwise it is the merge that would be pushed, and that is not made yet
+    done.pushed = not _is_behind(store, theirs)
+    if done.pushed and not done.pulled:  # otherwise it is the merge that would be pushed, and that is not made yet
         refuse_unsound(session, store, theirs)
-    done.pushed = True
     return done
+
+
+def _is_behind(store: Store, theirs: str | None) -> bool:
+    """Whether the remote has every commit of the store."""
+    if not store.head or store.head == theirs:
+        return True
+    return theirs is not None and store.repo.is_ancestor(store.head, theirs)
 
 
 def _lacks(store: Store, commit: str) -> bool:
@@ -160,31 +136,59 @@ def _lacks(store: Store, commit: str) -> bool:
     return commit != store.head and not store.repo.is_ancestor(commit, store.head)
 
 
-def _merge_subject(session: Session) -> str:
-    return session.global_settings.commit_subject("merge the remote store")
+def _plan_pull(store: Store, theirs: str, dry_run: bool = False) -> "list[Change] | None":
+    """The changes of the merge commit, or None for a fast-forward. Only a real run notes its conflicts."""
+    from engram.conflicts.unmerged import changes_from
+
+    if not _is_behind(store, theirs):
+        return changes_from(store, theirs, _RESUME, dry_run)
+    operation = store.repo.unfinished_operation()
+    if operation:
+        raise CannotCommit(f"a {operation} is in progress in {store.root}; finish or abort it")
+    return None
 
 
-def _arrivals(session: Session, before: Store, merged: Store, theirs: str) -> list[str]:
-    if merged.head == before.head:
-        return []
-    if merged.head == theirs:  # a fast-forward has no second side to compare
-        return report_arrivals(session, merged, before.head, None)
-    return report_arrivals(session, merged, before.head, theirs)
+def _pull(session: Session, store: Store, theirs: str) -> list[str]:
+    """Takes in the remote's commit, and says what has arrived."""
+    from engram.app.arrivals import report_arrivals
+    from engram.approval.commit import commit_changes, move, writing
+    from engram.conflicts.unmerged import forget, stopped_merge
+
+    with writing(store) as now:
+        if _lacks(now, theirs):  # another sync here may have been quicker
+            changes = _plan_pull(now, theirs)
+            if changes is None:
+                move(now, theirs, now.head or EMPTY_TREE, {}, {})
+            else:
+                subject = session.global_settings.commit_subject("merge the remote store")
+                commit_changes(now, changes, f"{subject}\n\nEngram-Approval: sync\n", merged=theirs)
+        if stopped_merge(now) == _RESUME:
+            forget(now)
+    merged = store.refreshed()
+    other_side = None if merged.head == theirs else theirs  # a fast-forward has none to compare
+    return report_arrivals(session, merged, store.head, other_side)
 
 
 def refuse_unsound(session: Session, store: Store, theirs: str | None) -> None:
+    from engram.git.changes import Span
+    from engram.quality.verify import introduced_problems
+
     problems = introduced_problems(session, store, Span([theirs or EMPTY_TREE], store.head))
     serious = [str(problem) for problem in problems if problem.kind in _NEVER_PUSHED]
     if serious:
         raise CheckFailed("\n".join(["nothing was pushed. Correct these in the commits that add them:", *serious]))
 
 
-def refuse_other_work(store: Store, theirs: str | None) -> None:
+def _refuse_other_work(store: Store, theirs: str | None) -> None:
     """A push sends every commit that the remote lacks, so a file that was deleted again counts too."""
     if not store.head or store.head == theirs:
         return
+    walk = [store.head, f"^{theirs}"] if theirs else [store.head]
+    paths_by_commit: dict[str, list[str]] = {}
+    for path, step in steps_in(store.repo, walk, "", "-c"):  # of a merge, what differs from every parent
+        paths_by_commit.setdefault(step.commit, []).append(path)
     lines = []
-    for commit, paths in paths_by_commit(store.repo, store.head, theirs).items():
+    for commit, paths in paths_by_commit.items():
         others = _other_files(paths)
         if others:
             lines.append(f"  {commit[:10]} {others[0]!r}")
@@ -205,77 +209,3 @@ def _is_store_file(path: str) -> bool:
     if path == CONFIG_FILE or path in scaffold_texts({}) or path.endswith("/.gitkeep") or is_record(path):
         return True
     return is_memory_path(original_path(path).removesuffix(_TYPESCRIPT_BACKUP))
-
-
-def _merge_fetched(store: Store, theirs: str, subject: str, dry_run: bool = False) -> Store:
-    """The store afterwards. Two machines that began apart have no ancestor, and keep both sets."""
-    with writing(store) as now:
-        if not now.head:
-            _fast_forward(now, theirs, dry_run)
-        elif not now.repo.is_ancestor(theirs, now.head):
-            if now.repo.is_ancestor(now.head, theirs):
-                _fast_forward(now, theirs, dry_run)
-            else:
-                _commit_merge(now, theirs, subject, dry_run)
-        if not dry_run and stopped_merge(now) == _RESUME:
-            forget(now)
-    return store.refreshed()
-
-
-def _fast_forward(store: Store, theirs: str, dry_run: bool) -> None:
-    operation = store.repo.unfinished_operation()
-    if operation:
-        raise CannotCommit(f"a {operation} is in progress in {store.root}; finish or abort it")
-    if not dry_run:
-        move(store, theirs, store.head or EMPTY_TREE, {}, {})
-
-
-def _commit_merge(store: Store, theirs: str, subject: str, dry_run: bool) -> None:
-    files = _three_sides(store, theirs)
-    changes = merged_changes(store, files, _RESUME, dry_run)
-    changes = _with_archives_settled(store, files, changes)
-    if not dry_run:
-        commit_changes(store, changes, f"{subject}\n\nEngram-Approval: sync\n", merged=theirs)
-
-
-def _three_sides(store: Store, theirs: str) -> dict[str, Versions]:
-    """Each file that the other side changed."""
-    objects = store.objects()
-    base = store.repo.merge_base(store.head or "", theirs)
-    files = {}
-    for path, old, new in objects.diff(base, theirs):
-        if new is None or new.is_regular:
-            ours = objects.file(store.tree, path)
-            texts = [objects.text(file.blob, path) if file else None for file in (old, ours, new)]
-            files[path] = Versions(*texts)
-    return files
-
-
-def _with_archives_settled(store: Store, files: dict[str, Versions], changes: list[Change]) -> list[Change]:
-    """Where one side edited what the other archived, only one of the two files stays."""
-    by_path = {change.path: change for change in changes}
-    for path, sides in files.items():
-        if not _is_edit_against_removal(sides):
-            continue
-        for twin, archived in _archive_copies(store, path, sides, changes).items():
-            kept = sides.ours
-            if path in by_path:
-                kept = by_path[path].after
-            active_text, archived_text = after_edit_against_archive(sides, kept, archived)
-            by_path[path] = Change(path, store.committed_text(path), active_text)
-            by_path[twin] = Change(twin, store.committed_text(twin), archived_text)
-    return [change for change in by_path.values() if change.before != change.after]
-
-
-def _is_edit_against_removal(sides: Versions) -> bool:
-    return bool(sides.base) and None in (sides.ours, sides.theirs) and sides_disagree(*sides)
-
-
-def _archive_copies(store: Store, path: str, sides: Versions, changes: list[Change]) -> dict[str, str]:
-    """The archive copies of a file, by path: theirs arrive among the changes, and ours is committed."""
-    if sides.ours:
-        files = {change.path: change.after for change in changes if change.before is None}
-    else:
-        copy = copy_made_on_removal(store, path)
-        files = {copy: store.committed_text(copy)} if copy else {}
-    return {twin: text for twin, text in files.items() if text and is_copy_of(path, twin)}

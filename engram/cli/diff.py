@@ -52,14 +52,8 @@ def _reason_data(reason: Reason) -> dict[str, Any]:
 
 
 def _memory_data(change: Difference) -> dict[str, Any]:
-    remarks = list(map(_reason_data, change.remarks))
-    return {
-        "id": change.id,
-        "type": change.type,
-        "file": change.file,
-        "diff": "\n".join(change.diff),
-        "remarks": remarks,
-    }
+    diff, remarks = "\n".join(change.diff), list(map(_reason_data, change.remarks))
+    return {"id": change.id, "type": change.type, "file": change.file, "diff": diff, "remarks": remarks}
 
 
 def _subscription_data(change: SubscriptionChange) -> dict[str, Any]:
@@ -78,7 +72,7 @@ def _report_data(report: Report) -> dict[str, Any]:
     data["settings"] = [change._asdict() for change in report.settings]
     data["subscriptions"] = list(map(_subscription_data, report.subscriptions))
     for kind in KINDS:
-        data[kind] = [_memory_data(change) for change in report.memories if change.kind == kind]
+        data[kind] = list(map(_memory_data, report.by_kind().get(kind, [])))
     return data
 
 
@@ -98,10 +92,9 @@ def comment_text(report: Report) -> str:
     for title, entries in sections.items():
         if entries:
             parts += [f"### {title}", "\n".join(_fitting(entries, _room_after(parts) // 2))]
-    kinds = [kind for kind in KINDS if any(change.kind == kind for change in report.memories)]
-    for position, kind in enumerate(kinds):
-        share = _room_after(parts) // (len(kinds) - position)
-        changes = [change for change in report.memories if change.kind == kind]
+    by_kind = report.by_kind()
+    for position, (kind, changes) in enumerate(by_kind.items()):
+        share = _room_after(parts) // (len(by_kind) - position)
         parts += [f"### {kind.capitalize()}", *_memories(changes, share)]
     parts.append(f"From `{report.base[:10]}` to `{report.head[:10]}`.")
     return "\n\n".join(parts)
@@ -137,10 +130,7 @@ def _summary(report: Report, weaker_settings: int) -> str:
         (len(report.waivers), "waiver", "added"),
     ]
     facts = [f"**{counted(count, noun)} {verb}**" for count, noun, verb in alarms if count]
-    for kind in KINDS:
-        count = sum(change.kind == kind for change in report.memories)
-        if count:
-            facts.append(f"{counted(count, 'memory')} {kind}")
+    facts += [f"{counted(len(changes), 'memory')} {kind}" for kind, changes in report.by_kind().items()]
     return f"{', '.join(facts) or 'No memory changes'}."
 
 

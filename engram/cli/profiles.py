@@ -1,11 +1,11 @@
-"""The commands for profiles, `sync` and `publish`."""
+"""The commands for profiles, `sync` and `publish`. Those that need the gate import it, since `sync` seldom does."""
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from engram.app.copying import clone_as_candidates, clone_memory, merge_profiles
 from engram.app.profiles import (
     create_profile,
     drop_workspace,
@@ -17,14 +17,14 @@ from engram.app.profiles import (
     remove_profile,
     why_in_use,
 )
-from engram.app.publish import Published, publish
 from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
-from engram.approval.decision import approved_as
 from engram.cli.base import Reply, at_terminal, command, command_group
-from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of, save_scope_option
 from engram.stores.session import Session
 from engram.text import did, first_few
+
+if TYPE_CHECKING:
+    from engram.app.publish import Published
 
 
 @command("status", "engram profile status")
@@ -121,6 +121,9 @@ def profile_use_command(session: Session, name: str, pin: bool, user: bool, dry_
 @dry_run_option
 def profile_merge_command(session: Session, source: str, target: str, force: bool, dry_run: bool) -> Reply:
     """Merge one profile's active memories into another."""
+    from engram.app.copying import merge_profiles
+    from engram.cli.dialogue import outcomes_reply
+
     return outcomes_reply(merge_profiles(session, source, target, force, dry_run), f"{target} has all of {source}.")
 
 
@@ -152,12 +155,7 @@ profile = command_group(
 def workspace_list_command(session: Session) -> Reply:
     """List the workspaces that Engram has seen on this machine."""
     rows = list_workspaces()
-    lines = []
-    for row in rows:
-        if row["exists"]:
-            lines.append(row["path"])
-        else:
-            lines.append(f"{row['path']}  (gone)")
+    lines = [row["path"] if row["exists"] else f"{row['path']}  (gone)" for row in rows]
     return Reply({"workspaces": rows}, "\n".join(lines) or "None yet. `engram init` adds one.")
 
 
@@ -186,12 +184,13 @@ def clone_memory_command(
     session: Session, source: str, target: str, force: bool, metacognize: bool, accept_all: bool, dry_run: bool
 ) -> Reply:
     """Copy memories between the workspace and global stores."""
-    if metacognize:
-        copied = clone_as_candidates(session, source, target, force, decider(accept_all, dry_run))
-    elif dry_run:
-        copied = clone_memory(session, source, target, force, decider(accept_all, dry_run))
-    else:
-        copied = clone_memory(session, source, target, force, approved_as("clone"))
+    from engram.app.copying import clone_as_candidates, clone_memory
+    from engram.approval.decision import approved_as
+    from engram.cli.dialogue import decider, outcomes_reply
+
+    clone = clone_as_candidates if metacognize else clone_memory
+    decide = decider(accept_all, dry_run) if metacognize or dry_run else approved_as("clone")
+    copied = clone(session, source, target, force, decide)
     reply = outcomes_reply(copied.outcomes, "Nothing to copy.")
     text = reply.text
     if copied.skipped:
@@ -220,6 +219,8 @@ def publish_command(session: Session, dry_run: bool) -> Reply:
     With `commit.branch` set, approvals are committed to that branch. This pushes what stands there, on top of the
     remote's default branch, to a branch that is yours alone. Your current branch and files do not move.
     """
+    from engram.app.publish import publish
+
     timeout = None if at_terminal() else UNATTENDED_SECONDS
     done = publish(session, timeout, dry_run)
     data = asdict(done)
@@ -227,7 +228,7 @@ def publish_command(session: Session, dry_run: bool) -> Reply:
     return Reply(data, "\n".join(_lines(done, dry_run)), notices=notices)
 
 
-def _lines(done: Published, dry_run: bool) -> list[str]:
+def _lines(done: "Published", dry_run: bool) -> list[str]:
     if done.pushed:
         lines = [f"{did('Pushed', 'push', dry_run)} {done.branch} to {done.remote}."]
     elif done.is_open:

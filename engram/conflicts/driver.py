@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.git.filters import Attributes, clean_text, repository_at, smudge_text
-from engram.git.repo import Repo
 from engram.memory.model import ARCHIVE, split_archived
 from engram.merge.files import merge_file
 from engram.text import exact_text, write_whole
@@ -18,13 +17,15 @@ class DriverResult(NamedTuple):
 def merge_into_ours(base_file: Path, our_file: Path, their_file: Path, path: str) -> DriverResult:
     """`path` is where the result will be in the repository."""
     base, ours, theirs = (exact_text(file.read_bytes()) for file in (base_file, our_file, their_file))
-    repo = _repository_if_filtered(path)
-    if repo:
+    # Git hands a driver the files as it stores them, and stores the result as it is.
+    repo = repository_at(Path.cwd())
+    is_filtered = Attributes(repo).may_filter(path)
+    if is_filtered:
         base, ours, theirs = (smudge_text(repo, path, text) for text in (base, ours, theirs))
     merged = merge_file(path, base or None, ours, theirs)  # git gives an empty file for "no common ancestor"
     assert merged
     result = merged.text()
-    if repo:
+    if is_filtered:
         result = clean_text(repo, path, result)
     write_whole(our_file, result)
     if merged.conflicts:
@@ -34,14 +35,6 @@ def merge_into_ours(base_file: Path, our_file: Path, their_file: Path, path: str
         restore = f"engram restore {Path(path).stem}"
         return DriverResult(False, f"an edit has gone into the archived {path}; `{restore}` brings it back")
     return DriverResult(False)
-
-
-def _repository_if_filtered(path: str) -> Repo | None:
-    """Git hands a driver the files as it stores them, and stores the result as it is."""
-    repo = repository_at(Path.cwd())
-    if not Attributes(repo).may_filter(path):
-        return None
-    return repo
 
 
 def _edit_went_into_archive(path: str, base: str, ours: str, theirs: str) -> bool:

@@ -6,13 +6,13 @@ the side branch that the main one has had too.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram.cache import file_mark
-from engram.git.repo import Repo
+from engram.git.repo import Repo, one_a_line
 from engram.text import exact_text
 
 if TYPE_CHECKING:
@@ -135,30 +135,6 @@ def is_being_rebased(repo: Repo, branch: str) -> bool:
     return False
 
 
-def has_had_blob(repo: Repo, tip: str, path: str, blob: str, since: int) -> bool:
-    """Whether a file had that content in some commit of a branch, since a moment."""
-    commits = repo.run("rev-list", tip, f"--max-age={since}", "--full-history", "--", path)
-    if not commits:
-        return False
-    return blob in repo.run("diff-tree", "--stdin", "-r", "--root", "--", path, stdin=f"{commits}\n".encode())
-
-
-def removals(repo: Repo, tips: Iterable[str], folder: str, since: int) -> dict[str, list[str]]:
-    """The commits that removed each file under a folder, on some branches since a moment."""
-    commits = repo.run("rev-list", *tips, f"--max-age={since}", "--full-history", "--no-merges", "--", folder)
-    if not commits:
-        return {}
-    options = ("--stdin", "-r", "-z", "--no-renames", "--name-only", "--diff-filter=D")
-    found: dict[str, list[str]] = {}
-    commit = ""
-    for field in repo.run("diff-tree", *options, "--", folder, stdin=f"{commits}\n".encode()).split("\0"):
-        if field.startswith(folder):
-            found.setdefault(field, []).append(commit)
-        else:
-            commit = field
-    return found
-
-
 def count_commits(repo: Repo, head: str, since: str | None) -> int:
     excluded = [f"^{since}"] if since else []
     return int(repo.run("rev-list", "--count", head, *excluded))
@@ -172,6 +148,39 @@ class FileStep(NamedTuple):
     new: str | None
 
 
+def steps_in(repo: Repo, walk: Sequence[str], folder: str, *options: str) -> Iterator[tuple[str, FileStep]]:
+    """Each change to a path under a folder, in the commits that `git rev-list` finds by `walk`, newest first.
+
+    A merge has none, unless an option of `git diff-tree` says what to compare it with.
+    """
+    under = ["--", folder] if folder else ["--"]
+    commits = repo.run("rev-list", "--full-history", *walk, *under).split()
+    if not commits:
+        return
+    command = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames", *options, *under)
+    fields = iter(repo.run(*command, stdin=one_a_line(commits)).split("\0"))
+    commit = ""
+    for field in fields:
+        if field.startswith(":"):
+            old, new = (blob if blob.strip("0") else None for blob in field.split()[-3:-1])
+            yield next(fields), FileStep(commit, old, new)
+        else:
+            commit = field
+
+
+def has_had_blob(repo: Repo, tip: str, path: str, blob: str, since: int) -> bool:
+    """Whether a file had that content in some commit of a branch, since a moment."""
+    return any(blob in (step.old, step.new) for _, step in steps_in(repo, [tip, f"--max-age={since}"], path))
+
+
+def removals(repo: Repo, tips: Iterable[str], folder: str, since: int) -> dict[str, list[str]]:
+    """The commits that removed each file under a folder, on some branches since a moment."""
+    found: dict[str, list[str]] = {}
+    for path, step in steps_in(repo, [*tips, f"--max-age={since}", "--no-merges"], folder, "--diff-filter=D"):
+        found.setdefault(path, []).append(step.commit)
+    return found
+
+
 def commits_between(repo: Repo, start: str, end: str, folder: str) -> list[str]:
     """Those of `end` that `start` lacks and that touch a folder, oldest first."""
     return repo.run("rev-list", "--reverse", "--topo-order", "--full-history", end, f"^{start}", "--", folder).split()
@@ -180,11 +189,11 @@ def commits_between(repo: Repo, start: str, end: str, folder: str) -> list[str]:
 def steps_of(objects: "Objects", commit: str, folder: str) -> dict[str, FileStep]:
     """By path inside the folder. A merge is compared with its first parent."""
     parents = objects.commit(commit).parent_ids
-    before = None
+    parent = None
     if parents and objects.has(str(parents[0])):  # a shallow clone lacks some
-        before = objects.subtree(str(parents[0]), folder)
+        parent = str(parents[0])
     steps = {}
-    for path, old, new in objects.diff(before, objects.subtree(commit, folder)):
+    for path, old, new in objects.diff_under(parent, commit, folder):
         steps[path] = FileStep(commit, old and old.blob, new and new.blob)
     return steps
 
@@ -195,12 +204,11 @@ class Divergence:
         self._folder = folder
         self._side = side
         self._forks = (objects.repo.ask("merge-base", "--all", main, side) or "").split()
-        self.main_steps = self._steps(side, main)
-        self.side_steps = self._steps(main, side)
+        self._side_steps = self._steps(main, side)
         self._landed: dict[str, list[FileStep]] = {}
         self._later: dict[str, list[FileStep]] = {}
-        for path in self.main_steps:
-            self._match(path)
+        for path, arrivals in self._steps(side, main).items():
+            self._match(path, arrivals)
 
     def _steps(self, start: str, end: str) -> dict[str, list[FileStep]]:
         """Where a merge took a file as the other branch had it, only that branch's steps led to it, as in `git log`."""
@@ -223,12 +231,12 @@ class Divergence:
                 return parent
         return None
 
-    def _match(self, path: str) -> None:
+    def _match(self, path: str, arrivals: list[FileStep]) -> None:
         """Walks both histories in order, so that a file that was removed and added again is told apart."""
         landed: list[FileStep] = []
         later: list[FileStep] = []
-        for arrival in self.main_steps[path]:
-            waiting = self.side_steps.get(path, [])[len(landed) :]
+        for arrival in arrivals:
+            waiting = self._side_steps.get(path, [])[len(landed) :]
             count = self._count_brought_by(arrival, waiting, path)
             if count:
                 landed += waiting[:count]
@@ -283,14 +291,18 @@ class Divergence:
     def has_landed(self, commit: str, path: str) -> bool:
         return any(step.commit == commit for step in self._landed.get(path, ()))
 
+    def has_any_landed(self) -> bool:
+        """Whether the main branch has taken any of the side branch's changes."""
+        return any(self._landed.values())
+
     def waiting_steps(self, path: str) -> list[FileStep]:
         """The side branch's changes to a file that the main one has not had, oldest first."""
-        return self.side_steps.get(path, [])[len(self._landed.get(path, ())) :]
+        return self._side_steps.get(path, [])[len(self._landed.get(path, ())) :]
 
     def waiting(self) -> dict[str, tuple[str | None, str | None]]:
         """For each file that the side branch has taken further, its base and what it is there."""
         found = {}
-        for path in self.side_steps:
+        for path in self._side_steps:
             blobs = (self.base(path), self._blob(self._side, path))
             if self.waiting_steps(path) and blobs[0] != blobs[1]:
                 found[path] = blobs

@@ -11,21 +11,18 @@ from typing import NamedTuple
 
 from engram.errors import UsageError
 from engram.git.moves import RENAMES, Moves, parse_moves
-from engram.git.repo import PLAIN_LOG, Repo, environment_for, one_a_line
+from engram.git.repo import PLAIN_LOG, Repo, environment_for
 from engram.text import BOM, decode_loosely, exact_bytes, exact_text, normalised
 
 _PATCH = ("-p", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv", "--ignore-cr-at-eol", "--ignore-submodules")
 _BINARY_TEST_LENGTH = 8000
 _PATHS_AT_ONCE = 100
+_MOST_BRANCHES = 30
 
-Diff = Callable[..., list[str]]
-"""Gives the git command for a diff with some options."""
 Reader = Callable[[str], str]
 """Gives the text of a path after the change."""
 IsPlainMove = Callable[[str, str], bool]
 """Whether a move from one path to another may be shown by its differences alone, and not as a whole new file."""
-
-_MOST_BRANCHES = 30
 
 
 class ChangedFile(NamedTuple):
@@ -47,10 +44,11 @@ class Span(NamedTuple):
     target: str | None = None
     """For a range, the commit that it would be merged into."""
 
-    def diff(self, parent: str, *options: str) -> list[str]:
+    def diff(self, parent: str) -> list[str]:
+        """The git command that compares it with a parent."""
         if self.end:
-            return ["diff-tree", "-r", *options, parent, self.end]
-        return ["diff-index", "--cached", "--ita-invisible-in-index", *options, parent]
+            return ["diff-tree", "-r", parent, self.end]
+        return ["diff-index", "--cached", "--ita-invisible-in-index", parent]
 
 
 def empty_tree(repo: Repo) -> str:
@@ -85,7 +83,7 @@ def range_span(repo: Repo, written: str) -> Span:
 
 
 def changed_files(repo: Repo, span: Span, parent: str) -> list[ChangedFile]:
-    fields = repo.fields(*span.diff(parent, "--raw", "-z", "--no-renames"))
+    fields = repo.fields(*span.diff(parent), "--raw", "-z", "--no-renames")
     files = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, status = header.split()
@@ -96,23 +94,7 @@ def changed_files(repo: Repo, span: Span, parent: str) -> list[ChangedFile]:
 
 def moves_in(repo: Repo, span: Span) -> Moves:
     options = ("-z", "--name-status", "--diff-filter=DR", *RENAMES)
-    return parse_moves(repo.fields(*span.diff(span.parents[0], *options)))
-
-
-def paths_by_commit(repo: Repo, head: str, since: str | None) -> dict[str, list[str]]:
-    """What each commit after `since` changes. For a merge, that is what differs from every parent."""
-    excluded = [f"^{since}"] if since else []
-    commits = repo.run("rev-list", head, *excluded).split()
-    options = ("--stdin", "--root", "-r", "-c", "-z", "--raw", "--no-renames")
-    fields = iter(repo.run("diff-tree", *options, stdin=one_a_line(commits)).split("\0"))
-    paths: dict[str, list[str]] = {}
-    commit = ""
-    for field in fields:
-        if field.startswith(":"):
-            paths.setdefault(commit, []).append(next(fields))
-        else:
-            commit = field
-    return paths
+    return parse_moves(repo.fields(*span.diff(span.parents[0]), *options))
 
 
 class FileChange(NamedTuple):
@@ -147,7 +129,7 @@ def span_changes(repo: Repo, span: Span, parent: str, is_plain_move: IsPlainMove
     def read(path: str) -> str:
         return normalised(repo.blob_text(f"{span.end or ':0'}:{path}"))
 
-    return _changes(repo, partial(span.diff, parent), read, is_plain_move)
+    return _changes(repo, span.diff(parent), read, is_plain_move)
 
 
 def uncommitted_changes(repo: Repo, is_plain_move: IsPlainMove) -> list[FileChange]:
@@ -160,11 +142,7 @@ def work_tree_changes(
     repo: Repo, commit: str, is_plain_move: IsPlainMove, under: Sequence[str] = ()
 ) -> list[FileChange]:
     """From a commit to the tracked files as they are on disk. `under` names folders, and spares a look at the rest."""
-
-    def diff(*options: str) -> list[str]:
-        return ["diff-index", *options, commit]
-
-    changes = _changes(repo, diff, partial(_on_disk, repo), is_plain_move, under)
+    changes = _changes(repo, ["diff-index", commit], partial(_on_disk, repo), is_plain_move, under)
     if under and not all(change.path for change in changes):  # a file that is gone may have moved to another folder
         return work_tree_changes(repo, commit, is_plain_move)
     return changes
@@ -196,12 +174,12 @@ def _is_binary_on_disk(repo: Repo, path: str) -> bool:
 
 
 def _changes(
-    repo: Repo, diff: Diff, read: Reader, is_plain_move: IsPlainMove, under: Sequence[str] = ()
+    repo: Repo, diff: list[str], read: Reader, is_plain_move: IsPlainMove, under: Sequence[str] = ()
 ) -> list[FileChange]:
     """One diff does for most commits. Files that it does not show in full get a second, as text and unmoved."""
     changes = []
     again = []
-    patch = repo.run("--literal-pathspecs", *diff(*_PATCH, *RENAMES), "--", *under)
+    patch = repo.run("--literal-pathspecs", *diff, *_PATCH, *RENAMES, "--", *under)
     for change in _parse_patch(patch, read):
         if not change.path or (not change.is_withheld and is_plain_move(change.old_path, change.path)):
             changes.append(change)
@@ -210,7 +188,7 @@ def _changes(
     again = list(dict.fromkeys(again))
     for start in range(0, len(again), _PATHS_AT_ONCE):
         paths = again[start : start + _PATHS_AT_ONCE]
-        patch = repo.run("--literal-pathspecs", *diff(*_PATCH, "--text", "--no-renames"), "--", *paths)
+        patch = repo.run("--literal-pathspecs", *diff, *_PATCH, "--text", "--no-renames", "--", *paths)
         changes += _parse_patch(patch, read)
     return changes
 
@@ -297,9 +275,8 @@ def unmerged_tips(repo: Repo, without: Sequence[str]) -> list[str]:
 
 def versions_of(repo: Repo, path: str, revisions: Sequence[str]) -> list[str]:
     """The different texts that a file has in some commits."""
-    names = one_a_line(f"{revision}:{path}" for revision in revisions)
-    answers = repo.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).split("\n")
-    return [repo.blob_text(answer.removeprefix("blob ")) for answer in set(answers) if answer.startswith("blob ")]
+    contents = repo.contents([f"{revision}:{path}" for revision in revisions])
+    return [exact_text(data).removesuffix("\n") for data in set(contents) if data is not None]
 
 
 class PastCommit(NamedTuple):
@@ -318,8 +295,10 @@ def recent_changes(repo: Repo, most: int, most_bytes: int, read: Callable[[str, 
         output = git.stdout.read(most_bytes) if git.stdout else b""
         git.kill()
     entries = f"\n{exact_text(output)}".split("\n\0")[1:]
+    if len(output) == most_bytes:  # the last one was cut
+        entries = entries[:-1]
     commits = []
-    for entry in entries[:-1] if len(output) == most_bytes else entries:
+    for entry in entries:
         heading, _, patch = entry.partition("\n")
         commit, _, subject = heading.partition(" ")
         commits.append(PastCommit(commit, subject, list(_parse_patch(patch, partial(read, commit)))))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from engram.errors import CannotCommit
 from engram.git.repo import GitError, Repo, author_identity, one_a_line
@@ -79,7 +79,7 @@ def own_address(repo: Repo) -> str:
     return identity.rpartition("<")[2].removesuffix(">").casefold()
 
 
-def nul_separated(items: Sequence[str]) -> bytes:
+def _nul_separated(items: Sequence[str]) -> bytes:
     return exact_bytes("".join(f"{item}\0" for item in items))
 
 
@@ -127,7 +127,7 @@ def stage(repo: Repo, blobs: Mapping[str, str | None], mode_for: Callable[[str],
             lines.append(f"{mode_for(path):o} {blob}\t{path}")
         else:
             lines.append(f"0 {'0' * 40}\t{path}")
-    run_locking(repo, "update-index", "-z", "--index-info", stdin=nul_separated(lines))
+    run_locking(repo, "update-index", "-z", "--index-info", stdin=_nul_separated(lines))
 
 
 def switch_trees(repo: Repo, old: str, new: str) -> None:
@@ -145,7 +145,7 @@ def switch_trees(repo: Repo, old: str, new: str) -> None:
 
 def restore_files(repo: Repo, paths: Sequence[str]) -> None:
     """Writes missing files again from the index."""
-    run_locking(repo, "checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=nul_separated(paths))
+    run_locking(repo, "checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=_nul_separated(paths))
 
 
 def move_ref(repo: Repo, ref: str, old: str | None, new: str, reason: str) -> None:
@@ -158,25 +158,18 @@ def wait_for_ref(repo: Repo, ref: str) -> None:
         run_locking(repo, "update-ref", "--stdin", stdin=one_a_line([f"verify {ref}"]))
 
 
-class Stages(NamedTuple):
-    base: str | None = None
-    ours: str | None = None
-    theirs: str | None = None
-
-
-def unmerged_stages(repo: Repo, folder: str, already_added: bool = False) -> dict[str, Stages]:
-    """Blob ids by path. Git remembers them after `git add` too, until the commit."""
-    stages: dict[str, dict[str, str]] = {}
-    for entry in repo.fields(
-        "ls-files", "-z", "--resolve-undo" if already_added else "--unmerged", "--", folder or "."
-    ):
+def unmerged_stages(repo: Repo, folder: str, already_added: bool = False) -> dict[str, list[str | None]]:
+    """The blobs of the base, ours and theirs, by path. Git remembers them after `git add` too, until the commit."""
+    stages: dict[str, list[str | None]] = {}
+    listing = "--resolve-undo" if already_added else "--unmerged"
+    for entry in repo.fields("ls-files", "-z", listing, "--", folder or "."):
         header, _, path = entry.partition("\t")
         mode, blob, stage = header.split()
         if mode.startswith("100"):
-            stages.setdefault(path, {})[Stages._fields[int(stage) - 1]] = blob
-    return {path: Stages(**blobs) for path, blobs in stages.items()}
+            stages.setdefault(path, [None, None, None])[int(stage) - 1] = blob
+    return stages
 
 
 def add_paths(repo: Repo, paths: Sequence[str]) -> None:
     """Stages files as they are in the work tree, or their removal."""
-    run_locking(repo, "update-index", "--add", "--remove", "-z", "--stdin", stdin=nul_separated(paths))
+    run_locking(repo, "update-index", "--add", "--remove", "-z", "--stdin", stdin=_nul_separated(paths))

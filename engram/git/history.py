@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from engram.git.branches import steps_in
 from engram.git.objects import Objects
 from engram.git.repo import PLAIN_LOG, Repo, one_a_line
 
@@ -20,16 +21,10 @@ def off_branch(repo: Repo, commits: Iterable[str]) -> set[str]:
 
 def blobs_on_branches(repo: Repo, folder: str, since: int) -> dict[str, set[str]]:
     """Each version that any branch has given to a file under a folder since a moment."""
-    commits = repo.run("rev-list", *_BRANCHES, f"--max-age={since}", "--full-history", "--", folder or ".")
-    if not commits:
-        return {}
-    options = ("--stdin", "--no-commit-id", "-r", "-m", "--root", "-z")
-    fields = repo.run("diff-tree", *options, "--", folder or ".", stdin=f"{commits}\n".encode()).split("\0")
     versions: dict[str, set[str]] = {}
-    for modes_and_ids, path in zip(fields[::2], fields[1::2], strict=False):
-        blob = modes_and_ids.split()[3]
-        if blob.strip("0"):
-            versions.setdefault(path, set()).add(blob)
+    for path, step in steps_in(repo, [*_BRANCHES, f"--max-age={since}"], folder, "-m"):
+        if step.new:
+            versions.setdefault(path, set()).add(step.new)
     return versions
 
 
@@ -100,5 +95,5 @@ def blame(repo: Repo, commit: str, path: str) -> list[str]:
 
 def commits_outside(repo: Repo, tip: str, known: Sequence[str], folder: str) -> list[str]:
     """Those that change a file outside a folder, and that none of the known commits has. Merges are left out."""
-    excluded = [f"^{commit}" for commit in known]
+    excluded = [f"^{commit}" for commit in known if commit]
     return repo.run("rev-list", "--no-merges", "--full-history", tip, *excluded, "--", f":(exclude){folder}").split()

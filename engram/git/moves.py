@@ -1,10 +1,10 @@
 """Following paths through history: what they held, and their removals and renames."""
 
-import os
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from engram.git.repo import PLAIN_LOG, Repo, one_a_line
+from engram.text import exact_text
 
 RENAMES = ("-M", "-l5000")
 _MOST_BY_NAME = 50
@@ -16,7 +16,7 @@ Moves = dict[str, str | None]
 def parse_moves(fields: list[str]) -> Moves:
     """From `--name-status -z`."""
     moves: Moves = {}
-    stream: Iterator[str] = iter(fields)
+    stream = iter(fields)
     for status in stream:
         path = next(stream)
         if status.startswith("R"):
@@ -45,8 +45,9 @@ def last_changes(repo: Repo, head: str, folder: str, files: Collection[str]) -> 
     found: dict[str, tuple[str, int]] = {}
     for record in repo.run("--literal-pathspecs", "log", *options, head, "--", *named).split("\x01")[1:]:
         header, *paths = record.split("\0")
+        commit, moment = header.split()
         for path in paths:
-            found.setdefault(path.lstrip("\n"), (header.split()[0], int(header.split()[1])))
+            found.setdefault(path.lstrip("\n"), (commit, int(moment)))
     return found
 
 
@@ -65,12 +66,8 @@ def existing(repo: Repo, places: Collection[tuple[str, str]]) -> set[tuple[str, 
 
 def texts_at(repo: Repo, places: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
     """The text at each (commit, path) pair that names something. An empty commit stands for what is staged."""
-    found = sorted(existing(repo, places))
-    if not found:
-        return {}
-    mark = os.urandom(16).hex()
-    output = repo.run("cat-file", f"--batch={mark}", stdin=one_a_line(f"{commit}:{path}" for commit, path in found))
-    return dict(zip(found, output.split(f"{mark}\n")[1:], strict=True))
+    contents = repo.contents([f"{commit}:{path}" for commit, path in places])
+    return {place: exact_text(data) for place, data in zip(places, contents, strict=True) if data is not None}
 
 
 def follow(repo: Repo, path: str) -> str | None:

@@ -1,7 +1,9 @@
 """Talking to remotes: fetching, pushing, and reading another repository's commit."""
 
 import gc
+import random
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,7 @@ from engram.git.commits import run_locking, wait_for_ref
 from engram.git.repo import GitError, Repo, create, one_a_line
 from engram.text import read_exactly, write_whole
 
+_ATTEMPTS = 8
 _UNSEEN_PROMPTS_OFF = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOST_RACE = (
     r"non-fast-forward|fetch first|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
@@ -40,7 +43,8 @@ _PULL_REQUEST_PAGES = {
 
 _FETCHED = "refs/upstream"
 _NO_SUCH_REF = "couldn't find remote ref"
-_ONE_COMMIT = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
+_ONE_COMMIT = ("--depth=1", "--no-recurse-submodules", "--no-auto-gc")
 
 
 class Remote(NamedTuple):
@@ -65,27 +69,27 @@ class Remote(NamedTuple):
 class Unreachable(EngramError):
     def __init__(self, remote: Remote, error: GitError) -> None:
         cause = without_login(" ".join(error.detail.split())).rstrip(".")
-        advice = f"Your commits are safe; run `engram {remote.command}` later."
-        if "[remote rejected]" in error.detail:
-            advice = _rejection_advice(remote)
-        elif _NOT_PUSHED in error.detail and not re.search(_EXPLAINED, error.detail):
-            advice = (
-                "Your pre-push hook seems to have stopped it; `git push --dry-run` shows what the hook says. "
-                f"Your commits are safe; put that right, and run `engram {remote.command}` again."
-            )
-        if credentials_advice(error):
-            advice = f"{credentials_advice(error)} Your commits are safe; then run `engram {remote.command}`."
-        super().__init__(f"cannot sync with {remote.shown}: {cause}. {advice}")
+        super().__init__(f"cannot sync with {remote.shown}: {cause}. {_advice(remote, error)}")
 
 
-def _rejection_advice(remote: Remote) -> str:
-    advice = f"Your commits are safe; put right what the host objects to, and run `engram {remote.command}` again."
-    if remote.command == "publish":
-        return f"{advice} If it is the branch's name, set `commit.branch` to another."
-    return advice
+def _advice(remote: Remote, error: GitError) -> str:
+    command = f"`engram {remote.command}`"
+    if _credentials_advice(error):
+        return f"{_credentials_advice(error)} Your commits are safe; then run {command}."
+    if "[remote rejected]" in error.detail:
+        advice = f"Your commits are safe; put right what the host objects to, and run {command} again."
+        if remote.command == "publish":
+            advice += " If it is the branch's name, set `commit.branch` to another."
+        return advice
+    if _NOT_PUSHED in error.detail and not re.search(_EXPLAINED, error.detail):
+        return (
+            "Your pre-push hook seems to have stopped it; `git push --dry-run` shows what the hook says. "
+            f"Your commits are safe; put that right, and run {command} again."
+        )
+    return f"Your commits are safe; run {command} later."
 
 
-def credentials_advice(error: GitError) -> str:
+def _credentials_advice(error: GitError) -> str:
     """What to do about a failure that waiting will not mend. Empty for any other."""
     if "Host key verification failed" in error.detail:
         return "ssh does not trust this host's key. Connect to it once in a terminal, and check the key."
@@ -94,20 +98,29 @@ def credentials_advice(error: GitError) -> str:
     return ""
 
 
-def talk(repo: Repo, remote: Remote, *arguments: str) -> str:
-    # With no terminal of its own, ssh cannot ask for a passphrase either.
-    unattended = remote.timeout is not None
-    env = _UNSEEN_PROMPTS_OFF if unattended else None
-    return repo.run(*arguments, env=env, detached=unattended, timeout=remote.timeout)
+def attempts(remote: Remote) -> Iterator[None]:
+    """The rounds of fetch, merge, check and push. A caller leaves the loop unless someone else pushed first."""
+    for attempt in range(_ATTEMPTS):
+        yield
+        time.sleep(random.uniform(0, 0.1 * 2**attempt))
+    raise EngramError(
+        f"{remote.shown} kept changing while we pushed. Your commits are safe; run `engram {remote.command}` again."
+    )
+
+
+def _talk(repo: Repo, timeout: float | None, *arguments: str) -> str:
+    """With a timeout git has no terminal, so ssh cannot ask for a passphrase either."""
+    env = None if timeout is None else _UNSEEN_PROMPTS_OFF
+    return repo.run(*arguments, env=env, timeout=timeout)
 
 
 def fetch(repo: Repo, remote: Remote) -> str | None:
     """The remote branch's commit; None when it has no such branch yet."""
     refspec = f"+refs/heads/{remote.branch}:{remote.tracking_ref}"
     try:
-        talk(repo, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote.address, refspec)
+        _talk(repo, remote.timeout, *_FETCH, "--", remote.address, refspec)
     except GitError as error:
-        if "couldn't find remote ref" in error.detail:
+        if _NO_SUCH_REF in error.detail:
             write_whole(_source_file(repo, remote), "")
             if remote.command == "publish" and repo.resolve(remote.tracking_ref):  # or it would seem to be there still
                 run_locking(repo, "update-ref", "-d", remote.tracking_ref)
@@ -128,7 +141,7 @@ def push(repo: Repo, remote: Remote, commit: str, lease: str | None = None) -> b
     ref = f"refs/heads/{remote.branch}"
     options = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
     try:
-        talk(repo, remote, "push", "--no-follow-tags", *options, "--", remote.address, f"{commit}:{ref}")
+        _talk(repo, remote.timeout, "push", "--no-follow-tags", *options, "--", remote.address, f"{commit}:{ref}")
     except GitError as error:
         is_refused_rewrite = lease and "rejected]" in error.detail and not repo.is_ancestor(lease, commit)
         is_lost_race = re.search(_LOST_RACE, error.detail) or "stale info" in error.detail
@@ -143,7 +156,7 @@ def push(repo: Repo, remote: Remote, commit: str, lease: str | None = None) -> b
 def remote_default_branch(repo: Repo, remote: Remote) -> str:
     """Asks the remote. The answer is noted where a clone keeps it, for use with no network."""
     try:
-        answer = talk(repo, remote, "ls-remote", "--symref", "--", remote.address, "HEAD")
+        answer = _talk(repo, remote.timeout, "ls-remote", "--symref", "--", remote.address, "HEAD")
     except GitError as error:
         raise Unreachable(remote, error) from None
     named = re.match(r"ref: refs/heads/(\S+)\tHEAD", answer)
@@ -218,9 +231,8 @@ def _fetch_first(repo: Repo, address: Address, branch: str, timeout: float | Non
     # `sync` pushes to main, and the HEAD of a bare repository may name a branch that was never made.
     names = [branch] if branch else ["HEAD", "main"]
     for name in names:
-        remote = Remote("upstream", address.for_git, name, timeout)
         try:
-            talk(repo, remote, "fetch", *_ONE_COMMIT, "--", address.for_git, f"{name}:{_FETCHED}")
+            _talk(repo, timeout, *_FETCH, *_ONE_COMMIT, "--", address.for_git, f"{name}:{_FETCHED}")
             return
         except GitError as error:
             if _NO_SUCH_REF not in error.detail:
@@ -233,7 +245,7 @@ def _unreachable(address: Address, error: GitError) -> EngramError:
     first_paragraph = address.scrubbed(error.detail).partition("\n\n")[0]
     lines = [line.removeprefix("fatal: ").strip(". \r") for line in first_paragraph.split("\n")]
     said = "".join(filter(str.isprintable, "; ".join(lines)))[:500]
-    advice = credentials_advice(error) or "Check that `git ls-remote` can read that address."
+    advice = _credentials_advice(error) or "Check that `git ls-remote` can read that address."
     return EngramError(f"cannot fetch {address.shown}: {said}. {advice}")
 
 

@@ -5,15 +5,13 @@ Only the object database is opened: a whole `pygit2.Repository` fails on reftabl
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram.errors import EngramError
 from engram.git.filters import Attributes, BlobAt, filter_name, smudged, write_cleaned
-from engram.git.repo import Repo, one_a_line, run_git
+from engram.git.repo import Repo
 from engram.lazy import OnFirstUse
 from engram.text import exact_bytes, exact_text
 
@@ -25,9 +23,6 @@ else:
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _MANY_BLOBS = 5000
 """Git reads so many in one call several times as fast: libgit2 keeps too few of the bases that deltas build on."""
-
-_BEFORE_THE_DISK = 10
-_databases: dict[Path, pygit2.Repository] = {}
 
 
 class File(NamedTuple):
@@ -49,11 +44,9 @@ def _mode_in_place_of(entry: pygit2.Object | None) -> pygit2.enums.FileMode:
 
 
 def _file(object_id: pygit2.Oid, mode: int) -> File | None:
-    return (
-        File(str(object_id), mode in (pygit2.enums.FileMode.BLOB, pygit2.enums.FileMode.BLOB_EXECUTABLE))
-        if mode
-        else None
-    )
+    if not mode:
+        return None
+    return File(str(object_id), mode in (pygit2.enums.FileMode.BLOB, pygit2.enums.FileMode.BLOB_EXECUTABLE))
 
 
 @contextmanager
@@ -65,36 +58,27 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(str(error)) from None
 
 
-def _stored_blobs(repo: Repo, blobs: set[str]) -> dict[str, bytes]:
-    """Those that are missing are left out."""
-    command = ("--no-replace-objects", "cat-file", "--batch", "--buffer")
-    output = io.BytesIO(run_git(repo.work_tree, *command, inherit=repo.is_project, stdin=one_a_line(blobs)))
-    found = {}
-    for line in output:
-        blob, *facts = line.decode().split()
-        if facts != ["missing"]:
-            found[blob] = output.read(int(facts[-1]))
-            output.readline()
-    return found
-
-
 class Objects:
     def __init__(self, repo: Repo, repo_path: Callable[[str], str] = str) -> None:
         """`repo_path` turns the path that a file is read or written by into one from the top of the work tree."""
         self.repo = repo
         self._repo_path = repo_path
         self._attributes = Attributes(repo)
-        self._stored: dict[str, bytes] = {}
+        self._stored: dict[str, bytes | None] = {}
         self._smudged: dict[BlobAt, bytes] = {}
-        self._folder = repo.common_dir / "objects"
         self._database = pygit2.Repository()
-        self._database.set_odb(pygit2.Odb(str(self._folder)))
+        self._database.set_odb(pygit2.Odb(str(repo.common_dir / "objects")))
 
     def in_memory(self) -> Objects:
         """What is written through it can be read in this process, and never reaches the repository."""
         objects = Objects(self.repo, self._repo_path)
-        objects._database = scratch_database(self._folder)
+        objects._database = self._scratch()
         return objects
+
+    def _scratch(self) -> pygit2.Repository:
+        from engram.git.scratch import scratch_database  # it cannot be defined without pygit2
+
+        return scratch_database(self.repo.common_dir / "objects")
 
     def has(self, object_id: str) -> bool:
         return object_id in self._database
@@ -102,7 +86,7 @@ class Objects:
     def _get(self, object_id: str) -> pygit2.Object:
         found = self._database.get(object_id)
         if found is None:
-            found = scratch_object(self._folder, object_id)
+            found = self._scratch().get(object_id)
         if found is None:
             self.repo.ask("cat-file", "-e", object_id)  # makes a partial clone fetch it
             found = self._database.get(object_id)
@@ -126,7 +110,8 @@ class Objects:
     def read_ahead(self, blobs: Mapping[str, str]) -> bool:
         """Has one git call read or filter many blobs, given by path. False when none has a filter."""
         if len(blobs) >= _MANY_BLOBS:
-            self._stored = _stored_blobs(self.repo, set(blobs.values()))
+            ids = set(blobs.values())
+            self._stored = dict(zip(ids, self.repo.contents(ids, "--no-replace-objects"), strict=True))
         filtered = [BlobAt(blob, self._repo_path(path)) for path, blob in blobs.items() if self.may_filter(path)]
         unread = [file for file in filtered if file not in self._smudged]
         if unread:
@@ -149,6 +134,11 @@ class Objects:
         if not blob:
             return None
         return self.text(blob, path)
+
+    def text_in(self, commit: str | None, path: str) -> str | None:
+        """The text of the file at a path, if a commit has one there."""
+        file = self.file(commit, self._repo_path(path))
+        return self.text(file.blob, path) if file else None
 
     def tree(self, treeish: str) -> pygit2.Tree:
         return self._get(treeish).peel(pygit2.Tree)
@@ -210,6 +200,10 @@ class Objects:
             for delta in changes.deltas
         ]
 
+    def diff_under(self, old: str | None, new: str | None, folder: str) -> list[Delta]:
+        """Between two commits, with paths from inside the folder."""
+        return self.diff(self.subtree(old, folder), self.subtree(new, folder))
+
     def write_blob(self, text: str, path: str = "") -> str:
         """The blob for the file at a path, through its filter if it has one. With no path, the text as it is."""
         name = path and self.filter_of(path)
@@ -226,12 +220,10 @@ class Objects:
             name, _, rest = path.partition("/")
             if rest:
                 folders.setdefault(name, {})[rest] = blob
+            elif blob and name in programs:
+                builder.insert(name, blob, pygit2.enums.FileMode.BLOB_EXECUTABLE)
             elif blob:
-                builder.insert(
-                    name,
-                    blob,
-                    pygit2.enums.FileMode.BLOB_EXECUTABLE if name in programs else _mode_in_place_of(builder.get(name)),
-                )
+                builder.insert(name, blob, _mode_in_place_of(builder.get(name)))
             elif builder.get(name) is not None:
                 builder.remove(name)
         for name, inner in folders.items():
@@ -246,23 +238,3 @@ class Objects:
                 builder.remove(name)
         with _as_os_error():
             return str(builder.write())
-
-
-def scratch_database(folder: Path) -> pygit2.Repository:
-    """It reads the objects in a folder too, but what is written to it stays in memory."""
-    if folder not in _databases:
-        from engram.git.scratch import InMemory  # it cannot be defined without pygit2
-
-        objects = pygit2.Odb()
-        objects.add_backend(InMemory(), _BEFORE_THE_DISK)
-        objects.add_disk_alternate(str(folder))
-        database = pygit2.Repository()
-        database.set_odb(objects)
-        _databases[folder] = database
-    return _databases[folder]
-
-
-def scratch_object(folder: Path, object_id: str) -> pygit2.Object | None:
-    if folder not in _databases:
-        return None
-    return _databases[folder].get(object_id)

@@ -1,14 +1,15 @@
 """A repository, and running the `git` program in it."""
 
+import io
 import os
 import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.processes import APART_ON_WINDOWS
@@ -62,34 +63,36 @@ def run_git(
     """`detached` keeps Ctrl-C or a killed process group from stopping git while it holds one of its locks."""
     command = next((word for word in arguments if not word.startswith("-") and "=" not in word), "")
     words = ["git", "-C", str(folder), *arguments]
-    options: dict[str, Any] = {"env": environment_for(inherit) | dict(env or {})}
-    if detached or timeout is not None:
-        options |= {"start_new_session": True, "creationflags": APART_ON_WINDOWS}
+    environment = environment_for(inherit) | dict(env or {})
     try:
-        if timeout is None:
-            done = subprocess.run(words, input=stdin, capture_output=True, check=False, **options)
+        if detached or timeout is not None:
+            done = _run_apart(words, stdin, environment, timeout)
         else:
-            done = _run_within(timeout, words, stdin, options)
+            done = subprocess.run(words, input=stdin, capture_output=True, check=False, env=environment)
     except FileNotFoundError:
         raise EngramError("the git program is not on PATH. Install git 2.31 or later.") from None
     except subprocess.TimeoutExpired:
         raise GitError(command, f"no answer in {timeout:g} seconds") from None
     if done.returncode:
         raise GitError(command, done.stderr.decode(errors="replace").strip())
-    output: bytes = done.stdout
-    return output
+    return done.stdout
 
 
-def _run_within(
-    timeout: float, words: list[str], stdin: bytes, options: dict[str, Any]
+def _run_apart(
+    words: list[str], stdin: bytes, env: dict[str, str], timeout: float | None
 ) -> subprocess.CompletedProcess[bytes]:
-    """`subprocess.run` would end git alone. Its ssh would stay, and on Windows be waited for."""
+    """In a session of its own. With no timeout git is left to finish, and with one it is ended with its ssh.
+
+    `subprocess.run` would kill git at Ctrl-C, whatever lock it holds, and leave its ssh to be waited for on Windows.
+    """
     pipe = subprocess.PIPE
-    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, **options) as git:
+    with subprocess.Popen(
+        words, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True, creationflags=APART_ON_WINDOWS
+    ) as git:
         try:
             stdout, stderr = git.communicate(stdin, timeout)
         finally:
-            if git.returncode is None:
+            if git.returncode is None and timeout is not None:
                 _end_with_children(git.pid)
                 git.kill()  # in case the system refused that
     return subprocess.CompletedProcess(words, git.returncode, stdout, stderr)
@@ -176,6 +179,21 @@ class Repo(NamedTuple):
     def blob_text(self, blob: str) -> str:
         """Without its last line break. `Objects.text` is exact, but imports pygit2."""
         return self.run("cat-file", "blob", blob)
+
+    def contents(self, names: Collection[str], *git_options: str) -> list[bytes | None]:
+        """Many objects, each named by its id or as `commit:path`, in one call. None for one that is missing."""
+        if not names:
+            return []
+        command = (*git_options, "cat-file", "--batch=%(objectsize)", "--buffer")
+        output = io.BytesIO(run_git(self.work_tree, *command, inherit=self.is_project, stdin=one_a_line(names)))
+        found: list[bytes | None] = []
+        for size in output:
+            if size.strip().isdigit():
+                found.append(output.read(int(size)))
+                output.readline()
+            else:
+                found.append(None)
+        return found
 
     def unfinished_operation(self) -> str | None:
         for marker, name in _UNFINISHED.items():

@@ -1,9 +1,14 @@
 """A place for git objects that are never written to the disk."""
 
+from functools import cache
+from pathlib import Path
+
 import pygit2
 
+_BEFORE_THE_DISK = 10
 
-class InMemory(pygit2.OdbBackend):
+
+class _InMemory(pygit2.OdbBackend):
     """The methods that libgit2 calls. A `KeyError` tells it to look on the disk."""
 
     def __init__(self) -> None:
@@ -29,3 +34,14 @@ class InMemory(pygit2.OdbBackend):
 
     def refresh_cb(self) -> None:
         """Nobody else writes here."""
+
+
+@cache
+def scratch_database(folder: Path) -> pygit2.Repository:
+    """It reads the objects in a folder too, but what is written to it stays in memory."""
+    objects = pygit2.Odb()
+    objects.add_backend(_InMemory(), _BEFORE_THE_DISK)
+    objects.add_disk_alternate(str(folder))
+    database = pygit2.Repository()
+    database.set_odb(objects)
+    return database

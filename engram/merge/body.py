@@ -21,8 +21,8 @@ from engram.merge.parts import (
     disputed,
     disputed_single,
     joined,
+    merge_part,
     merge_sets,
-    one_sided,
     sides_disagree,
     text_of,
 )
@@ -48,7 +48,7 @@ class BodyMerge:
         if is_plain_markdown and not _keeps_standing(body, pieces):
             return disputed(body)
         if not _keeps_removals(body, pieces):
-            return [Conflict(*body.texts, both=text_of(pieces, "both"))]
+            return disputed(body, both=text_of(pieces, "both"))
         return pieces
 
     def _sections(self, body: Versions, level: int) -> Pieces:
@@ -57,13 +57,11 @@ class BodyMerge:
         sections = align(base, ours, theirs, heading).parts
         # Text that has no heading would fall under any that came before it.
         sections.sort(key=lambda section: any(map(heading, section.texts)))
-        results = [self._section(section, level) for section in sections]
+        results = [merge_part(section, partial(self._section, level=level)) for section in sections]
         return joined(results, lambda before, after: "\n\n")
 
     def _section(self, section: Versions, level: int) -> Pieces:
-        settled = one_sided(section)
-        if settled is not None:
-            return settled
+        """One that both sides changed."""
         if not section.ours or not section.theirs:
             return disputed(section)
         if level < _DEEPEST_SECTION:
@@ -78,7 +76,7 @@ class BodyMerge:
         theirs_first = self._statements(Versions(section.base, section.theirs, section.ours))
         if not conflicts_in(theirs_first) and _keeps_standing(section, theirs_first):
             return theirs_first
-        return [Conflict(*section.texts, both=_one_after_the_other(section))]
+        return disputed(section, both=_one_after_the_other(section))
 
     def _statements(self, section: Versions) -> Pieces:
         parts, is_arranged_differently = align_under_lead_ins(section)
@@ -88,7 +86,7 @@ class BodyMerge:
                 _renumber(steps)
         pieces = joined(results, partial(_gap_between, _gaps_in(section)))
         if is_arranged_differently:
-            return [Conflict(*section.texts, both=text_of(pieces, "both"))]
+            return disputed(section, both=text_of(pieces, "both"))
         return pieces
 
     def _statement(self, part: Part) -> Pieces:
@@ -96,10 +94,7 @@ class BodyMerge:
         is_unmatched = not self._has_base and not (versions.ours and versions.theirs)
         if part.is_disputed or is_unmatched:
             return disputed(versions)
-        settled = one_sided(versions, said)
-        if settled is not None:
-            return settled
-        return _merge_statement(versions)
+        return merge_part(versions, _merge_statement, key=said)
 
     def _cannot_both_hold(self, ours: str, theirs: str) -> bool:
         if not self._has_base:  # with no common ancestor, no two are known to fit
@@ -144,13 +139,8 @@ def _numbered_lists(results: list[Pieces]) -> list[list[Pieces]]:
 
 def _step_number(result: Pieces) -> str:
     """The digits that open a step; empty for a conflict or any other statement."""
-    text = result[0]
-    if isinstance(text, Conflict):
-        return ""
-    step = _STEP.match(text)
-    if not step:
-        return ""
-    return step[1]
+    step = _STEP.match(result[0]) if isinstance(result[0], str) else None
+    return step[1] if step else ""
 
 
 def _counts_its_steps(text: str) -> bool:
@@ -222,7 +212,7 @@ def _by_sentence(part: Versions) -> Pieces:
 
 def _by_line(part: Versions) -> Pieces:
     """For code: as in git, changes fit when an unchanged line stands between them."""
-    if not all(part) or _has_rows(part.base or "") or not _CODE.search(part.base or ""):
+    if not all(part) or len(_rows(part.base or "")) > 1 or not _CODE.search(part.base or ""):
         return []
     base, ours, theirs = (text.split("\n") for text in part.texts)
     lines, orders_differ = align(base, ours, theirs, key=str, place=lambda line, earlier: True)
@@ -258,10 +248,6 @@ def _only_changer(line: Versions) -> str | None:
     return None
 
 
-def _has_rows(statement: str) -> bool:
-    return len(_rows(statement)) > 1
-
-
 def _rows(statement: str) -> list[str]:
     """A table's first row is all that stands above its body. An item comes with the lines that continue it."""
     if "```" in statement or "~~~" in statement:
@@ -275,11 +261,11 @@ def _rows(statement: str) -> list[str]:
 
 def _merge_rows(part: Versions) -> Pieces:
     """Nothing when the statement cannot be merged this way."""
-    if not part.ours or not part.theirs or not (_has_rows(part.ours) and _has_rows(part.theirs)):
+    base, ours, theirs = map(_rows, part.texts)
+    if len(ours) < 2 or len(theirs) < 2:
         return []
-    base = _rows(part.base) if part.base else []
-    rows, orders_differ = align(base, _rows(part.ours), _rows(part.theirs), key=str, place=_is_inside)
-    head = one_sided(rows[0])
+    rows, orders_differ = align(base if part.base else [], ours, theirs, key=str, place=_is_inside)
+    head = merge_part(rows[0], merge_both=lambda row: [])
     if orders_differ or not head or not (rows[0].ours and rows[0].theirs):
         return []
     rivals = _first_cells_added(rows, "ours") & _first_cells_added(rows, "theirs")
@@ -288,7 +274,7 @@ def _merge_rows(part: Versions) -> Pieces:
         if is_added:
             results.append(_added_rows(list(run), rivals))
         else:
-            results += map(_kept_row, run)
+            results += map(merge_part, run)
     pieces = joined(results, lambda before, after: "\n")
     if conflicts_in(pieces):
         return pieces
@@ -325,13 +311,6 @@ def _added_rows(rows: list[Versions], rivals: set[str]) -> Pieces:
     if (ours and theirs) or rivals.intersection(map(_first_cell, ours + theirs)):
         return [Conflict("", "\n".join(ours), "\n".join(theirs))]
     return ["\n".join(ours + theirs)]
-
-
-def _kept_row(row: Versions) -> Pieces:
-    settled = one_sided(row)
-    if settled is None:
-        return disputed(row)
-    return settled
 
 
 def _keeps_standing(part: Versions, pieces: Pieces) -> bool:

@@ -1,5 +1,6 @@
 """Merging any file of a store. The driver, the hooks, `resolve-conflicts`, `sync` and `undo` all merge here."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from engram.errors import EngramError, InvalidMemory
@@ -18,8 +19,8 @@ from engram.merge.parts import (
     conflicts_in,
     disputed_single,
     joined,
+    merge_part,
     merge_sets,
-    one_sided,
     sides_disagree,
     text_of,
 )
@@ -49,25 +50,25 @@ class Merged(NamedTuple):
 
 def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda ours, theirs: False) -> Merged:
     """`base` is None when both sides added the file."""
+    sides = Versions(base, ours, theirs)
     if not sides_disagree(base, ours, theirs):
         return Merged([changed_version(base, ours, theirs) or ""])
     if is_another_memory(base, ours) or is_another_memory(base, theirs):
-        return whole_file_conflict(base, ours, theirs)
-    texts = Versions(base, ours, theirs).texts
+        return _whole_file_conflict(sides)
     try:
-        headers = [_header_of(text) for text in texts]
+        headers = [_header_of(text) for text in sides.texts]
     except InvalidMemory:
-        return whole_file_conflict(base, ours, theirs)
+        return _whole_file_conflict(sides)
     bodies = [header.body.strip("\n") for header in headers]
-    pieces = _merge_archive_comments(texts)
+    pieces = _merge_archive_comments(sides)
     pieces += _merge_frontmatter(headers)
     pieces += BodyMerge(clash, has_base=base is not None).body(Versions(*bodies))
     pieces.append("\n")
     return Merged(pieces, newline_of(ours))
 
 
-def whole_file_conflict(base: str | None, ours: str | None, theirs: str | None) -> Merged:
-    base, ours, theirs = (text.removesuffix("\n") for text in Versions(base, ours, theirs).texts)
+def _whole_file_conflict(sides: Versions) -> Merged:
+    base, ours, theirs = (text.removesuffix("\n") for text in sides.texts)
     return Merged([Conflict(base, ours, theirs), "\n"])
 
 
@@ -93,8 +94,8 @@ def _lines_said(header: Header) -> set[str]:
     return {line for line in header.body.splitlines() if line.strip() and not line.startswith("#")}
 
 
-def _merge_archive_comments(texts: tuple[str, str, str]) -> Pieces:
-    base, ours, theirs = map(_archive_comments, texts)
+def _merge_archive_comments(sides: Versions) -> Pieces:
+    base, ours, theirs = map(_archive_comments, sides.texts)
     lines = merge_sets(base, ours, theirs)
     if not lines:
         return []
@@ -107,7 +108,7 @@ def _archive_comments(text: str) -> list[str]:
 
 
 def _merge_frontmatter(headers: list[Header]) -> Pieces:
-    fields = merge_fields(headers)
+    fields = _merge_fields(headers)
     if not fields:
         return []
     pieces: Pieces = ["---\n", *fields, "\n---\n"]
@@ -117,19 +118,17 @@ def _merge_frontmatter(headers: list[Header]) -> Pieces:
     return pieces
 
 
-def merge_fields(headers: list[Header]) -> Pieces:
+def _merge_fields(headers: list[Header]) -> Pieces:
     """The lines of the merged frontmatter, given that of the base, ours and theirs."""
     base, ours, theirs = map(_names_by_text, headers)
     names = base | ours | theirs
     results = []
     for part in align(list(base), list(ours), list(theirs), names.__getitem__).parts:
         text = part.ours or part.theirs or ""
-        result = one_sided(part)
         if text and _hides_an_edit(names[text], headers):
-            result = disputed_single(part)
-        if result is None:
-            result = _merge_field(part, text, names[text], headers)
-        results.append(result)
+            results.append(disputed_single(part))
+        else:
+            results.append(merge_part(part, partial(_merge_field, names=names, headers=headers)))
     return joined(results, lambda before, after: "\n")
 
 
@@ -159,8 +158,10 @@ def _comments(lines: list[str]) -> dict[str, str]:
     return {line.rstrip("\n"): line.strip() for line in lines if line.strip()}
 
 
-def _merge_field(part: Versions, text: str, name: str, headers: list[Header]) -> Pieces:
-    """A field whose text both sides changed. Its merged value is written into `text`, which keeps a comment on it."""
+def _merge_field(part: Versions, names: dict[str, str], headers: list[Header]) -> Pieces:
+    """A field whose text both sides changed. Its merged value is written into that text, which keeps a comment."""
+    text = part.ours or part.theirs or ""
+    name = names[text]
     is_nested = any(name in header.spans and header.spans[name].value is None for header in headers)
     if is_nested:
         return disputed_single(part)
@@ -204,23 +205,22 @@ def _as_list(value: _Value) -> list[str]:
 
 def merge_file(path: str, base: str | None, ours: str | None, theirs: str | None) -> Merged | None:
     """A side is None where it has no such file, and so is the result."""
+    sides = Versions(base, ours, theirs)
     if not sides_disagree(base, ours, theirs):
         text = changed_version(base, ours, theirs)
-        if text is None:
-            return None
-        return Merged([text])
-    if _is_resaved_against_removal(Versions(base, ours, theirs)):
+        return None if text is None else Merged([text])
+    if _is_resaved_against_removal(sides):
         return None
     if ours is None or theirs is None or "\0" in ours or "\0" in theirs:
-        return whole_file_conflict(base, ours, theirs)
+        return _whole_file_conflict(sides)
     name = path.rpartition("/")[2]
     if name.lower().endswith(".md"):
         return merge_memory(base, ours, theirs, contradict)
     if name in _LISTS_OF_LINES:
-        return _merge_lines(Versions(base, ours, theirs))
+        return _merge_lines(sides)
     if name == CONFIG_FILE:
-        return _merge_config(Versions(base, ours, theirs))
-    return whole_file_conflict(base, ours, theirs)
+        return _merge_config(sides)
+    return _whole_file_conflict(sides)
 
 
 def _is_resaved_against_removal(sides: Versions) -> bool:
@@ -246,7 +246,7 @@ def _merge_config(sides: Versions) -> Merged:
         base, ours, theirs = (parse_json_object(normalised(text), CONFIG_FILE) for text in sides.texts)
         settings = _merge_settings(base, ours, theirs)
     except EngramError:
-        return whole_file_conflict(*sides)
+        return _whole_file_conflict(sides)
     return Merged([json_text(settings)])
 
 

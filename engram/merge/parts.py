@@ -226,29 +226,29 @@ def changed_version(base: _Value, ours: _Value, theirs: _Value) -> _Value:
     return ours
 
 
-def one_sided(part: Versions, key: Callable[[str], str] = str) -> Pieces | None:
-    """The result when at most one side really changed a part. A change that leaves its key alone gives way."""
-    base, ours, theirs = (text and key(text) for text in part)
-    if not sides_disagree(*part):
-        text = changed_version(*part)
-    elif sides_disagree(base, ours, theirs):
-        return None
-    elif theirs in (base, ours):
-        text = part.ours
-    else:
-        text = part.theirs
-    if not text:
-        return []
-    return [text]
-
-
-def disputed(part: Versions) -> Pieces:
-    return [Conflict(*part.texts)]
+def disputed(part: Versions, both: str | None = None) -> Pieces:
+    return [Conflict(*part.texts, both)]
 
 
 def disputed_single(part: Versions) -> Pieces:
     """For a part that a file has only one of, such as a field or a title: keeping both keeps ours."""
-    return [Conflict(*part.texts, both=part.ours)]
+    return disputed(part, both=part.ours)
+
+
+def merge_part(
+    part: Versions, merge_both: Callable[[Versions], Pieces] = disputed, key: Callable[[str], str] = str
+) -> Pieces:
+    """The one side's change, or what `merge_both` makes of two. A change that leaves the key alone gives way."""
+    base, ours, theirs = (text and key(text) for text in part)
+    if not sides_disagree(*part):
+        text = changed_version(*part)
+    elif sides_disagree(base, ours, theirs):
+        return merge_both(part)
+    elif theirs in (base, ours):
+        text = part.ours
+    else:
+        text = part.theirs
+    return [text] if text else []
 
 
 def joined(results: list[Pieces], gap: Callable[[Pieces, Pieces], str]) -> Pieces:

@@ -13,6 +13,7 @@ import pytest
 from engram.app.sync import sync
 from engram.git import network
 from engram.stores.session import open_session
+from tests.hooks.test_imports import by_engram
 from tests.support import Project, made_up
 
 
@@ -206,13 +207,22 @@ def test_a_kill_of_engrams_process_group_cannot_stop_git_while_it_notes_a_push(t
     machine.engram("save", "-a", "rule", "Sign each tag.")
     monkeypatch.setenv("ENGRAM_CONFIG_DIR", str(machine.path / "settings"))
     in_own_session = []
-    run = subprocess.run
+    start = subprocess.Popen
 
     def watched(words, **options):
         if "update-ref" in words:
             in_own_session.append(options.get("start_new_session"))
-        return run(words, **options)
+        return start(words, **options)
 
-    monkeypatch.setattr(subprocess, "run", watched)
+    monkeypatch.setattr(subprocess, "Popen", watched)
     sync(open_session(machine.path), timeout=60)
     assert in_own_session == [True]
+
+
+def test_with_nothing_to_do_it_loads_nothing_that_merges_or_verifies(project, bare):
+    project.engram("config", "set", "global_git.remote_url", bare.path)
+    project.save("Sign tags.", "--scope", "global")
+    project.engram("sync")
+    found = by_engram(project, "sync")
+    assert "engram.git.network" in found
+    assert found & {"engram.approval", "engram.index.library", "engram.merge", "engram.quality", "pygit2"} == set()

@@ -2,6 +2,8 @@
 
 import codecs
 import shutil
+import sys
+import time
 
 import pytest
 
@@ -159,3 +161,22 @@ def test_memories_are_read_again_once_the_filter_is_set_up(filtered, tmp_path):
     assert "Redis" not in clone.engram("load", "--id", "cache").stdout
     set_up_filter(clone)
     assert "The cache is Redis." in clone.engram("load", "--id", "cache").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_during_a_slow_checkout_leaves_no_lock_behind(filtered):
+    interrupted = (
+        "import os, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "os.environ['CALLER'] = str(os.getpid()); from engram.main import main; main()"
+    )
+    while_locked = "[ ! -e .git/index.lock ] || { kill -INT $CALLER; sleep 2; }"
+    filtered.git("config", "filter.rot.smudge", f"{while_locked}; {ROT13}")
+    filtered.run(sys.executable, "-c", interrupted, "save", "-a", "knowledge", "Mail goes out hourly.", code=130)
+    lock = filtered.path / ".git/index.lock"
+    deadline = time.monotonic() + 30
+    while lock.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not lock.exists()
+    set_up_filter(filtered)
+    filtered.engram("list")
+    assert filtered.is_clean()

@@ -4,6 +4,8 @@ import pytest
 
 from engram.app.memory_branch import unpublished
 from engram.app.review import waiting_proposals
+from engram.stores.memory_branch import branch_note, write_branch_note
+from tests.app.publish.team import BRANCH
 from tests.support import STORE, memory_file
 
 OURS = "Bounces are logged."
@@ -180,3 +182,16 @@ def test_an_unpublished_statement_outlives_two_changes_of_its_memory_while_a_pul
     one.publish()
     assert OURS in proposed_text(host)
     assert "3 attempts" in proposed_text(host)
+
+
+def test_a_clash_in_what_went_to_a_shared_branch_is_told_of_and_a_preview_queues_nothing(host, merged):
+    merged.reword("mailer", "The mailer gets 5 attempts.")
+    repo = merged.session.project
+    sent = frozenset([merged.git("rev-parse", BRANCH)])
+    write_branch_note(repo, BRANCH, branch_note(repo, BRANCH)._replace(sent=sent))
+    host.change("mailer", "1 attempt", "2 attempts")
+    preview = merged.publish(dry_run=True)
+    assert waiting_proposals(merged.session) == []
+    assert "mailer would be left to you" in " ".join(preview.notices)
+    assert "mailer waits" in " ".join(merged.publish().notices)
+    assert len(waiting_proposals(merged.session)) == 1
