@@ -7,7 +7,7 @@ from engram.app.profiles import profile_store
 from engram.app.save import propose
 from engram.approval.decision import Decider, approved_as, preview_only
 from engram.approval.gate import Outcome
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, as_candidate
+from engram.approval.requests import Archival, Change, Request, Rewrite, as_candidate
 from engram.conflicts.unmerged import forget, merged_changes
 from engram.errors import UsageError
 from engram.index.database import Entry
@@ -16,7 +16,7 @@ from engram.index.queries import active_entries
 from engram.memory.header import set_fields
 from engram.memory.model import SUBSCRIBED, is_memory_path, reference_key, subscription_of
 from engram.merge.parts import Versions
-from engram.sources.reconcile import Offered, Stored, reconcile
+from engram.sources.reconcile import reconcile
 from engram.stores.layers import OVERRIDES
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
@@ -31,75 +31,53 @@ class Copied(NamedTuple):
     """Ids that the target has already."""
 
 
-class _Clone(NamedTuple):
-    source: Store
-    target: Store
-    pairs: list[tuple[Entry, Entry | None]]
-    """Each memory to copy, with the one that it replaces."""
-    skipped: list[str]
-
-
 def clone_memory(session: Session, source: str, target: str, force: bool, decide: Decider) -> Copied:
     """Copies each file exactly as it is."""
-    clone = _plan_clone(session, source, target, force)
-    requests: list[Request] = []
-    if clone.pairs:  # a store that is not made yet has no objects to open
-        objects = clone.source.objects()
-        for entry, old in clone.pairs:
-            requests.append(_as_exact_copy(clone.target, entry, objects.text(entry.blob, entry.memory.path), old))
-    return _propose_clone(session, clone, requests, decide)
+    return _clone(session, source, target, force, decide, exactly=True)
 
 
 def clone_as_candidates(session: Session, source: str, target: str, force: bool, decide: Decider) -> Copied:
     """Offers each memory as a candidate, beside its related memories."""
-    clone = _plan_clone(session, source, target, force)
-    requests: list[Request] = [_as_candidate(entry, old) for entry, old in clone.pairs]
-    return _propose_clone(session, clone, requests, decide)
+    return _clone(session, source, target, force, decide, exactly=False)
 
 
-def _plan_clone(session: Session, source: str, target: str, force: bool) -> _Clone:
+def _clone(session: Session, source: str, target: str, force: bool, decide: Decider, exactly: bool) -> Copied:
     if source == target:
         raise UsageError("copy from workspace to global, or from global to workspace.")
-    clone = _Clone(session.store(source), save_targets(session, target)[0], [], [])
-    there = Library.of(session, [clone.target]).indexes[0]
-    here = Library.of(session, [clone.source]).indexes[0]
+    giver, taker = session.store(source), save_targets(session, target)[0]
     # Apart from its record, a subscribed copy could never be updated.
-    entries = [entry for entry in active_entries(here) if not entry.memory.subscription]
-    offered = [Offered(entry, (entry.memory.key, entry.memory.path), entry.blob) for entry in entries]
-    local_first = there.entries(f"1 ORDER BY path GLOB '{SUBSCRIBED}*'")
-    stored = [Stored(old, (old.memory.key, old.memory.path), old.blob, old.blob) for old in local_first]
-    for _, entry, old in reconcile(offered, stored):
+    entries = [one for one in active_entries(Library.of(session, [giver]).indexes[0]) if not one.memory.subscription]
+    if not entries:  # a store that is not made yet has no objects to open
+        return Copied([], [])
+    objects = giver.objects()
+    local_first = Library.of(session, [taker]).indexes[0].entries(f"1 ORDER BY path GLOB '{SUBSCRIBED}*'")
+    requests: list[Request] = []
+    skipped = []
+    for entry, old in reconcile(entries, local_first, _names_of, _names_of):
         if not entry:
             continue
-        if not old or (force and old.memory.key == entry.memory.key):  # a shared file name does not make it the same
-            clone.pairs.append((entry, old))
+        if old and not (force and old.memory.key == entry.memory.key):  # a shared file name does not make it the same
+            skipped.append(entry.memory.id)
+        elif exactly:
+            requests.append(_as_exact_copy(taker, entry, objects.text(entry.blob, entry.memory.path), old))
         else:
-            clone.skipped.append(entry.memory.id)
-    return clone
+            requests.append(replace(as_candidate(entry.memory), replace=old.memory.id if old else ""))
+    return Copied(propose(session, [taker], requests, decide) if requests else [], skipped)
 
 
-def _propose_clone(session: Session, clone: _Clone, requests: list[Request], decide: Decider) -> Copied:
-    if not requests:
-        return Copied([], clone.skipped)
-    return Copied(propose(session, [clone.target], requests, decide), clone.skipped)
+def _names_of(entry: Entry) -> tuple[str, str]:
+    return entry.memory.key, entry.memory.path
 
 
 def _as_exact_copy(target: Store, entry: Entry, text: str, old: Entry | None) -> Rewrite:
     path = entry.memory.path
     changes = []
-    before = None
-    if old:
-        before = target.committed_text(path)
-        if old.memory.path != path and not old.memory.subscription:  # a local memory overrides that one
-            changes.append(Change(old.memory.path, target.committed_text(old.memory.path), None))
-        if old.memory.subscription:
-            text = in_style_of(text, set_fields(normalised(text), {OVERRIDES: old.memory.subscription}))
-    changes.append(Change(path, before, text))
+    if old and old.memory.subscription:
+        text = in_style_of(text, set_fields(normalised(text), {OVERRIDES: old.memory.subscription}))
+    elif old and old.memory.path != path:
+        changes.append(Change(old.memory.path, target.committed_text(old.memory.path), None))
+    changes.append(Change(path, target.committed_text(path) if old else None, text))
     return Rewrite("copy", entry.memory.id, changes)
-
-
-def _as_candidate(entry: Entry, old: Entry | None) -> Candidate:
-    return replace(as_candidate(entry.memory), replace=old.memory.id if old else "")
 
 
 def merge_profiles(session: Session, source_name: str, target_name: str, force: bool, dry_run: bool) -> list[Outcome]:
@@ -145,11 +123,9 @@ def _merge_request(change: Change) -> Request:
 
 
 def _active_texts(store: Store, commit: str | None) -> dict[str, str]:
-    if not commit:
+    if not commit or not store.objects().has(commit):
         return {}
     objects = store.objects()
-    if not objects.has(commit):
-        return {}
     texts = {}
     for path, file in objects.files(commit):
         if file.is_regular and is_memory_path(path) and not subscription_of(path):

@@ -56,18 +56,14 @@ def _nested_body(entry: Entry, variant: str) -> str:
     """The body without its title and `Content` headings, and with its other headings two levels down."""
     lines = []
     for line, fence, _ in scan_fences(render_body(entry.memory, variant, for_agents=False)):
-        if fence:
-            lines.append(line)
-        elif re.match(r"# |## Content\s*$", line):
+        if not fence and re.match(r"# |## Content\s*$", line):
             continue
-        elif re.match(r"#{2,4} ", line):
-            lines.append(f"##{line}")
-        else:
-            lines.append(line)
+        is_heading = not fence and re.match(r"#{2,4} ", line)
+        lines.append(f"##{line}" if is_heading else line)
     return "".join(lines).strip("\n")
 
 
-def _section(entry: Entry, variant: str) -> str:
+def exported_section(entry: Entry, variant: str) -> str:
     blocks = [f"### {entry.memory.title}"]
     globs = ", ".join(f"`{glob}`" for glob in entry.memory.items("applies_to"))
     if globs:
@@ -83,11 +79,7 @@ def markdown_pieces(entries: Iterable[Entry], variant: str) -> Iterator[str]:
         yield f"{separator}## {FOLDERS[kind].capitalize()}"
         separator = "\n\n"
         for entry in of_kind:
-            yield separator + _section(entry, variant)
-
-
-def markdown(entries: list[Entry], variant: str) -> str:
-    return "".join(markdown_pieces(entries, variant))
+            yield separator + exported_section(entry, variant)
 
 
 def between_markers(pieces: Iterable[str], path: Path | None) -> Iterator[str]:

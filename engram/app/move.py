@@ -1,42 +1,33 @@
 """take-control --move: taking the imported text out of its sources, in the commit that stores it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from engram.app.save import propose
-from engram.app.take_control import Import, Reading, plan_import, requests_of
+from engram.app.take_control import Import, plan_import
 from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.queue import Proposal
-from engram.approval.requests import Candidate, Change, Request, Rewrite, is_move
+from engram.approval.requests import Change, Request, Rewrite, is_move
 from engram.errors import EngramError, UsageError
 from engram.git.commits import changed_paths
 from engram.index.globs import matcher
 from engram.index.library import IGNORE_FILE, ignore_text
-from engram.memory.guidance import MOVED, is_instruction_file
-from engram.memory.model import FOLDERS
+from engram.memory.guidance import is_instruction_file
 from engram.secrets.values import MASK
-from engram.serving.source_marks import own_text, source_lines
+from engram.serving.source_marks import own_text
 from engram.sources.finding import SourceChoice
-from engram.sources.imported import SectionKey, keys_that_cover, marks_of, section_key
-from engram.sources.moved import files_pointing_at, points_at
+from engram.sources.moved import files_pointing_at, points_at, with_note, without_lines
 from engram.sources.outline import HELD
+from engram.sources.sections import SectionKey
 from engram.sources.source import Source
-from engram.sources.tracking import Options
+from engram.sources.tracking import Options, Reading, path_for
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
-from engram.text import in_style_of, normalised
+from engram.text import normalised
 
 _MAIN_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-
-_END = "<!-- moved-engram:end -->"
-_NOTE = (
-    "These rules have moved to the files below, named from the top of the repository. Unless Engram has given them to "
-    "you, read them now and follow them. Where one has `applies_to` or a `description`, that says when it applies."
-)
-_SPACER = re.compile(r"[-*_\s]*")
 
 
 def check_can_move(stores: list[Store]) -> None:
@@ -51,7 +42,7 @@ def propose_move(session: Session, found: Import, decide: Decider) -> list[Outco
     batches = found.batches()
     if len(batches) > 1:
         raise EngramError("that is too much for one commit. Move a few files at a time, with --max-sources.")
-    requests = [request for reading in found.readings for request in requests_of(reading)]
+    requests = batches[0].requests if batches else []
     _refuse_what_would_not_load(session, found)
     requests += _move_after(found, requests)
     if not requests:
@@ -104,21 +95,22 @@ class _MoveDecider:
 
 def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     """The one request that changes the sources; none if no text leaves them."""
-    is_approved = set(map(repr, approved)).__contains__
+    chosen = set(map(repr, approved))
     stored = set()
     homes = dict(found.homes)
     for reading in found.readings:
-        for step in reading.changes.steps:
-            if step.is_stored or is_approved(repr(step.request)):
-                stored.add(section_key(step.section.candidate))
-            if is_approved(repr(step.request)) and step.path:
-                homes[marks_of(step.section.candidate).text] = step.path
+        for step in reading.steps:
+            is_approved = repr(step.request) in chosen
+            if step.is_stored or is_approved:
+                stored.add(step.section.key)
+            if is_approved and step.path:
+                homes[step.section.marks.text] = step.path
     changes: dict[str, Change] = {}
     of_deleted: list[str] = []
     for reading in found.readings:
         source = reading.source
         if source.can_move and source.target not in changes and (lines := _moved_lines(reading, stored)):
-            marks = [marks_of(section.candidate).text for section in reading.extraction.sections]
+            marks = [section.marks.text for section in reading.extraction.sections]
             paths = [homes[mark] for mark in marks if mark in homes]
             changes[source.target] = _emptied(found.store, source, lines, paths)
             if changes[source.target].after is None:
@@ -126,7 +118,8 @@ def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     if not changes:
         return []
     changes |= _main_note(found.store, changes, of_deleted)
-    _refuse_uncommitted(found.store, list(changes))
+    for file in changed_paths(found.store.repo, list(changes), ignored=True):
+        raise _uncommitted(file)
     return [Rewrite("move", f"text out of {', '.join(changes)}", list(changes.values()))]
 
 
@@ -135,8 +128,7 @@ def _moved_lines(reading: Reading, stored: set[SectionKey]) -> set[int]:
     moved = {number for number, reason in reading.extraction.asides.items() if reason == HELD}
     staying: set[int] = set()
     for section in reading.extraction.sections:
-        candidate = section.candidate
-        if stored.isdisjoint(keys_that_cover(candidate)) or MASK in candidate.text:
+        if not section.is_among(stored) or MASK in section.candidate.text:
             staying |= section.lines
         else:
             moved |= section.lines
@@ -170,9 +162,8 @@ def _main_note(store: Store, changes: dict[str, Change], homes: list[str]) -> di
 def _refuse_what_would_not_load(session: Session, found: Import) -> None:
     ignores = matcher(ignore_text(session).split("\n"))
     for reading in found.readings:
-        for step in reading.changes.steps if reading.source.can_move else ():
-            section = step.request if isinstance(step.request, Candidate) else step.section.candidate
-            path = f"{FOLDERS[section.type]}/{section.id}.md"
+        for step in reading.steps if reading.source.can_move else ():
+            path = step.path or path_for(step.section.candidate)
             if ignores(path) or ignores(WORKSPACE_PREFIX + path):
                 raise EngramError(
                     f"{IGNORE_FILE} matches {path}, so text that left {reading.source.file} would reach no agent. "
@@ -180,48 +171,8 @@ def _refuse_what_would_not_load(session: Session, found: Import) -> None:
                 )
 
 
-def _refuse_uncommitted(store: Store, files: list[str]) -> None:
-    for file in changed_paths(store.repo, files, ignored=True):
-        raise _uncommitted(file)
-
-
 def _uncommitted(file: str) -> EngramError:
     return EngramError(f"{file} has uncommitted changes, and `undo` could not bring those back. Commit it first.")
-
-
-def without_lines(text: str, moved: set[int]) -> str:
-    """The blank lines and rulers below a removed line go with it."""
-    kept: list[str] = []
-    is_after_removal = False
-    for number, line in enumerate(source_lines(normalised(text))):
-        if number in moved:
-            is_after_removal = True
-        elif not is_after_removal:
-            kept.append(line)
-        elif not _SPACER.fullmatch(line):
-            if kept and kept[-1].strip():
-                kept.append("")
-            kept.append(line)
-            is_after_removal = False
-    return "\n".join(kept).strip("\n")
-
-
-def split_note(text: str) -> tuple[str, list[str]]:
-    """A file without the note of a move, and the lines in which that names memories."""
-    before, found, rest = normalised(text).partition(MOVED)
-    note, closed, after = rest.partition(_END)
-    if not found or not closed:
-        return normalised(text), []
-    own = "\n\n".join(filter(None, [before.strip("\n"), after.strip("\n")]))
-    return own, [line for line in note.split("\n") if line.startswith("- ")]
-
-
-def with_note(remainder: str, original: str, homes: list[str]) -> str:
-    """A file that ends by naming the memories which have its text, in the original's line endings."""
-    own, named = split_note(remainder)
-    items = dict.fromkeys([*named, *(f"- `{WORKSPACE_PREFIX}{path}`" for path in homes)])
-    note = "\n".join([MOVED, _NOTE, "", *items, _END])
-    return in_style_of(original, "\n\n".join(filter(None, [own.rstrip("\n"), note])) + "\n")
 
 
 def left_pointing(plan: Plan) -> dict[str, list[str]]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.export import exported_entries, exported_library
-from engram.app.move import split_note, without_lines
 from engram.hosts.installer import write_files
 from engram.index.database import Entry
 from engram.memory.guidance import is_outside, is_text
@@ -19,9 +18,9 @@ from engram.memory.wording import content_of
 from engram.serving.floor import fullest_version
 from engram.serving.source_marks import holds_lines_of, line_key, line_keys, source_lines
 from engram.sources.finding import AUTO_MEMORY
-from engram.sources.imported import marks_of, present_marks
-from engram.sources.moved import files_with_a_note
-from engram.sources.reconcile import Offered, Stored, reconcile
+from engram.sources.imported import present_marks
+from engram.sources.moved import files_with_a_note, split_note, without_lines
+from engram.sources.reconcile import reconcile
 from engram.sources.sections import SourceSection, extract
 from engram.sources.source import Source, kind_of
 from engram.stores.session import Session
@@ -40,7 +39,7 @@ class MovedBack(NamedTuple):
 def plan_move_back(session: Session) -> MovedBack:
     library = exported_library(session, "workspace")
     entries = [entry for entry in exported_entries(library) if not entry.memory.subscription]
-    imported = [entry for entry in entries if entry.memory.items("source_files")]
+    imported = [entry for entry in entries if entry.memory.is_imported]
     by_file: dict[str, list[Entry]] = {file: [] for file in files_with_a_note(session)}
     for entry in imported:
         file = entry.memory.text("source_files")
@@ -69,30 +68,32 @@ def _text_of(session: Session, file: str, own: list[Entry], imported: list[Entry
     shared = [entry for entry in imported if f"- `{WORKSPACE_PREFIX}{entry.memory.path}`" in named]
     original, _ = fullest_version(session, file, own or shared, by_note=False)
     frame = split_note(original)[0]
-    sections = extract(Source(file, kind_of(file), frame)).sections
-    offered = [Offered(one, (marks_of(one.candidate).text, one.candidate.title), "") for one in sections]
-    memories = [entry.memory for entry in (*own, *(entry for entry in shared if entry not in own))]
-    stored = [Stored(memory, (present_marks(memory).text, memory.title), "", "") for memory in memories]
-    lines = source_lines(frame)
-    staying = line_keys(remainder)
-    kept = {number: [line] for number, line in enumerate(lines) if line_key(line) in staying}
-    added = []
-    pairs = reconcile(offered, stored)
-    for _, section, memory in pairs:
-        if section and memory:
-            kept |= {number: [lines[number]] for number in section.lines if number < len(lines)}
-        elif memory and memory.text("source_files") == file and not holds_lines_of(staying, memory):
-            added.append(f"## {memory.title.rpartition(' > ')[2]}\n\n{unfenced(content_of(memory))}")
-    for _, section, memory in pairs:
-        if section and memory:
-            kept |= _later_changes(lines, section, memory)
-    newer = without_lines(remainder, _numbers_of(remainder, line_keys(frame)))
-    text = "\n\n".join(filter(None, [_joined(lines, kept), *added, newer]))
+    memories = [entry.memory for entry in own] + [entry.memory for entry in shared if entry not in own]
+    in_frame = line_keys(frame)
+    old_lines = {number for number, line in enumerate(source_lines(remainder)) if line_key(line) in in_frame}
+    parts = [*_refilled(file, frame, memories, line_keys(remainder)), without_lines(remainder, old_lines)]
+    text = "\n\n".join(filter(None, parts))
     return in_style_of(present or original, text + "\n") if text else None
 
 
-def _numbers_of(text: str, keys: set[str]) -> set[int]:
-    return {number for number, line in enumerate(source_lines(text)) if line_key(line) in keys}
+def _refilled(file: str, frame: str, memories: list[Memory], staying: set[str]) -> list[str]:
+    """The frame with only the lines that stayed in the file or that a memory holds, and then each other memory."""
+    lines = source_lines(frame)
+    kept = {number: [line] for number, line in enumerate(lines) if line_key(line) in staying}
+    changed: dict[int, list[str]] = {}
+    added = []
+    for section, memory in reconcile(
+        extract(Source(file, kind_of(file), frame)).sections,
+        memories,
+        lambda section: (section.marks.text, section.candidate.title),
+        lambda memory: (present_marks(memory).text, memory.title),
+    ):
+        if section and memory:
+            kept |= {number: [lines[number]] for number in section.lines}
+            changed |= _later_changes(lines, section, memory)
+        elif memory and memory.text("source_files") == file and not holds_lines_of(staying, memory):
+            added.append(f"## {memory.title.rpartition(' > ')[2]}\n\n{unfenced(content_of(memory))}")
+    return [_joined(lines, kept | changed), *added]
 
 
 def _joined(lines: list[str], kept: dict[int, list[str]]) -> str:
@@ -112,7 +113,7 @@ def _later_changes(lines: list[str], section: SourceSection, memory: Memory) -> 
     """What takes the place of each line of a section that the memory has since changed, or added to."""
     old = [line for line in unfenced(as_block(section.candidate.text)).split("\n") if line.strip()]
     new = [line for line in unfenced(content_of(memory)).split("\n") if line.strip()]
-    numbers = [number for number in sorted(section.lines) if number < len(lines) and lines[number].strip()]
+    numbers = [number for number in sorted(section.lines) if lines[number].strip()]
     in_file = SequenceMatcher(None, list(map(line_key, old)), [line_key(lines[one]) for one in numbers], autojunk=False)
     place: dict[int, int] = {}
     for at, start, size in in_file.get_matching_blocks():

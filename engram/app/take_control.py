@@ -3,10 +3,9 @@
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from engram.app.export import markdown
+from engram.app.export import exported_section
 from engram.app.load import require_unlocked
 from engram.app.save import propose
 from engram.approval.change import MemoryChange
@@ -15,7 +14,7 @@ from engram.approval.gate import Outcome
 from engram.approval.lines import BATCH_LIMIT
 from engram.approval.plan import Plan
 from engram.approval.queue import dequeue, enqueue, import_id
-from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Request, is_move
+from engram.approval.requests import NO_LONGER_IN, Candidate, Request, is_move
 from engram.approval.soundness import text_faults
 from engram.index.library import Library
 from engram.index.terms import terms_of
@@ -30,11 +29,11 @@ from engram.serving.floor import Floor
 from engram.serving.source_marks import own_text, source_lines, source_mark
 from engram.serving.start import StartSize, start_size
 from engram.sources.finding import SourceChoice, auto_memory_sources, find_sources
-from engram.sources.imported import SOURCE, Imported, is_edited
+from engram.sources.imported import SOURCE, Imported
 from engram.sources.outline import ENGRAMS_OWN, GENERATED, HELD, IMPORT
 from engram.sources.sections import Extraction, SourceSection, extract
 from engram.sources.source import Source
-from engram.sources.tracking import Changes, Options, Tracker, has_additions
+from engram.sources.tracking import Options, Reading, Tracker
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import exact_bytes
@@ -47,19 +46,6 @@ IN_EVERY_CHAT = "in every chat"
 AT_THE_START = "at the start"
 
 
-@dataclass
-class Reading:
-    source: Source
-    status: str
-    """new, changed, unchanged or skipped."""
-    reason: str = ""
-    extraction: Extraction = field(default_factory=lambda: Extraction([], {}))
-    changes: Changes = field(default_factory=Changes)
-    warnings: list[str] = field(default_factory=list)
-    unfit: list[str] = field(default_factory=list)
-    """A line about each section that cannot be stored as it is."""
-
-
 class Batch(NamedTuple):
     store: Store
     requests: list[Request]
@@ -67,9 +53,9 @@ class Batch(NamedTuple):
 
 def requests_of(reading: Reading) -> list[Request]:
     """Where new text has come into a source, what has left it is archived. Else that is left to the person."""
-    requests = reading.changes.requests
+    requests = reading.requests
     if any(isinstance(request, Candidate) for request in requests):
-        return archivals(reading) + requests
+        return reading.archivals + requests
     return requests
 
 
@@ -104,15 +90,15 @@ class Import(NamedTuple):
         for reading in self.readings:
             file = reading.source.file
             notices += reading.warnings + reading.unfit
-            for name in reading.changes.orphaned:
+            for name in reading.orphaned:
                 notices.append(f"{file} no longer has the text of {name}, which was edited here and so is kept.")
-            for name in reading.changes.edited:
+            for name in reading.edited:
                 notices.append(
                     f"{name} was edited after its import, so the change in {file} is not applied. "
                     "`engram take-control --overwrite` applies it."
                 )
-            dropped = reading.changes.dropped
-            if dropped and not archives and requests_of(reading) == reading.changes.requests:
+            dropped = reading.dropped
+            if dropped and not archives and requests_of(reading) == reading.requests:
                 archive = ["engram", "archive", "--scope", self.store.scope, "--reason", f"{NO_LONGER_IN}{file}."]
                 notices.append(
                     f"{file} no longer has the text of {', '.join(dropped)}, kept here. "
@@ -136,11 +122,11 @@ def plan_import(
         if source.skipped or offering == most_sources:
             readings.append(Reading(source, "skipped", source.skipped or "past --max-sources"))
             continue
-        reading = read(source, imported, options._replace(move=options.move and source.can_move))
+        reading = _read(source, imported, options._replace(move=options.move and source.can_move))
         readings.append(reading)
-        if reading.changes.requests:
+        if reading.requests:
             offering += 1
-    settle_dropped(readings, imported)
+    _settle_dropped(readings, imported)
     return Import(store, readings, imported.homes())
 
 
@@ -165,11 +151,8 @@ def propose_batches(session: Session, batches: list[Batch], decide: Decider) -> 
 def with_sources(session: Session, store: Store, selection: SourceChoice, candidates: list[Candidate]) -> Batch:
     """An agent's candidates, each tied to the source that it names, else to the one that holds most of its words."""
     imported = Imported(session, store)
-    words = {
-        source: set(terms_of(source.text))
-        for source in find_sources(session, selection, (), store)
-        if not source.skipped
-    }
+    sources = [source for source in find_sources(session, selection, (), store) if not source.skipped]
+    words = {source: set(terms_of(source.text)) for source in sources}
     requests: list[Request] = []
     for candidate in candidates:
         if source := _source_of(candidate, words):
@@ -187,29 +170,25 @@ def _source_of(candidate: Candidate, words: dict[Source, set[str]]) -> Source | 
     return max(sources, key=lambda source: len(terms & words[source]), default=None)
 
 
-def read(source: Source, imported: Imported, options: Options) -> Reading:
+def _read(source: Source, imported: Imported, options: Options) -> Reading:
     is_known = bool(imported.memories_of(source))
     if is_known and not own_text(source.text).strip():  # as good as deleted, so its memories have taken over
         return Reading(source, "unchanged")
     if is_known and not options.move and _is_as_imported(source, imported):
         return Reading(source, "unchanged")
     tracker = Tracker(imported, source, options)
-    held = tracker.held_lines() | _exported_lines(source, imported)
-    extraction = extract(source, dict.fromkeys(held, HELD))
-    reading = Reading(source, "new", extraction=extraction, warnings=_warnings(source, extraction))
-    reading.changes = tracker.changes(_fit_sections(reading))
-    changes = reading.changes
+    reading = tracker.reading
+    reading.extraction = extract(source, dict.fromkeys(tracker.held_lines() | _exported_lines(source, imported), HELD))
+    tracker.compare(_fit_sections(reading))
     if reading.unfit:  # a section that could not be read is not a removed one
-        changes.dropped, changes.orphaned = [], []
-    if is_known and (changes.requests or changes.edited or changes.dropped or changes.orphaned or reading.unfit):
-        reading.status = "changed"
-    elif is_known:
-        reading.status = "unchanged"
-    elif not changes.requests:
-        reading.status = "skipped"
-        reading.reason = _why_nothing(reading)
-    if reading.status == "unchanged" and not source.is_named:
-        reading.warnings = []
+        reading.dropped, reading.orphaned = [], []
+    if is_known:
+        has_news = reading.requests or reading.edited or reading.dropped or reading.orphaned or reading.unfit
+        reading.status = "changed" if has_news else "unchanged"
+    elif not reading.requests:
+        reading.status, reading.reason = "skipped", _why_nothing(reading)
+    if reading.status != "unchanged" or source.is_named:
+        reading.warnings = _warnings(source, reading.extraction)
     return reading
 
 
@@ -220,18 +199,13 @@ def _is_as_imported(source: Source, imported: Imported) -> bool:
     return all(map(source_mark, imported.memories_of(source)))
 
 
-def settle_dropped(readings: list[Reading], imported: Imported) -> None:
+def _settle_dropped(readings: list[Reading], imported: Imported) -> None:
     """A section that left one file is not dropped if a file that was read later has it."""
     for reading in readings:
-        changes = reading.changes
         for memory in imported.left_by_renames(reading.source.file):
-            (changes.orphaned if is_edited(memory) or has_additions(memory) else changes.dropped).append(memory.id)
-        changes.dropped = [name for name in changes.dropped if name not in imported.spoken_for]
-        changes.orphaned = [name for name in changes.orphaned if name not in imported.spoken_for]
-
-
-def archivals(reading: Reading) -> list[Request]:
-    return [Archival(name, f"{NO_LONGER_IN}{reading.source.file}.") for name in reading.changes.dropped]
+            reading.leave(memory)
+        reading.dropped = [name for name in reading.dropped if name not in imported.spoken_for]
+        reading.orphaned = [name for name in reading.orphaned if name not in imported.spoken_for]
 
 
 def _exported_lines(source: Source, imported: Imported) -> set[int]:
@@ -245,8 +219,7 @@ def _exported_lines(source: Source, imported: Imported) -> set[int]:
     for entry in imported.library.entries():
         if f"### {entry.memory.title}\n" not in text:
             continue
-        section = markdown([entry], variant).partition("\n\n")[2]
-        before, found, _ = f"{text}\n".partition(f"{section}\n")
+        before, found, _ = f"{text}\n".partition(f"{exported_section(entry, variant)}\n")
         if found and entry.memory not in own:
             first = before.count("\n")
             lines.update(range(first, first + found.count("\n")))
@@ -301,7 +274,7 @@ def _why_unfit(section: Candidate) -> str:
 
 
 def _why_nothing(reading: Reading) -> str:
-    if reading.changes.steps:
+    if reading.steps:
         return "its text is taken from another file"
     if reading.extraction.sections:
         return "none of it can be stored"
@@ -320,13 +293,13 @@ def queue_reimport(session: Session, store: Store) -> tuple[str, list[str], bool
     readings = _changed_readings(session, store)
     warnings = Import(store, readings).notices(archives=True)
     is_settled = not any(reading.unfit for reading in readings)
-    readings = [reading for reading in readings if reading.changes.requests or reading.changes.dropped]
+    readings = [reading for reading in readings if reading.requests or reading.dropped]
     if not readings:
         dequeue(store, import_id(store))
         return "", warnings, is_settled
     requests: list[Request] = []
     for reading in readings:
-        requests += reading.changes.requests + archivals(reading)
+        requests += reading.requests + reading.archivals
     cause = f"{', '.join(reading.source.file for reading in readings)} changed"
     enqueue(store, requests, cause, import_id(store))
     return f"{cause}; its import waits in `engram review`", warnings, is_settled
@@ -348,14 +321,12 @@ def _changed_readings(session: Session, store: Store) -> list[Reading]:
     changed = {source.file for source in sources if imported.has_changed(source)}
     if not changed and known <= {source.file for source in sources}:
         return []
-    readings = [read(source, imported, Options()) for source in sources]
-    settle_dropped(readings, imported)
+    readings = [_read(source, imported, Options()) for source in sources]
+    _settle_dropped(readings, imported)
     wanted = []
     for reading in readings:
-        changes = reading.changes
         is_pulled_in = reading.source.file not in known and reading.source.referrer in changed
-        is_concerned = reading.source.file in changed or is_pulled_in or changes.taken_over
-        if is_concerned:
+        if reading.source.file in changed or is_pulled_in or reading.has_taken_over:
             wanted.append(reading)
     return wanted
 
@@ -375,10 +346,8 @@ def rows_of(session: Session, plan: Plan) -> list[ImportRow]:
     rows = []
     for number, item in enumerate(plan.items, 1):
         if memory := item.after:
-            size = len(content_of(memory).encode())
-            rows.append(
-                ImportRow(number, item, memory.text("source_files"), memory.title, size, _arrival(memory, floor))
-            )
+            source, size = memory.text("source_files"), len(content_of(memory).encode())
+            rows.append(ImportRow(number, item, source, memory.title, size, _arrival(memory, floor)))
         elif isinstance(item.request, Candidate):
             rows.append(ImportRow(number, item, ", ".join(item.request.items("source_files")), item.request.title))
         elif not is_move(item.request):

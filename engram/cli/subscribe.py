@@ -24,7 +24,7 @@ from engram.text import counted
 _UNATTENDED_SECONDS = 120
 _NONE_YET = "No subscriptions. `engram subscribe <url or path>` copies another store's memories into this one."
 
-KINDS = ("added", "changed", "removed")
+_KINDS = ("added", "changed", "removed")
 _MOST_LISTED = 20
 
 
@@ -73,7 +73,7 @@ def subscribe_command(
         revisions = [subscriber.remove(origin)]
     else:
         revisions = [subscriber.subscribe(origin, name, branch)]
-    decide = decider(accept_all, dry_run, show=lambda plans: preview(revisions, plans[0]))
+    decide = decider(accept_all, dry_run, show=lambda plans: _preview(revisions, plans[0]))
     reply = _reply(revisions, subscriber.propose(revisions, decide))
     behind = [revision.name for revision in revisions if revision.changes]
     if update and dry_run and behind:
@@ -103,26 +103,24 @@ def _list_reply(listed: list[ListedSubscription]) -> Reply:
 def _outcome_text(revisions: list[Revision], outcome: Outcome) -> str:
     """Empty for an outcome that reads as it does for any other write."""
     if outcome.status == "previewed":
-        return f"{preview(revisions, outcome.plan)}\nDry run: nothing was written."
+        return f"{_preview(revisions, outcome.plan)}\nDry run: nothing was written."
     if not outcome.commit:
         return ""
-    lines = []
-    if not outcome.was_previewed:
-        lines = overview(revisions, outcome.plan)
+    lines = [] if outcome.was_previewed else _overview(revisions, outcome.plan)
     files = counted(len(outcome.plan.changes), "file")
     return joined(*lines, f"Committed {outcome.commit[:8]} ({outcome.plan.store.scope}, {files})")
 
 
 def _revision_data(revision: Revision) -> dict[str, Any]:
-    data: dict[str, Any] = {"name": revision.name, "before": None, "after": None}
-    if revision.old:
-        data["before"] = revision.old._asdict()
-    if revision.new:
-        data["after"] = revision.new._asdict()
-    for kind in KINDS:
+    data: dict[str, Any] = {
+        "name": revision.name,
+        "before": revision.old._asdict() if revision.old else None,
+        "after": revision.new._asdict() if revision.new else None,
+    }
+    for kind in _KINDS:
         data[kind] = [one.memory.id for one in revision.differences if one.kind == kind]
     data["weakened"] = {one.memory.id: list(map(str, one.weakenings)) for one in revision.differences if one.weakenings}
-    data["left_out"] = [{"file": one_line(path), "cause": cause} for path, cause in revision.refused.items()]
+    data["left_out"] = [{"file": _one_line(path), "cause": cause} for path, cause in revision.refused.items()]
     return data
 
 
@@ -132,7 +130,7 @@ def _reply(revisions: list[Revision], outcomes: list[Outcome]) -> Reply:
     for revision in revisions:
         if not revision.changes:
             lines.append(f"{revision.name} is up to date.")
-            lines += [f"    ! {notice}" for notice in left_out(revision) + revision.remarks]
+            lines += [f"    ! {notice}" for notice in _left_out(revision) + revision.remarks]
     for outcome in outcomes:
         lines.append(_outcome_text(revisions, outcome) or reply.text)
     data = reply.data | {"subscriptions": list(map(_revision_data, revisions))}
@@ -151,12 +149,8 @@ def _headline(revision: Revision) -> str:
 
 def _tally(revision: Revision) -> str:
     kinds = [difference.kind for difference in revision.differences]
-    counts = [f"{kinds.count(kind):,} {kind}" for kind in KINDS if kind in kinds]
+    counts = [f"{kinds.count(kind):,} {kind}" for kind in _KINDS if kind in kinds]
     return ", ".join(counts) or "no memory changes"
-
-
-def _diff(difference: CopyChange) -> list[str]:
-    return without_checksum_lines(diff_lines(Change("", difference.before, difference.after)))
 
 
 def _label(difference: CopyChange) -> str:
@@ -167,17 +161,6 @@ def _label(difference: CopyChange) -> str:
     if is_enforced(memory):
         label += " (enforced)"
     return label
-
-
-def _texts(revision: Revision) -> list[str]:
-    """What an ended subscription said is not worth reading again."""
-    if not revision.new:
-        return []
-    lines = []
-    for difference in revision.differences:
-        lines.append(click.style(f"{revision.name}: {_label(difference)}", bold=True))
-        lines += styled(as_diff(_diff(difference)))
-    return [*lines, ""]
 
 
 def _summary(revision: Revision) -> list[str]:
@@ -191,35 +174,40 @@ def _summary(revision: Revision) -> list[str]:
             continue
         lines.append(f"    {_label(difference)}")
         for reason in difference.weakenings:
-            lines.append(click.style(f"        ! it {one_line(str(reason))}", fg="yellow"))
+            lines.append(click.style(f"        ! it {_one_line(str(reason))}", fg="yellow"))
     if unlisted:
         lines.append(f"    … and {unlisted:,} more")
     return lines
 
 
-def one_line(text: str) -> str:
+def _one_line(text: str) -> str:
     printable = "".join(filter(str.isprintable, " ".join(text.split())))
     return mask_credentials(printable)[:300]
 
 
-def overview(revisions: list[Revision], plan: Plan) -> list[str]:
+def _overview(revisions: list[Revision], plan: Plan) -> list[str]:
     by_name = {revision.name: revision for revision in revisions}
     lines = []
     for number, item in enumerate(plan.items, 1):
         revision = by_name[item.id]
         lines.append(click.style(f"[{number}] {_headline(revision)} ({_tally(revision)})", bold=True))
         lines += _summary(revision) + styled(remark_lines(item))
-        lines += styled(warning_lines(left_out(revision)))
+        lines += styled(warning_lines(_left_out(revision)))
     return lines
 
 
-def preview(revisions: list[Revision], plan: Plan) -> str:
+def _preview(revisions: list[Revision], plan: Plan) -> str:
     """The texts come first, so that the overview is what stays on the screen."""
     lines = []
     for revision in revisions:
-        lines += _texts(revision)
-    return "\n".join(lines + overview(revisions, plan)).lstrip("\n")
+        if not revision.new:  # what an ended subscription said is not worth reading again
+            continue
+        for difference in revision.differences:
+            diff = without_checksum_lines(diff_lines(Change("", difference.before, difference.after)))
+            lines += [click.style(f"{revision.name}: {_label(difference)}", bold=True), *styled(as_diff(diff))]
+        lines.append("")
+    return "\n".join(lines + _overview(revisions, plan)).lstrip("\n")
 
 
-def left_out(revision: Revision) -> list[str]:
-    return [one_line(f"left out {path}: {cause}") for path, cause in revision.refused.items()]
+def _left_out(revision: Revision) -> list[str]:
+    return [_one_line(f"left out {path}: {cause}") for path, cause in revision.refused.items()]

@@ -13,7 +13,6 @@ from engram.app.take_control import (
     AT_THE_START,
     IN_EVERY_CHAT,
     ImportRow,
-    Reading,
     drop_queued_reimport,
     plan_import,
     propose_batches,
@@ -38,13 +37,13 @@ from engram.secrets.masking import mask_credentials
 from engram.serving.loading import estimate_tokens
 from engram.serving.start import StartSize
 from engram.sources.finding import UNTRACKED, SourceChoice, find_sources
-from engram.sources.tracking import Options
+from engram.sources.tracking import Options, Reading
 from engram.stores.session import Session, save_targets
 from engram.text import counted, first_few, first_lines
 
 _MOST_SKIPS_LISTED = 10
 
-NONE_FOUND = "No guidance files were found. --all adds the README and docs; --file and --dir name others."
+_NONE_FOUND = "No guidance files were found. --all adds the README and docs; --file and --dir name others."
 _MOST_POINTING = 20
 _TITLE_WIDTH = 50
 _ARRIVAL_WIDTH = 30
@@ -103,27 +102,25 @@ def take_control_command(
 
     def show(one: Plan) -> str:
         if full or max_chars or text:
-            return preview_text(abridged(one, max_chars))
+            return preview_text(_abridged(one, max_chars))
         return table_text(session, one)
 
     decide = decider(accept_all, dry_run, answer, lambda plans: "\n".join(map(show, plans)))
     if accept_all and not metacognize and not dry_run:
         decide = approved_as("accept-all")
     if text:
-        batches = [
-            with_sources(session, store, selection, parse_candidates(text, allowed=["source_files"]))
-            for store in stores
-        ]
+        candidates = parse_candidates(text, allowed=["source_files"])
+        batches = [with_sources(session, store, selection, candidates) for store in stores]
         reply = _outcomes_reply(propose_batches(session, batches, decide), show, max_chars)
         return reply._replace(data=reply.data | {"sources": []})
 
     if at_terminal() and not (plan or accept_all or dry_run):
-        selection = with_untracked(session, selection)
+        selection = _with_untracked(session, selection)
     imports = [plan_import(session, store, selection, Options(overwrite, move), max_sources) for store in stores]
-    sources = [source_data(reading, max_chars) for reading in imports[0].readings]
+    sources = [_source_data(reading, max_chars) for reading in imports[0].readings]
     notices = [notice for found in imports for notice in found.notices()]
     if plan:
-        return Reply({"sources": sources}, sources_text(sources), notices=notices)
+        return Reply({"sources": sources}, _sources_text(sources), notices=notices)
     for line in _skip_lines(sources):
         say(line)
     waiting = []
@@ -138,11 +135,11 @@ def take_control_command(
         reply = reply._replace(exit_code=0)  # all that --accept-all covers is done
     text = reply.text or _nothing_new(sources)
     if accept_all and outcomes and outcomes[-1].status == "saved":  # no preview has said it
-        text = "\n".join([text, *start_lines(session, outcomes[-1].plan)])
+        text = "\n".join([text, *_start_lines(start_after(session, outcomes[-1].plan))])
     return reply._replace(data=reply.data | {"sources": sources}, text=text, notices=[*notices, *reply.notices])
 
 
-def with_untracked(session: Session, selection: SourceChoice) -> SourceChoice:
+def _with_untracked(session: Session, selection: SourceChoice) -> SourceChoice:
     """Asks about the guidance files that are not committed."""
     files = [source.file for source in find_sources(session, selection) if source.skipped == UNTRACKED]
     if not files:
@@ -162,7 +159,7 @@ def _outcomes_reply(outcomes: list[Outcome], show: Callable[[Plan], str], max_ch
 def _for_showing(outcome: Outcome, max_chars: int | None) -> Outcome:
     """Where memories were only cut anew, their diffs would be thousands of lines that change nothing."""
     is_recut = any(len(item.changes) > 1 and item.action == "replace" for item in outcome.plan.items)
-    return replace(outcome, plan=abridged(outcome.plan, max_chars), was_previewed=outcome.was_previewed or is_recut)
+    return replace(outcome, plan=_abridged(outcome.plan, max_chars), was_previewed=outcome.was_previewed or is_recut)
 
 
 def _skip_lines(sources: list[dict[str, Any]]) -> list[str]:
@@ -172,7 +169,7 @@ def _skip_lines(sources: list[dict[str, Any]]) -> list[str]:
 
 def _nothing_new(sources: list[dict[str, Any]]) -> str:
     if not sources:
-        return NONE_FOUND
+        return _NONE_FOUND
     unchanged = sum(source["status"] == "unchanged" for source in sources)
     if not unchanged:
         return "Nothing new: each file that was found is skipped."
@@ -185,7 +182,7 @@ def _excerpt(text: str, most: int) -> str:
     return f"{text[:most]}… ({len(text) - most:,} more characters)"
 
 
-def abridged(plan: Plan, most: int | None) -> Plan:
+def _abridged(plan: Plan, most: int | None) -> Plan:
     """For showing only. Updates stay whole, since a cut diff would mislead."""
     if not most:
         return plan
@@ -200,8 +197,8 @@ def abridged(plan: Plan, most: int | None) -> Plan:
     return replace(plan, items=items)
 
 
-def source_data(reading: Reading, most: int | None) -> dict[str, Any]:
-    requests = reading.changes.requests
+def _source_data(reading: Reading, most: int | None) -> dict[str, Any]:
+    requests = reading.requests
     new = sum(isinstance(request, Candidate) for request in requests)
     excerpt = None
     if most and requests:
@@ -213,16 +210,16 @@ def source_data(reading: Reading, most: int | None) -> dict[str, Any]:
         "tokens": estimate_tokens(reading.source.text),
         "new": new,
         "updated": len(requests) - new,
-        "kept_edited": reading.changes.edited,
-        "no_longer_in_source": reading.changes.dropped,
+        "kept_edited": reading.edited,
+        "no_longer_in_source": reading.dropped,
         "left_out": [skip._asdict() for skip in reading.extraction.skips()],
         "excerpt": excerpt,
     }
 
 
-def sources_text(sources: list[dict[str, Any]]) -> str:
+def _sources_text(sources: list[dict[str, Any]]) -> str:
     if not sources:
-        return NONE_FOUND
+        return _NONE_FOUND
     lines = []
     for source in sources:
         lines += _source_lines(source)
@@ -310,10 +307,6 @@ def _move_lines(plan: Plan) -> list[str]:
     for file, others in left_pointing(plan).items():
         lines.append(f"Still pointing at {file}, which this empties: {first_few(others, _MOST_POINTING)}")
     return lines
-
-
-def start_lines(session: Session, plan: Plan) -> list[str]:
-    return _start_lines(start_after(session, plan))
 
 
 def _start_lines(size: StartSize) -> list[str]:

@@ -3,16 +3,14 @@
 It runs in hooks. A file is read once for each state of it, and otherwise costs one `stat`.
 """
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote
 
-from engram.cache import KeyValueCache, file_mark
 from engram.memory.guidance import is_text
 from engram.memory.markdown import scan_fences
-from engram.serving.staleness import source_text_or_nothing, sources_cache
+from engram.serving.staleness import answers_about
 from engram.stores.session import Session
 
 _CODE_SPAN = re.compile(r"`[^`\n]*+`")
@@ -72,20 +70,12 @@ def with_imports(session: Session, files: Sequence[str]) -> list[str]:
         imported = []
         for file in newest:
             path = os.path.join(session.root, file)
-            for name in _imported_by(sources_cache(store), path):
-                imported.append(os.path.normpath(os.path.join(os.path.dirname(file), name)))
+            for names in answers_about(store, path, [f"imports {path!a}"], _imported_documents):
+                imported += [os.path.normpath(os.path.join(os.path.dirname(file), name)) for name in names]
         newest = [file for file in dict.fromkeys(imported) if file not in found]
         found = found + newest
     return found
 
 
-def _imported_by(cache: KeyValueCache, path: str) -> list[str]:
-    state = file_mark(path)
-    if not state:
-        return []
-    key = f"imports {path!a}"
-    known_state, _, listed = cache.get([key]).get(key, "").partition(" ")
-    if known_state != state:
-        listed = json.dumps(list(imported_names(source_text_or_nothing(path), lambda name: False)))
-        cache.put({key: f"{state} {listed}"})
-    return list(json.loads(listed))
+def _imported_documents(text: str) -> list[list[str]]:
+    return [list(imported_names(text, lambda name: False))]

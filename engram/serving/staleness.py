@@ -1,18 +1,19 @@
 """Why a memory may be out of date: its source has changed, or a path or name that it cites has gone.
 
-A source is read once for each state of it, and otherwise costs one `stat`.
-
-A name that is in its file on disk costs one read of that file. Git is asked about a missing one once, and the answer
-is kept. As with a path, a name has left only when that is committed.
-
-A path that is on disk costs one `stat`. Git is asked about a missing one once, and the answer is kept.
+A source is read once for each state of it, and otherwise costs one `stat`. So does a path that is on disk, and a name
+that is in its file costs one read of that file. Git is asked about a missing path or name once, and the answer is kept.
+Either has gone only when that is committed.
 """
 
+import json
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import compress, product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engram.cache import KeyValueCache, file_mark
 from engram.errors import EngramError
@@ -55,6 +56,52 @@ class ChangedSource(NamedTuple):
         return f"{self.path} has changed since this was imported from it; `engram take-control` imports it again"
 
 
+class StaleName(NamedTuple):
+    name: str
+    path: str
+
+    def __str__(self) -> str:
+        return f"{self.name} is no longer in {self.path}"
+
+
+class StaleCitation(NamedTuple):
+    path: str
+    renamed_to: str | None
+
+    def __str__(self) -> str:
+        if self.renamed_to:
+            return f"{self.path} is now {self.renamed_to}"
+        return f"{self.path} was removed"
+
+
+Staleness = StaleCitation | StaleName | ChangedSource
+
+
+def stale_citations(library: Library, entries: Sequence[Entry]) -> dict[str, list[Staleness]]:
+    """By each entry's name. Global memories belong to no one project, so their paths are not followed."""
+    own = [entry for entry in entries if entry.store.scope != "global"]
+    stale: dict[str, list[Staleness]] = {}
+    for entry, reason in [*changed_sources(library, own), *_moved(library, own)]:
+        stale.setdefault(entry.name, []).append(reason)
+    return stale
+
+
+def learn_citations(library: Library) -> None:
+    """Asks git about all citations at once, so that later prompts need not ask about a few each."""
+    entries = []
+    for index in library.indexes:
+        entries += index.with_facet("cites")
+    stale_citations(library, entries)
+
+
+def learn_new_citations(library: Library) -> None:
+    """After many memories have been indexed, and where the history is short enough for that to be quick."""
+    project = library.session.project
+    is_due = library.is_of_head and any(index.newly_indexed > _MANY for index in library.indexes)
+    if project and is_due and not project.resolve(f"HEAD~{_SHORT_HISTORY}"):
+        learn_citations(library)
+
+
 def place_mark(memory: Memory) -> str | None:
     for mark in memory.items("source_hashes"):
         if mark.startswith(PLACE):
@@ -74,37 +121,6 @@ def sources_cache(store: Store) -> KeyValueCache:
     return KeyValueCache(store.cache_dir / "sources.sqlite")
 
 
-def changed_sources(library: Library, entries: Sequence[Entry]) -> list[tuple[Entry, ChangedSource]]:
-    """A source that is gone has handed over to its memories."""
-    by_file: dict[str, list[Entry]] = {}
-    for entry in entries:
-        for file in followed_files(entry.memory):
-            by_file.setdefault(file, []).append(entry)
-    changed: list[tuple[Entry, ChangedSource]] = []
-    for file, imported in by_file.items():
-        if state := file_mark(f"{library.session.root}/{file}"):
-            changed += [(entry, ChangedSource(file)) for entry in _changed_in(library, file, state, imported)]
-    return changed
-
-
-def _changed_in(library: Library, file: str, state: str, entries: list[Entry]) -> list[Entry]:
-    cache = sources_cache(entries[0].store)
-    keys = [f"{entry.blob} {file}" for entry in entries]
-    verdicts = cache.get(keys)
-    if not all(verdicts.get(key, "").startswith(f"{state} ") for key in keys):
-        answers = _compare_with_source(library, file, entries)
-        verdicts = {key: f"{state} {is_changed}" for key, is_changed in zip(keys, answers, strict=True)}
-        cache.put(verdicts)
-    return [entry for entry, key in zip(entries, keys, strict=True) if verdicts[key] == f"{state} True"]
-
-
-def _compare_with_source(library: Library, file: str, entries: list[Entry]) -> list[bool]:
-    from engram.serving.source_marks import changed_in  # brings in hashlib
-
-    text = source_text_or_nothing(f"{library.session.root}/{file}")
-    return changed_in(text, [entry.memory for entry in entries])
-
-
 def source_text_or_nothing(path: str) -> str:
     """Serving goes on without a source that cannot be read. `take-control` says why it cannot."""
     if not os.path.isfile(path):
@@ -115,63 +131,57 @@ def source_text_or_nothing(path: str) -> str:
         return ""
 
 
-def approval_key(entry: Entry) -> str:
-    """What an answer may be kept under. A memory from another branch is dated anew once it is merged."""
-    return entry.blob + entry.layer.ref_of(entry.memory.path)
+def answers_about(store: Store, path: str, keys: list[str], work_out: Callable[[str], list[Any]]) -> list[Any]:
+    """One answer for each key, worked out from a source's text once for each state of it. No file gives no answers."""
+    state = file_mark(path)
+    if not state:
+        return []
+    cache = sources_cache(store)
+    kept = cache.get(keys)
+    if all(kept.get(key, "").startswith(f"{state} ") for key in keys):
+        return [json.loads(kept[key].partition(" ")[2]) for key in keys]
+    answers = work_out(source_text_or_nothing(path))
+    cache.put({key: f"{state} {json.dumps(answer)}" for key, answer in zip(keys, answers, strict=True)})
+    return answers
 
 
-def commits_at_approval(project: Repo, entries: Sequence[Entry]) -> dict[str, str]:
-    """The project's commit at that moment, by the blob of each memory that has one."""
-    found = {}
-    for layer in {entry.layer for entry in entries}:
-        blobs = {layer.store.prefix + entry.memory.path: entry.blob for entry in entries if entry.layer == layer}
-        commits = _commits_by_file(project, layer, set(blobs))
-        for file, blob in blobs.items():
-            commit = commits.get(file)
-            if commit:
-                found[blob] = commit
-    return found
+def changed_sources(library: Library, entries: Sequence[Entry]) -> list[tuple[Entry, ChangedSource]]:
+    """A source that is gone has handed over to its memories."""
+    by_file: dict[str, list[Entry]] = {}
+    for entry in entries:
+        for file in followed_files(entry.memory):
+            by_file.setdefault(file, []).append(entry)
+    changed = []
+    for file, imported in by_file.items():
+        keys = [f"changed {entry.blob} {file}" for entry in imported]
+        answers = answers_about(imported[0].store, f"{library.session.root}/{file}", keys, partial(_changed, imported))
+        changed += [(entry, ChangedSource(file)) for entry in compress(imported, answers)]
+    return changed
 
 
-def _commits_by_file(project: Repo, layer: Layer, files: set[str]) -> dict[str, str | None]:
-    store = layer.store
-    approvals = moves.last_changes(store.repo, store.head or "HEAD", store.prefix, files)
-    if store.prefix:
-        return {file: commit for file, (commit, _) in approvals.items()} | _commits_of_other_branches(layer, files)
-    # A private store shares no history with the project, only a clock.
-    at_time = {when: moves.commit_at(project, when) for _, when in set(approvals.values())}
-    return {file: at_time[when] for file, (_, when) in approvals.items()}
+def _changed(entries: list[Entry], source: str) -> list[bool]:
+    from engram.serving.source_marks import changed_in  # brings in hashlib
+
+    return changed_in(source, [entry.memory for entry in entries])
 
 
-def _commits_of_other_branches(layer: Layer, files: set[str]) -> dict[str, str | None]:
-    """The last commit that HEAD shares with the branch. What HEAD never had has not been removed from it."""
-    found: dict[str, str | None] = {}
-    store = layer.store
-    for origin in layer.origins:
-        theirs = files.intersection(store.prefix + path for path in origin.paths)
-        if not theirs:
-            continue
-        fork = store.repo.merge_base(store.head or "HEAD", origin.ref)
-        found |= dict.fromkeys(theirs, fork)
-    return found
+class _Citation(NamedTuple):
+    """A path that a memory cites, or a name in the file at that path."""
 
-
-class StaleName(NamedTuple):
-    name: str
-    path: str
-
-    def __str__(self) -> str:
-        return f"{self.name} is no longer in {self.path}"
-
-
-class _CitedName(NamedTuple):
     entry: Entry
-    name: str
     path: str
+    name: str = ""
 
     @property
     def key(self) -> str:
-        return f"{approval_key(self.entry)} {self.path} {self.name}"
+        """What its fate is kept under. A memory from another branch is dated anew once it is merged."""
+        approval = self.entry.blob + self.entry.layer.ref_of(self.entry.memory.path)
+        return f"{approval} {self.path} {self.name}"
+
+    def staleness(self, renamed_to: str | None = None) -> tuple[Entry, Staleness]:
+        if self.name:
+            return self.entry, StaleName(self.name, self.path)
+        return self.entry, StaleCitation(self.path, renamed_to)
 
 
 def names_in_files(text: str, files: Collection[str]) -> list[tuple[str, str]]:
@@ -223,213 +233,140 @@ def _holds(text: str, name: str) -> bool:
     return False
 
 
-def _cited_names(cited: Sequence[tuple[Entry, str]]) -> list[_CitedName]:
-    files_by_blob: dict[str, set[str]] = {}
-    entries = {}
+def _cited_names(cited: Sequence[tuple[Entry, str]]) -> list[_Citation]:
+    """`cited` pairs memories with the files that they cite."""
+    entries = {entry.blob: entry for entry, _ in cited}
+    files: dict[str, set[str]] = {}
     for entry, path in cited:
-        files_by_blob.setdefault(entry.blob, set()).add(path)
-        entries[entry.blob] = entry
+        files.setdefault(entry.blob, set()).add(path)
     citations = []
     for blob, entry in entries.items():
-        citations += [_CitedName(entry, *pair) for pair in names_in_files(entry.memory.body, files_by_blob[blob])]
+        citations += [_Citation(entry, path, name) for name, path in names_in_files(entry.memory.body, files[blob])]
     return citations
-
-
-def stale_names(project: Repo, cited: Sequence[tuple[Entry, str]]) -> list[tuple[Entry, StaleName]]:
-    """`cited` pairs memories with the paths that they cite."""
-    files = [(entry, path) for entry, path in cited if os.path.isfile(project.work_tree / path)]
-    missing = _missing_on_disk(project.work_tree, _cited_names(files))
-    if not missing:
-        return []
-    cache = KeyValueCache(project.git_dir / "engram" / "citations.sqlite")
-    left = {one.key: f"left {file_mark(f'{project.work_tree}/{one.path}')}" for one in missing}
-    verdicts = cache.get(left)
-    unknown = [one for one in missing if verdicts.get(one.key) not in (_NEVER_THERE, left[one.key])]
-    if unknown:
-        learnt = _ask_git_about_names(project, unknown, left)
-        cache.put(learnt)
-        verdicts |= learnt
-    return [(one.entry, StaleName(one.name, one.path)) for one in missing if verdicts.get(one.key) == left[one.key]]
-
-
-def _missing_on_disk(root: Path, citations: list[_CitedName]) -> list[_CitedName]:
-    by_path: dict[str, list[_CitedName]] = {}
-    for citation in citations:
-        by_path.setdefault(citation.path, []).append(citation)
-    missing = []
-    for path, in_file in by_path.items():
-        text = _source_text(root / path)
-        if text is not None:
-            missing += [citation for citation in in_file if not _holds(text, citation.name)]
-    return missing
-
-
-def _source_text(path: Path) -> str | None:
-    """None for a file that cannot be read, or is too large to be written by hand."""
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            return None
-        return decode_loosely(path.read_bytes())
-    except OSError:
-        return None
-
-
-def _ask_git_about_names(project: Repo, citations: list[_CitedName], left: Mapping[str, str]) -> dict[str, str]:
-    """The verdicts worth keeping. A name that is still at HEAD has none."""
-    were_there = _there_at_approval(project, citations)
-    verdicts = {citation.key: _NEVER_THERE for citation in citations}
-    at_head = moves.texts_at(project, {("HEAD", citation.path) for citation in were_there})
-    for citation in were_there:
-        verdicts[citation.key] = left[citation.key]
-        if _holds(at_head.get(("HEAD", citation.path), ""), citation.name):
-            del verdicts[citation.key]
-    return verdicts
-
-
-def _there_at_approval(project: Repo, citations: list[_CitedName]) -> list[_CitedName]:
-    commits = commits_at_approval(project, [citation.entry for citation in citations])
-    dated = [citation for citation in citations if citation.entry.blob in commits]
-    places = {citation.key: (commits[citation.entry.blob], citation.path) for citation in dated}
-    texts = moves.texts_at(project, set(places.values()))
-    return [citation for citation in dated if _holds(texts.get(places[citation.key], ""), citation.name)]
-
-
-def names_leaving(
-    project: Repo, cited: Sequence[tuple[Entry, str]], before: str, after: str
-) -> list[tuple[Entry, StaleName]]:
-    """Those that a change takes out of their files. `after` is a commit, or empty for what is staged."""
-    citations = _cited_names(cited)
-    paths = {citation.path for citation in citations}
-    texts = moves.texts_at(project, [(before, path) for path in paths] + [(after, path) for path in paths])
-    leaving = []
-    for citation in citations:
-        new_text = texts.get((after, citation.path))
-        was_there = _holds(texts.get((before, citation.path), ""), citation.name)
-        if was_there and new_text is not None and not _holds(new_text, citation.name):
-            leaving.append(citation)
-    return [(one.entry, StaleName(one.name, one.path)) for one in _there_at_approval(project, leaving)]
-
-
-class StaleCitation(NamedTuple):
-    path: str
-    renamed_to: str | None
-
-    def __str__(self) -> str:
-        if self.renamed_to:
-            return f"{self.path} is now {self.renamed_to}"
-        return f"{self.path} was removed"
-
-
-Staleness = StaleCitation | StaleName | ChangedSource
-
-
-class _Citation(NamedTuple):
-    entry: Entry
-    path: str
-
-    @property
-    def key(self) -> str:
-        return f"{approval_key(self.entry)} {self.path}"
-
-
-def stale_citations(library: Library, entries: Sequence[Entry]) -> dict[str, list[Staleness]]:
-    """By each entry's name. Global memories belong to no one project, so their paths are not followed."""
-    own = [entry for entry in entries if entry.store.scope != "global"]
-    stale: dict[str, list[Staleness]] = {}
-    for entry, reason in [*changed_sources(library, own), *_moved(library, own)]:
-        stale.setdefault(entry.name, []).append(reason)
-    return stale
 
 
 def leaving_with(
     project: Repo, span: Span, citing_gone: Sequence[tuple[Entry, str]], citing_changed: Sequence[tuple[Entry, str]]
 ) -> list[tuple[Entry, Staleness]]:
     """What a change makes stale, among the memories that cite a path which it removes or a file which it edits."""
-    found: list[tuple[Entry, Staleness]] = []
-    if citing_gone:
-        went = moves_in(project, span)
-        found += [(entry, StaleCitation(path, moves.destination(went, path))) for entry, path in citing_gone]
-    found += names_leaving(project, citing_changed, span.parents[0], span.end or "")
-    return found
-
-
-def learn_citations(library: Library) -> None:
-    """Asks git about all citations at once, so that later prompts need not ask about a few each."""
-    entries = []
-    for index in library.indexes:
-        entries += index.with_facet("cites")
-    stale_citations(library, entries)
-
-
-def learn_new_citations(library: Library) -> None:
-    """After many memories have been indexed, and where the history is short enough for that to be quick."""
-    project = library.session.project
-    is_due = library.is_of_head and any(index.newly_indexed > _MANY for index in library.indexes)
-    if project and is_due and not project.resolve(f"HEAD~{_SHORT_HISTORY}"):
-        learn_citations(library)
+    went = moves_in(project, span) if citing_gone else {}
+    found = [_Citation(entry, path).staleness(moves.destination(went, path)) for entry, path in citing_gone]
+    names = _cited_names(citing_changed)
+    before, after = span.parents[0], span.end or ""
+    texts = moves.texts_at(project, set(product([before, after], [one.path for one in names])))
+    leaving = []
+    for one in names:
+        new_text = texts.get((after, one.path))
+        was_there = _holds(texts.get((before, one.path), ""), one.name)
+        if was_there and new_text is not None and not _holds(new_text, one.name):
+            leaving.append(one)
+    return found + [one.staleness() for one in _there_at_approval(project, leaving)]
 
 
 def _moved(library: Library, entries: Sequence[Entry]) -> list[tuple[Entry, Staleness]]:
     project = library.session.project
     if not project:
         return []
-    citations = _citations(library, entries)
-    return [*_moved_paths(project, citations), *stale_names(project, citations)]
-
-
-def _moved_paths(project: Repo, citations: list[_Citation]) -> list[tuple[Entry, Staleness]]:
-    missing = [citation for citation in citations if not os.path.lexists(f"{project.work_tree}/{citation.path}")]
+    cited = []
+    for index in library.indexes:
+        if own := {entry.number: entry for entry in entries if entry.layer == index.layer}:
+            cited += [(own[number], path) for number, path in cited_paths(index, own)]
+    missing = _missing_on_disk(project.work_tree, cited)
     if not missing:
         return []
     fates = _fates(project, missing)
-    moved: list[tuple[Entry, Staleness]] = []
+    moved = []
     for citation in missing:
         fate = fates.get(citation.key, _NEVER_THERE)
-        if fate == _GONE:
-            moved.append((citation.entry, StaleCitation(citation.path, None)))
-        elif fate != _NEVER_THERE:
-            moved.append((citation.entry, StaleCitation(citation.path, fate)))
+        if fate != _NEVER_THERE:
+            moved.append(citation.staleness(None if fate == _GONE else fate))
     return moved
 
 
-def _citations(library: Library, entries: Sequence[Entry]) -> list[_Citation]:
-    citations = []
-    for index in library.indexes:
-        own = {entry.number: entry for entry in entries if entry.layer == index.layer}
-        if own:
-            citations += [_Citation(own[number], path) for number, path in cited_paths(index, own)]
-    return citations
+def _missing_on_disk(root: Path, cited: list[tuple[Entry, str]]) -> list[_Citation]:
+    """The paths that are not there, and then the names that are not in their files."""
+    missing = [_Citation(entry, path) for entry, path in cited if not os.path.lexists(f"{root}/{path}")]
+    by_file: dict[str, list[_Citation]] = {}
+    for citation in _cited_names([(entry, path) for entry, path in cited if os.path.isfile(root / path)]):
+        by_file.setdefault(citation.path, []).append(citation)
+    for path, names in by_file.items():
+        with suppress(OSError):
+            if (root / path).stat().st_size <= _LARGEST_FILE:  # a larger one is not written by hand
+                text = decode_loosely((root / path).read_bytes())
+                missing += [citation for citation in names if not _holds(text, citation.name)]
+    return missing
 
 
 def _fates(project: Repo, citations: list[_Citation]) -> dict[str, str]:
-    """For each citation's key: the path's new name, or that it is gone or was never there."""
+    """For each citation's key: that it was never there, a path's new name, or that it is gone or has left its file."""
     cache = KeyValueCache(project.git_dir / "engram" / "citations.sqlite")
-    fates = {}
-    for key, fate in cache.get(citation.key for citation in citations).items():
-        if fate in (_NEVER_THERE, _GONE) or os.path.lexists(project.work_tree / fate):
-            fates[key] = fate
-    if unknown := [citation for citation in citations if citation.key not in fates]:
+    kept = cache.get(one.key for one in citations)
+    fates = {one.key: kept[one.key] for one in citations if one.key in kept and _stands(project, one, kept[one.key])}
+    if unknown := [one for one in citations if one.key not in fates]:
         learnt = _ask_git(project, unknown)
         cache.put(learnt)
         fates |= learnt
     return fates
 
 
+def _left(project: Repo, citation: _Citation) -> str:
+    """The fate of a name that has left its file, which holds until that file changes."""
+    return f"left {file_mark(f'{project.work_tree}/{citation.path}')}"
+
+
+def _stands(project: Repo, citation: _Citation, fate: str) -> bool:
+    if citation.name:
+        return fate in (_NEVER_THERE, _left(project, citation))
+    return fate in (_NEVER_THERE, _GONE) or os.path.lexists(project.work_tree / fate)
+
+
 def _ask_git(project: Repo, citations: list[_Citation]) -> dict[str, str]:
-    places = _places_at_approval(project, citations)
-    were_there = moves.existing(project, set(places.values()))
-    paths = {path for _, path in were_there}
-    names_now = {path: moves.follow(project, path) for path in paths}
-    fates = {}
-    for citation in citations:
-        if places.get(citation.key) not in were_there:
-            fates[citation.key] = _NEVER_THERE
-        elif names_now[citation.path] != citation.path:  # else it is still at HEAD, and missing on disk only
-            fates[citation.key] = names_now[citation.path] or _GONE
+    """What is still at HEAD, and missing on disk only, has no fate."""
+    were_there = _there_at_approval(project, citations)
+    never_there = {one.key for one in citations} - {one.key for one in were_there}
+    fates = dict.fromkeys(never_there, _NEVER_THERE)
+    paths = {one.path for one in were_there if not one.name}
+    paths_now = {path: moves.follow(project, path) for path in paths}
+    at_head = moves.texts_at(project, {("HEAD", one.path) for one in were_there if one.name})
+    for one in were_there:
+        if one.name and not _holds(at_head.get(("HEAD", one.path), ""), one.name):
+            fates[one.key] = _left(project, one)
+        elif not one.name and paths_now[one.path] != one.path:
+            fates[one.key] = paths_now[one.path] or _GONE
     return fates
 
 
-def _places_at_approval(project: Repo, citations: list[_Citation]) -> dict[str, tuple[str, str]]:
-    """For each citation's key: the project's commit when its memory was last approved, and the path."""
-    commits = commits_at_approval(project, [citation.entry for citation in citations])
-    return {one.key: (commits[one.entry.blob], one.path) for one in citations if one.entry.blob in commits}
+def _there_at_approval(project: Repo, citations: list[_Citation]) -> list[_Citation]:
+    """Those whose path or name the project had when their memory was last approved."""
+    commits: dict[str, str | None] = {}
+    for layer in {one.entry.layer for one in citations}:
+        commits |= _commits_at_approval(project, layer, [one.entry for one in citations if one.entry.layer == layer])
+    dated = []
+    for one in citations:
+        if commit := commits[one.entry.blob]:
+            dated.append((one, (commit, one.path)))
+    paths = moves.existing(project, {place for one, place in dated if not one.name})
+    texts = moves.texts_at(project, {place for one, place in dated if one.name})
+    there = []
+    for one, place in dated:
+        is_there = _holds(texts.get(place, ""), one.name) if one.name else place in paths
+        if is_there:
+            there.append(one)
+    return there
+
+
+def _commits_at_approval(project: Repo, layer: Layer, entries: list[Entry]) -> dict[str, str | None]:
+    """The project's commit at that moment, by the blob of each memory."""
+    store = layer.store
+    head = store.head or "HEAD"
+    blobs = {store.prefix + entry.memory.path: entry.blob for entry in entries}
+    approvals = moves.last_changes(store.repo, head, store.prefix, set(blobs))
+    commits: dict[str, str | None] = {file: commit for file, (commit, _) in approvals.items()}
+    if not store.prefix:  # a private store shares no history with the project, only a clock
+        at_time = {when: moves.commit_at(project, when) for _, when in set(approvals.values())}
+        commits = {file: at_time[when] for file, (_, when) in approvals.items()}
+    for origin in layer.origins:
+        # Another branch's memory counts from the fork. What HEAD never had has not been removed from it.
+        if theirs := blobs.keys() & {store.prefix + path for path in origin.paths}:
+            commits |= dict.fromkeys(theirs, store.repo.merge_base(head, origin.ref))
+    return {blob: commits.get(file) for file, blob in blobs.items()}

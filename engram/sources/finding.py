@@ -27,7 +27,7 @@ from engram.secrets.masking import mask
 from engram.serving.floor import opencode_instructions
 from engram.serving.references import imported_names, linked_names
 from engram.serving.source_marks import own_text
-from engram.sources.source import Kind, Reach, Source, joined, kind_of
+from engram.sources.source import Reach, Source, joined, kind_of
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
 from engram.text import decode_loosely, exact_bytes, read_json, read_source, source_text
@@ -54,23 +54,43 @@ _INDEX_LINE = re.compile(r"(?m)^[-*] \[[^\[\]]*\]\([^()/]+\.md\).*\n?")
 _TYPE = re.compile(r"(?m)^ *type: *[\"']?(\w+)")
 
 
+class SourceChoice(NamedTuple):
+    files: Sequence[str] = ()
+    folders: Sequence[str] = ()
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    everything: bool = False
+    untracked: Sequence[str] = ()
+    """Files that are not committed, and that a person has agreed to take."""
+
+    @property
+    def is_usual(self) -> bool:
+        """--file and --dir replace the usual places; --include adds to either."""
+        return not self.files and not self.folders
+
+
 class Project:
-    def __init__(self, session: Session, exclude: Sequence[str], store: Store | None, untracked: Sequence[str]) -> None:
+    """The files that may be read, for one store."""
+
+    def __init__(self, session: Session, selection: SourceChoice, store: Store | None) -> None:
         self._is_tracked_store = bool(store and store.prefix)
         self._takes_drafts = bool(store and store.is_private)  # nobody else will see them
-        self._agreed = set(untracked)
+        self._agreed = set(selection.untracked)
         self.root = session.root.resolve()
         self._repo = session.project
-        self._is_excluded = matcher(exclude)
+        self._is_excluded = matcher(selection.exclude)
         self.is_engrams_own = matcher(_OWN_FILES)
         self._engram_ignores = matcher(_patterns(self.root / ".engramignore"))
         if self._repo:
-            self._git_ignores = matcher([])
             self._files = set(self._repo.unignored_files())
         else:
             self._git_ignores = matcher(_patterns(self.root / ".gitignore"))
             self._files = {self.name_of(path) for path in _walk(self.root)}
         self._linked = self._in_linked_rule_folders()
+        self.text_files = list(filter(is_text, self._files | self._linked))
+        has_opencode = "opencode.json" in self._files and not self.read("opencode.json").skipped
+        self.is_listed = matcher(opencode_instructions(self.root) if has_opencode else [])
+        """Whether OpenCode's settings name a file."""
 
     def name_of(self, path: Path) -> str:
         whole = Path(os.path.realpath(path.parent), path.name)
@@ -92,9 +112,6 @@ class Project:
                 found |= {f"{link}/{file}" for file in inner}
         return found
 
-    def text_files(self) -> list[str]:
-        return [file for file in self._files | self._linked if is_text(file)]
-
     def ignored_at_top(self) -> list[str]:
         """So that a plan can say why one is skipped."""
         names = set(os.listdir(self.root)) - self._files
@@ -105,7 +122,7 @@ class Project:
             raise EngramError(f"{folder} is not a folder. Check the path, or use --file for a file.")
         if not folder.is_relative_to(self.root):
             return [path.as_posix() for path in _walk(folder) if is_text(path.name)]
-        return [file for file in self.text_files() if (self.root / file).is_relative_to(folder)]
+        return [file for file in self.text_files if (self.root / file).is_relative_to(folder)]
 
     def find(self, name: str, referrer: str) -> str | None:
         """The file that another one means by a name: beside itself, else from the top."""
@@ -173,37 +190,17 @@ class Project:
         text = source_text(committed, source.file)
         return source._replace(text=text, has_uncommitted_edit=own_text(text).split() != own_text(source.text).split())
 
-    def opencode_instructions(self) -> list[str]:
-        if "opencode.json" not in self._files or self.read("opencode.json").skipped:
-            return []
-        return opencode_instructions(self.root)
-
-
-class SourceChoice(NamedTuple):
-    files: Sequence[str] = ()
-    folders: Sequence[str] = ()
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    everything: bool = False
-    untracked: Sequence[str] = ()
-    """Files that are not committed, and that a person has agreed to take."""
-
-    @property
-    def is_usual(self) -> bool:
-        """--file and --dir replace the usual places; --include adds to either."""
-        return not self.files and not self.folders
-
 
 def find_sources(
     session: Session, selection: SourceChoice, known: Collection[str] = (), store: Store | None = None
 ) -> list[Source]:
     """`known` are files that were imported before, which count among the usual ones. `store` is to take them."""
-    project = Project(session, selection.exclude, store or session.workspace, selection.untracked)
+    project = Project(session, selection, store or session.workspace)
     for file in selection.files:
         if not (session.folder / file).is_file():
             raise EngramError(f"{file} is not a file. Check the path, or use --dir for a folder.")
     named = [project.name_of(session.folder / file) for file in selection.files]
-    chosen = set(filter(matcher(selection.include), project.text_files()))
+    chosen = set(filter(matcher(selection.include), project.text_files))
     for folder in selection.folders:
         chosen.update(project.files_under((session.folder / folder).resolve()))
 
@@ -212,7 +209,7 @@ def find_sources(
         search.take(file, is_named=True)
     if selection.is_usual:
         chosen |= _usual_files(project, selection.everything)
-        chosen |= set(project.text_files()).intersection(known)
+        chosen |= set(project.text_files).intersection(known)
     for file in sorted(chosen, key=_priority):
         search.take(file, is_named=Path(file).is_absolute())
     if not selection.is_usual and not chosen.union(named).isdisjoint(known):
@@ -226,18 +223,15 @@ def find_sources(
 
 
 def _usual_files(project: Project, everything: bool) -> set[str]:
-    patterns = [*_NOTES]
-    if everything:
-        patterns += _DOCUMENTS
-    is_wanted = matcher(patterns)
+    is_wanted = matcher(_NOTES + _DOCUMENTS if everything else _NOTES)
     is_unwanted = matcher(_NOT_GUIDANCE)
     is_others = matcher(_OTHERS_CODE)
-    is_listed = matcher(project.opencode_instructions())
     usual = set()
-    for file in [*project.text_files(), *project.ignored_at_top()]:
+    for file in [*project.text_files, *project.ignored_at_top()]:
         if is_host_skill(file) or is_others(file.lower()):
             continue
-        if is_read_by_a_host(file) or is_listed(file) or (is_wanted(file.lower()) and not is_unwanted(file.lower())):
+        is_a_note = is_wanted(file.lower()) and not is_unwanted(file.lower())
+        if is_read_by_a_host(file) or project.is_listed(file) or is_a_note:
             usual.add(file)
     return usual
 
@@ -255,7 +249,6 @@ class _Search:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._found: dict[str, Source] = {}
-        self._is_listed = matcher(project.opencode_instructions())
 
     def sources(self) -> list[Source]:
         """Guidance first, so that a document which repeats it does not become the source."""
@@ -264,11 +257,10 @@ class _Search:
     def take(self, file: str, is_named: bool = False) -> Source:
         if file not in self._found:
             source = self._project.read(file, is_named)
-            source = source._replace(is_pulled_in=self._is_listed(file))
-            if self._is_listed(file) and source.kind == "document":
-                source = source._replace(kind="rules")
-            if self._is_listed(file) and source.reach.is_manual:  # OpenCode pays no heed to another host's fields
-                source = source._replace(inherited=Reach())
+            if self._project.is_listed(file):
+                source = source._replace(is_pulled_in=True, kind="rules" if source.kind == "document" else source.kind)
+                if source.reach.is_manual:  # OpenCode pays no heed to another host's fields
+                    source = source._replace(inherited=Reach())
             self._found[file] = source
         return self._found[file]
 
@@ -346,10 +338,9 @@ class _Search:
                     self._skip(file, f"{source.file} links to it; `--include {shlex.quote('/' + file)}` takes it")
 
     def list_host_skills(self) -> None:
-        for file in sorted(filter(is_host_skill, self._project.text_files())):
-            if self._project.is_engrams_own(file):
-                continue
-            self._skip(file, "its host loads it when it is needed; --file or --dir takes it")
+        for file in sorted(filter(is_host_skill, self._project.text_files)):
+            if not self._project.is_engrams_own(file):
+                self._skip(file, "its host loads it when it is needed; --file or --dir takes it")
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -366,7 +357,7 @@ def _patterns(file: Path) -> list[str]:
 
 
 def auto_memory_sources(session: Session, store: Store, exclude: Sequence[str]) -> list[Source]:
-    folder = _folder(session)
+    folder = _auto_memory_folder(session)
     # The folder's name holds the user's, which has no place in a team's store.
     label = f"{AUTO_MEMORY}{fingerprint(str(folder))}"
     is_excluded = matcher(exclude)
@@ -374,15 +365,13 @@ def auto_memory_sources(session: Session, store: Store, exclude: Sequence[str]) 
     for path in sorted(folder.glob("*.md")):
         name = f"{label}/{path.name}"
         if not is_excluded(name):
-            sources.append(_read(path, name, store))
+            sources.append(_read_auto_memory(path, name, store))
     return sources
 
 
-def _folder(session: Session) -> Path:
+def _auto_memory_folder(session: Session) -> Path:
     """All worktrees share the folder of the main one."""
-    top = session.root
-    if session.project:
-        top = worktree_roots(session.project)[0]
+    top = worktree_roots(session.project)[0] if session.project else session.root
     home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     # The project's shared settings may not move it, since a repository could then name any folder.
     for settings in (session.root / ".claude/settings.local.json", home / "settings.json"):
@@ -396,7 +385,7 @@ def _folder(session: Session) -> Path:
     return home / "projects" / name / "memory"
 
 
-def _read(path: Path, name: str, store: Store) -> Source:
+def _read_auto_memory(path: Path, name: str, store: Store) -> Source:
     try:
         text = mask(read_source(path))
     except (EngramError, OSError) as error:
@@ -408,7 +397,4 @@ def _read(path: Path, name: str, store: Store) -> Source:
     types = _TYPE.findall(text.partition("\n---")[0])
     if "user" in types and store.prefix:
         return Source(name, skipped="it is about you, not the project; --scope global takes it")
-    kind: Kind = "document"
-    if "feedback" in types:
-        kind = "rules"
-    return Source(name, kind, text, is_personal=True)
+    return Source(name, "rules" if "feedback" in types else "document", text, is_personal=True)

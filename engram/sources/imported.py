@@ -6,60 +6,55 @@ two tell a section that has changed in the source from a memory that a person ha
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from engram.approval.requests import Candidate
 from engram.errors import InvalidMemory
 from engram.git.history import store_log
 from engram.index.library import Library
 from engram.memory.guidance import PULLED_IN
-from engram.memory.markdown import as_block, split_sections
+from engram.memory.markdown import split_sections
 from engram.memory.model import ARCHIVE, Memory, fold, original_path, reference_key, split_archived
 from engram.memory.naming import fingerprint, headings_in
 from engram.memory.parse import parse_memory
 from engram.memory.wording import content_and_variants, content_of
 from engram.serving.source_marks import file_hash, holds_lines_of, line_keys, own_text, source_mark
 from engram.serving.staleness import PLACE, place_mark, source_text_or_nothing
-from engram.sources.sections import SourceSection
+from engram.sources.sections import Marks, SectionKey, SourceSection
 from engram.sources.source import Source
 from engram.stores.session import Session
-from engram.stores.store import Store
+from engram.stores.store import Store, archived_files
 from engram.text import exact_bytes
 
 SOURCE = "take-control"
-
-
-class Marks(NamedTuple):
-    text: str
-    heading: str
 
 
 def is_retired(memory: Memory) -> bool:
     return memory.retired or memory.path.startswith(ARCHIVE)
 
 
-class SectionKey(NamedTuple):
-    """A text with all that governs it: the same words under another heading, or for other files, are another rule."""
-
-    text: str
-    headings: str
-    globs: tuple[str, ...]
+def present_marks(memory: Memory) -> Marks:
+    content, variants = content_and_variants(split_sections(memory.body))
+    text = " ".join([content, *variants.values()])
+    return Marks.of(text, memory.title, memory.always, memory.items("applies_to"), memory.text("description"))
 
 
-def section_key(section: Candidate) -> SectionKey:
-    return SectionKey(marks_of(section).text, headings_in(section.title), tuple(section.items("applies_to")))
+def recorded_marks(memory: Memory) -> Marks | None:
+    """None for a memory that does not follow a section: an agent worded it, or its text was moved."""
+    marks = [mark for mark in memory.items("source_hashes") if mark.startswith(("text-", "heading-"))]
+    if len(marks) != len(Marks._fields):
+        return None
+    return Marks(*marks)
 
 
-def _stored_key(memory: Memory, marks: Marks) -> SectionKey:
-    return SectionKey(marks.text, headings_in(memory.title), tuple(memory.items("applies_to")))
+def is_edited(memory: Memory) -> bool:
+    return present_marks(memory) != recorded_marks(memory)
 
 
-def keys_that_cover(section: Candidate) -> set[SectionKey]:
-    own = section_key(section)
-    return {own, own._replace(globs=())}
+def _known_by(memory: Memory, marks: Marks) -> set[Marks | SectionKey]:
+    """What finds a section among the stored ones. Its marks do even if a person has retitled its memory since."""
+    return {marks, SectionKey(marks.text, headings_in(memory.title), tuple(memory.items("applies_to")))}
 
 
 class Imported:
@@ -68,12 +63,11 @@ class Imported:
         self.library = Library.of(session, [store])
         self._everything = Library(session, session.layers(store.scope) if store.tree else [])
         self._root = session.root.resolve()
-        self.by_file: defaultdict[str, list[Memory]] = defaultdict(list)
+        self._by_file: defaultdict[str, list[Memory]] = defaultdict(list)
         self._by_text: dict[str, Memory] = {}
-        self._keys: set[SectionKey] = set()
-        self._as_imported: set[Marks] = set()
-        self._proposed_keys: set[SectionKey] = set()
-        self._proposed: set[str] = set()
+        self._stored: set[Marks | SectionKey] = set()
+        self._proposed: set[SectionKey] = set()
+        self._proposed_texts: set[str] = set()
         self._claimed_ids: set[str] = set()
         self._lines: dict[str, set[str]] = {}
         self._heirs: dict[str, str] = {}
@@ -81,39 +75,30 @@ class Imported:
         """The ids of the memories that have a section in this run, in whichever file."""
         for entry in self.library.indexes[0].with_facet("source_files"):
             self._remember(entry.memory)
-        for memory in self._archived():
-            self._remember(memory)
+        for path, text in archived_files(store).items():
+            self._claimed_ids.add(reference_key(path))  # an archived memory keeps its id, so that it can come back
+            if "source_files" in text:
+                with suppress(InvalidMemory):
+                    memory = parse_memory(original_path(path), exact_bytes(split_archived(text)[1]))
+                    self._remember(memory._replace(path=path))
 
     def _remember(self, memory: Memory) -> None:
         marks = recorded_marks(memory)
         if not marks:
             return
         for file in memory.items("source_files"):
-            self.by_file[place_mark(memory) or file].append(memory)
+            self._by_file[place_mark(memory) or file].append(memory)
         if not place_mark(memory):
             self._by_text.setdefault(marks.text, memory)
         if source_mark(memory):
-            self._keys.add(_stored_key(memory, marks))
-            self._as_imported.add(marks)
-
-    def _archived(self) -> Iterator[Memory]:
-        """An archived memory keeps its id, so that it can come back."""
-        if not self.store.tree:
-            return
-        objects = self.store.objects()
-        for path, file in objects.files(objects.subtree(self.store.tree, ARCHIVE), ARCHIVE):
-            self._claimed_ids.add(reference_key(path))
-            if file.is_regular and "source_files" in (text := objects.text(file.blob, path)):
-                with suppress(InvalidMemory):
-                    data = exact_bytes(split_archived(text)[1])
-                    yield parse_memory(original_path(path), data)._replace(path=path)
+            self._stored |= _known_by(memory, marks)
 
     def homes(self) -> dict[str, str]:
         return {mark: memory.path for mark, memory in self._by_text.items() if not is_retired(memory)}
 
     def files(self) -> list[str]:
         """The sources that memories in force still follow."""
-        return [file for file, memories in self.by_file.items() if not all(map(is_retired, memories))]
+        return [file for file, memories in self._by_file.items() if not all(map(is_retired, memories))]
 
     def _name_of(self, source: Source) -> str | None:
         """None where the path would give away how the user's machine is laid out."""
@@ -129,14 +114,14 @@ class Imported:
     def _place_of(self, source: Source) -> str:
         return PLACE + file_hash(ascii(str(self._root / source.file)))[:12]
 
-    def recorded_name(self, source: Source) -> str:
+    def _recorded_name(self, source: Source) -> str:
         name = self._name_of(source) or self._place_of(source)
-        if name in self.by_file:
+        if name in self._by_file:
             return name
         return (self._root / source.file).as_posix()  # what earlier releases recorded
 
     def memories_of(self, source: Source) -> list[Memory]:
-        return self.by_file.get(self.recorded_name(source), [])
+        return self._by_file.get(self._recorded_name(source), [])
 
     def has_changed(self, source: Source) -> bool:
         """Whether any of its memories was made from another text."""
@@ -152,28 +137,25 @@ class Imported:
             hashes = [*hashes, self._place_of(source)]
         return candidate.with_values({"source": SOURCE, "source_files": [name], "source_hashes": hashes})
 
-    def holds(self, section: Candidate) -> bool:
-        """Whether the text is stored already, for these files or for all. A person may have retitled it since."""
-        return marks_of(section) in self._as_imported or not self._keys.isdisjoint(keys_that_cover(section))
+    def holds(self, section: SourceSection) -> bool:
+        return section.marks in self._stored or section.is_among(self._stored)
 
-    def is_proposed(self, section: Candidate) -> bool:
-        return not self._proposed_keys.isdisjoint(keys_that_cover(section))
+    def is_proposed(self, section: SourceSection) -> bool:
+        return section.is_among(self._proposed)
 
     def forget(self, memory: Memory) -> None:
         """Its text is about to change."""
         if marks := recorded_marks(memory):
-            self._keys.discard(_stored_key(memory, marks))
-            self._as_imported.discard(marks)
+            self._stored -= _known_by(memory, marks)
 
-    def propose(self, section: Candidate) -> None:
-        self._proposed.add(marks_of(section).text)
-        self._proposed_keys.add(section_key(section))
+    def propose(self, section: SourceSection) -> None:
+        self._proposed.add(section.key)
+        self._proposed_texts.add(section.marks.text)
 
-    def take_over(self, section: Candidate, source: Source) -> Memory | None:
+    def take_over(self, section: SourceSection, source: Source) -> Memory | None:
         """The memory with this text, if the file that it came from is gone or no longer has that text."""
-        text = marks_of(section).text
-        memory = self._by_text.get(text)
-        if not memory or text in self._proposed or memory.id in self.spoken_for:
+        memory = self._by_text.get(section.marks.text)
+        if not memory or section.marks.text in self._proposed_texts or memory.id in self.spoken_for:
             return None
         for file in memory.items("source_files"):
             if file == self._name_of(source) or holds_lines_of(self._lines_of(file), memory):
@@ -185,9 +167,10 @@ class Imported:
     def fragments_now_in(self, source: Source) -> list[Memory]:
         """What release 0.1.0 took from another file, where its lines have left that one for this."""
         moved = []
-        for file, memories in self.by_file.items():
+        own_name = self._recorded_name(source)
+        for file, memories in self._by_file.items():
             for memory in memories:
-                if source_mark(memory) or place_mark(memory) or file == self.recorded_name(source):
+                if file == own_name or source_mark(memory) or place_mark(memory):
                     continue
                 lines = line_keys(imported_text(self.store, memory))
                 if lines <= self._lines_of(source.file) and not lines <= self._lines_of(file):
@@ -199,16 +182,16 @@ class Imported:
         """The memories in force of deleted files whose other text has gone to this one."""
         left = []
         for old, heir in self._heirs.items():
-            if heir == file and not own_text(self.text_of(old)).strip():
-                left += [memory for memory in self.by_file[old] if not is_retired(memory)]
+            if heir == file and not own_text(self._text_of(old)).strip():
+                left += [memory for memory in self._by_file[old] if not is_retired(memory)]
         return left
 
     def _lines_of(self, file: str) -> set[str]:
         if file not in self._lines:
-            self._lines[file] = line_keys(self.text_of(file))
+            self._lines[file] = line_keys(self._text_of(file))
         return self._lines[file]
 
-    def text_of(self, file: str) -> str:
+    def _text_of(self, file: str) -> str:
         return source_text_or_nothing(str(self._root / os.path.expanduser(file)))
 
     def free_id(self, section: SourceSection, replaced: list[Memory]) -> str:
@@ -223,35 +206,6 @@ class Imported:
             attempt += 1
         self._claimed_ids.add(fold(name))
         return name
-
-
-def _mark(kind: str, *parts: object) -> str:
-    words = " ".join(map(str, parts)).split()
-    return f"{kind}-{file_hash(' '.join(words))[:12]}"
-
-
-def marks_of(section: Candidate) -> Marks:
-    reach = (bool(section.value("always")), *section.items("applies_to"), section.value("description"))
-    heading = _mark("heading", section.title, *reach)
-    return Marks(_mark("text", as_block(section.text)), heading)
-
-
-def present_marks(memory: Memory) -> Marks:
-    content, variants = content_and_variants(split_sections(memory.body))
-    heading = _mark("heading", memory.title, memory.always, *memory.items("applies_to"), memory.text("description"))
-    return Marks(_mark("text", content, *variants.values()), heading)
-
-
-def recorded_marks(memory: Memory) -> Marks | None:
-    """None for a memory that does not follow a section: an agent worded it, or its text was moved."""
-    marks = [mark for mark in memory.items("source_hashes") if mark.startswith(("text-", "heading-"))]
-    if len(marks) != len(Marks._fields):
-        return None
-    return Marks(*marks)
-
-
-def is_edited(memory: Memory) -> bool:
-    return present_marks(memory) != recorded_marks(memory)
 
 
 def imported_text(store: Store, memory: Memory) -> str:

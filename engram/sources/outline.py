@@ -49,25 +49,22 @@ _LONGEST_LEAD_IN = 300
 """In characters."""
 
 
-def kinds_of(lines: list[str], left_out: Collection[int]) -> list[Line]:
-    """What each line is, were some of them blank."""
-    return read_lines("".join("\n" if number in left_out else f"{line}\n" for number, line in enumerate(lines)))
+def _read_without(lines: list[str], left_out: Collection[int]) -> list[Line]:
+    """What each line is, were some of them blank. One more follows the last, and is code if a fence is still open."""
+    kept = ["" if number in left_out else line for number, line in enumerate(lines)]
+    return read_lines("\n".join(kept) + "\n\n")
 
 
-def fenced_lines(lines: list[str], left_out: Collection[int]) -> tuple[set[int], int | None]:
-    """The lines of code blocks, fences included, and the line of a fence that is never closed."""
-    *kinds, after_the_end = (line.kind for line in kinds_of([*lines, ""], left_out))
-    fenced = {number for number, kind in enumerate(kinds) if kind in ("fence", "code") and number not in left_out}
-    if after_the_end == "code":
-        return fenced, max(number for number in fenced if kinds[number] == "fence")
-    return fenced, None
+def _fenced(kinds: list[Line]) -> set[int]:
+    """The lines of code blocks, fences included."""
+    return {number for number, line in enumerate(kinds) if line.kind in ("fence", "code")}
 
 
 def find_asides(lines: list[str], known: dict[int, str], imports: Collection[str]) -> dict[int, str]:
     """Adds to those that are `known` already. `imports` are the names after `@` that are followed."""
     asides = known | dict.fromkeys(engram_lines(lines), ENGRAMS_OWN)
-    fenced, _ = fenced_lines(lines, asides)
-    last_comment_end = _last_holding(lines, "-->")
+    fenced = _fenced(_read_without(lines, asides))
+    last_comment_end = max((number for number, line in enumerate(lines) if "-->" in line), default=-1)
     is_introduced = False
     for number, line in enumerate(lines):
         if number in asides or not line.strip():
@@ -88,13 +85,6 @@ def find_asides(lines: list[str], known: dict[int, str], imports: Collection[str
         else:
             is_introduced = announces(line)
     return asides
-
-
-def _last_holding(lines: list[str], text: str) -> int:
-    for number in reversed(range(len(lines))):
-        if text in lines[number]:
-            return number
-    return -1
 
 
 def _until(lines: list[str], start: int, closing: str) -> range:
@@ -135,11 +125,6 @@ def _is_import(line: str, imports: Collection[str]) -> bool:
     return not is_list_item and " " not in name and is_text(name)
 
 
-class Title(NamedTuple):
-    level: int
-    text: str
-
-
 @dataclass
 class Heading:
     title: str
@@ -160,27 +145,25 @@ class SourceOutline:
     def __init__(self, lines: list[str], asides: dict[int, str]) -> None:
         self.lines = lines
         self.asides = asides
-        self._kinds = kinds_of(lines, asides)
-        self._fenced, self.open_fence = fenced_lines(lines, asides)
-        self._titles: dict[int, Title] = {}
-        for number, line in enumerate(self._kinds):
-            if line.kind == "heading":
-                self._titles[number] = Title(line.depth, heading_title(line.text))
-        self._underlines = {number for number, line in enumerate(self._kinds) if line.kind == "underline"}
+        self._kinds = _read_without(lines, asides)
+        self._fenced = _fenced(self._kinds)
         self._sealed: set[int] = set()
         self._wrappers: list[tuple[int, int]] = []
-        self._read_tags()
-        self._wrapper_lines = {number for wrapper in self._wrappers for number in wrapper}
-        self.root = self._tree()
-
-    def _read_tags(self) -> None:
-        offsets = [0, *accumulate(map(len, self.lines))]
+        offsets = [0, *accumulate(map(len, lines))]
         for start, end in self._tag_spans():
             if offsets[end] - offsets[start] <= _LONGEST_SEALED:
                 self._sealed.update(range(start, end + 1))
             else:
                 self._wrappers.append((start, end))
-        self._wrappers.sort()
+        self._wrapper_lines = {number for wrapper in self._wrappers for number in wrapper}
+        self.root = self._tree()
+
+    @property
+    def open_fence(self) -> int | None:
+        """The line of a fence that is never closed."""
+        if self._kinds[-1].kind != "code":
+            return None
+        return max(number for number in self._fenced if self._kinds[number].kind == "fence")
 
     def _tag_spans(self) -> list[tuple[int, int]]:
         spans = []
@@ -198,21 +181,20 @@ class SourceOutline:
 
     def _tree(self) -> Heading:
         path = [Heading("")]
-        for number in range(len(self.lines)):
-            if number in self._sealed or (number not in self._titles and number not in self._underlines):
+        for number, (kind, text, level) in enumerate(self._kinds[:-1]):
+            if number in self._sealed or kind not in ("heading", "underline"):
                 path[-1].body.append(number)
-            elif number in self._underlines:
+            elif kind == "underline":
                 path[-1].own.append(number)
             else:
-                level, title = self._titles[number]
                 while path[-1].level >= level:
                     path.pop()
-                heading = Heading(title, level, [number])
+                heading = Heading(heading_title(text), level, [number])
                 path[-1].children.append(heading)
                 path.append(heading)
         return path[0]
 
-    def says_something(self, number: int) -> bool:
+    def _says_something(self, number: int) -> bool:
         if number in self.asides or number in self._wrapper_lines:
             return False
         line = self.lines[number]
@@ -221,7 +203,7 @@ class SourceOutline:
     def trimmed(self, numbers: Iterable[int]) -> list[int]:
         """From the first line that says something to the last."""
         kept = [number for number in numbers if number not in self.asides]
-        saying = [position for position, number in enumerate(kept) if self.says_something(number)]
+        saying = [position for position, number in enumerate(kept) if self._says_something(number)]
         if not saying:
             return []
         return kept[saying[0] : saying[-1] + 1]
@@ -236,19 +218,21 @@ class SourceOutline:
 
     def text(self, numbers: list[int]) -> str:
         """The lines as written, but for the level of headings and runs of blank lines."""
-        levels = [self._titles[number].level for number in numbers if number in self._titles]
+        levels = [self._kinds[number].depth for number in numbers if self._kinds[number].kind == "heading"]
         shift = _INNER_LEVEL - min(levels, default=0)
         written: list[str] = []
         for number in numbers:
-            line = self.lines[number]
-            if number in self._titles:
-                level, title = self._titles[number]
-                written.append(f"{'#' * min(level + shift, 6)} {title}")
-            elif number in self._fenced or (line.strip() and number not in self._underlines):
-                written.append(line)
+            kind, line, level = self._kinds[number]
+            if kind == "heading":
+                written.append(f"{'#' * min(level + shift, 6)} {heading_title(line)}")
+            elif kind not in ("blank", "underline"):
+                written.append(self.lines[number])
             elif written and written[-1]:
                 written.append("")
         return _with_fence_closed("\n".join(written).rstrip())
+
+    def size(self, numbers: list[int]) -> int:
+        return sum(len(self.lines[number].strip()) for number in numbers)
 
 
 def _with_fence_closed(text: str) -> str:
@@ -275,19 +259,31 @@ class OutlinePart(NamedTuple):
 
 def pieces_of(outline: SourceOutline, longest: int, by_section: bool) -> list[OutlinePart]:
     """Whatever has at most `longest` characters stays whole, unless the file is to be taken `by_section`."""
+
+    def cut(heading: Heading, trail: list[Heading], lead_in: list[int], is_due: bool) -> Iterator[OutlinePart]:
+        """One that `is_due` is cut at its sub-headings whatever its size."""
+        numbers = outline.trimmed(heading.below())
+        if not heading.children or (not is_due and outline.size(numbers) <= longest):
+            if numbers or heading.title:
+                yield OutlinePart(trail, numbers, lead_in)
+            return
+        opening = outline.trimmed(heading.body)
+        if _can_lead_in(outline, opening) and (not by_section or _governs_sections(outline.text(opening))):
+            lead_in = [*lead_in, *opening]
+        elif opening:
+            yield OutlinePart(trail, opening, lead_in)
+        for child in heading.children:
+            # Neither "# CLAUDE.md" nor a whole guide's title is a subject that would hold its sections together.
+            is_no_subject = not child.title or (child.level == 1 and outline.size(child.below()) > longest)
+            yield from cut(child, [*trail, child], lead_in, is_due and is_no_subject and not lead_in)
+
     root = outline.root
     _prune(outline, root)
     trail = []
-    if _has_title(outline, root):
+    if len(root.children) == 1 and not outline.trimmed(root.body):  # one heading is over the whole file
         root = root.children[0]
         trail = [root]
-    if by_section and root.level <= 1:
-        return list(_sections(outline, root, trail, longest))
-    return list(_pieces(outline, root, trail, [], longest, repeats_openings=not by_section))
-
-
-def _has_title(outline: SourceOutline, root: Heading) -> bool:
-    return len(root.children) == 1 and not outline.trimmed(root.body)
+    return list(cut(root, trail, [], is_due=by_section and root.level <= 1))
 
 
 def _prune(outline: SourceOutline, parent: Heading) -> None:
@@ -297,10 +293,7 @@ def _prune(outline: SourceOutline, parent: Heading) -> None:
         everything = heading.below()
         _prune(outline, heading)
         is_bare = not heading.children and not outline.trimmed(heading.body)
-        reason = ""
-        if is_bare:
-            reason = _why_bare(outline, heading, everything)
-        if reason:
+        if is_bare and (reason := _why_bare(outline, heading, everything)):
             outline.asides |= dict.fromkeys(heading.own, reason)
             parent.body += heading.body
             continue
@@ -331,51 +324,7 @@ def _governs_sections(opening: str) -> bool:
     return announces(opening) or bool(_LIMITS_THE_REST.search(opening))
 
 
-def _sections(outline: SourceOutline, root: Heading, trail: list[Heading], longest: int) -> Iterator[OutlinePart]:
-    if not root.children:
-        yield from _pieces(outline, root, trail, [], longest)
-        return
-    opening = outline.trimmed(root.body)
-    lead_in = []
-    if _can_lead_in(outline, opening) and _governs_sections(outline.text(opening)):
-        lead_in = opening
-    elif opening:
-        yield OutlinePart(trail, opening, [])
-    for child in root.children:
-        is_a_long_title = child.level == 1 and _size(outline, child.below()) > longest
-        if lead_in or (child.title and not is_a_long_title):
-            yield from _pieces(outline, child, [*trail, child], lead_in, longest)
-        else:  # neither "# CLAUDE.md" nor a whole guide's title is a subject that would hold its sections together
-            yield from _sections(outline, child, [*trail, child], longest)
-
-
-def _pieces(
-    outline: SourceOutline,
-    heading: Heading,
-    trail: list[Heading],
-    lead_in: list[int],
-    longest: int,
-    repeats_openings: bool = False,
-) -> Iterator[OutlinePart]:
-    numbers = outline.trimmed(heading.below())
-    if not heading.children or _size(outline, numbers) <= longest:
-        if numbers or heading.title:
-            yield OutlinePart(trail, numbers, lead_in)
-        return
-    opening = outline.trimmed(heading.body)
-    if _can_lead_in(outline, opening) and (repeats_openings or _governs_sections(outline.text(opening))):
-        lead_in = [*lead_in, *opening]
-    elif opening:
-        yield OutlinePart(trail, opening, lead_in)
-    for child in heading.children:
-        yield from _pieces(outline, child, [*trail, child], lead_in, longest, repeats_openings)
-
-
-def _size(outline: SourceOutline, numbers: list[int]) -> int:
-    return sum(len(outline.lines[number].strip()) for number in numbers)
-
-
 def _can_lead_in(outline: SourceOutline, numbers: list[int]) -> bool:
     """A little prose, which costs less to repeat than to lose."""
     is_prose = not re.search(r"(?m)^\s*(?:[-*+] |\d+[.)] |```|~~~|\|)", outline.text(numbers))
-    return bool(numbers) and is_prose and _size(outline, numbers) <= _LONGEST_LEAD_IN
+    return bool(numbers) and is_prose and outline.size(numbers) <= _LONGEST_LEAD_IN

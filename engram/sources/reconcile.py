@@ -5,70 +5,41 @@ requests.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import Generic, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Literal, TypeVar
 
 New = TypeVar("New")
 Old = TypeVar("Old")
-Standing = Literal["new", "same", "changed", "clash", "gone", "orphaned"]
-"""A clash has changed on both sides. What is orphaned is gone there, and was edited here."""
 
 
-class Offered(NamedTuple, Generic[New]):
-    value: New
-    keys: tuple[Hashable, ...]
-    """What its stored copy is known by, the surest first."""
-    hash: Hashable
+def reconcile(
+    offered: Sequence[New],
+    stored: Sequence[Old],
+    offered_keys: Callable[[New], Sequence[Hashable]],
+    stored_keys: Callable[[Old], Sequence[Hashable]],
+) -> list[tuple[New | None, Old | None]]:
+    """Each that is offered with its stored copy, or None if it is new; and then None with each copy that is gone.
+
+    The keys are what the two are known by, the surest first.
+    """
+    free = dict(enumerate(stored))
+    held = list(map(stored_keys, stored))
+    copies: dict[int, Old] = {}
+    for rank, wanted in enumerate(zip(*map(offered_keys, offered), strict=True)):
+        by_key = defaultdict(list)
+        for position in free:
+            by_key[held[position][rank]].append(position)
+        for number, key in enumerate(wanted):
+            if number not in copies and by_key[key]:
+                copies[number] = free.pop(by_key[key].pop(0))
+    pairs: list[tuple[New | None, Old | None]] = [(new, copies.get(number)) for number, new in enumerate(offered)]
+    return pairs + [(None, old) for old in free.values()]
 
 
-class Stored(NamedTuple, Generic[Old]):
-    value: Old
-    keys: tuple[Hashable, ...]
-    arrived: Hashable
-    """Its hash when it was stored."""
-    now: Hashable
-
-
-class Followed(NamedTuple, Generic[New, Old]):
-    state: Standing
-    offered: New | None
-    held: Old | None
-
-
-def reconcile(offered: Sequence[Offered[New]], held: Sequence[Stored[Old]]) -> list[Followed[New, Old]]:
-    """One for each that is offered, in their order, and then one for each that is gone."""
-    pairs = _paired(offered, held)
-    followed: list[Followed[New, Old]] = []
-    for number, new in enumerate(offered):
-        if number in pairs:
-            old = held[pairs[number]]
-            followed.append(Followed(_state(new.hash, old), new.value, old.value))
-        else:
-            followed.append(Followed("new", new.value, None))
-    taken = set(pairs.values())
-    for number, old in enumerate(held):
-        if number not in taken:
-            followed.append(Followed("gone" if old.now == old.arrived else "orphaned", None, old.value))
-    return followed
-
-
-def _paired(offered: Sequence[Offered[New]], held: Sequence[Stored[Old]]) -> dict[int, int]:
-    pairs: dict[int, int] = {}
-    for rank in range(len(offered[0].keys) if offered else 0):
-        free = defaultdict(list)
-        taken = set(pairs.values())
-        for number, old in enumerate(held):
-            if number not in taken:
-                free[old.keys[rank]].append(number)
-        for number, new in enumerate(offered):
-            if number not in pairs and free[new.keys[rank]]:
-                pairs[number] = free[new.keys[rank]].pop(0)
-    return pairs
-
-
-def _state(offered: Hashable, held: Stored[Old]) -> Standing:
-    if offered in (held.arrived, held.now):
+def standing(offered: object, arrived: object, now: object) -> Literal["same", "changed", "clash"]:
+    """From the hash of what is offered, and those of its copy when it was stored and now. In a clash, both changed."""
+    if offered in (arrived, now):
         return "same"
-    if held.now == held.arrived:
+    if now == arrived:
         return "changed"
     return "clash"

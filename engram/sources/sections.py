@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
-from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from engram.approval.requests import Candidate
 from engram.index.terms import terms_of
 from engram.memory.fields import ONLY_WHEN_ASKED
 from engram.memory.guidance import is_instruction_file, ruled_folder
-from engram.memory.markdown import BULLET, bare, bare_statements, split_statements
+from engram.memory.markdown import BULLET, as_block, bare, bare_statements, split_statements
 from engram.memory.model import Fields
-from engram.memory.naming import id_from, title_from
+from engram.memory.naming import headings_in, id_from, title_from
 from engram.memory.wording import guess_type
 from engram.secrets.masking import mask_credentials
-from engram.serving.source_marks import Chunks, source_lines
+from engram.serving.source_marks import Chunks, file_hash, source_lines
 from engram.sources.outline import FRONTMATTER, OutlinePart, SourceOutline, find_asides, pieces_of, plain
 from engram.sources.source import Front, Source, declared_status, is_out_of_force, read_front, written_status
 
@@ -38,13 +38,47 @@ _NAMED_BY_FOLDER = ("skill", "readme", "index")
 _SAYS_NOTHING = ("", "rules", "rule", "main", "docs", "doc")
 
 
+class Marks(NamedTuple):
+    """Hashes of a text, and of its title and reach. They tell a change in a source from an edit of its memory."""
+
+    text: str
+    heading: str
+
+    @classmethod
+    def of(cls, text: str, title: str, always: bool, globs: list[str], description: str) -> "Marks":
+        return cls(_mark("text", text), _mark("heading", title, always, *globs, description))
+
+
+def _mark(kind: str, *parts: object) -> str:
+    words = " ".join(map(str, parts)).split()
+    return f"{kind}-{file_hash(' '.join(words))[:12]}"
+
+
+class SectionKey(NamedTuple):
+    """A text with all that governs it: the same words under another heading, or for other files, are another rule."""
+
+    text: str
+    headings: str
+    globs: tuple[str, ...]
+
+
 class SourceSection(NamedTuple):
     candidate: Candidate
     lines: frozenset[int]
     """The source's lines that it holds, from 0, with the headings, lead-ins and tags that it shares."""
     mark: str
+    """Of its lines in the source."""
+    marks: Marks
     longer_id: str
     """For when its id is taken."""
+
+    @property
+    def key(self) -> SectionKey:
+        return SectionKey(self.marks.text, headings_in(self.candidate.title), tuple(self.candidate.items("applies_to")))
+
+    def is_among(self, keys: Container[object]) -> bool:
+        """Whether its text is there for the same files, or for all."""
+        return self.key in keys or self.key._replace(globs=()) in keys
 
 
 class Skip(NamedTuple):
@@ -60,13 +94,13 @@ class Extraction(NamedTuple):
     open_fence: int | None = None
 
     def skips(self) -> list[Skip]:
-        skips = []
-        # Neighbouring lines keep the same distance from their place in the list.
-        numbered = enumerate(sorted(self.asides))
-        for (_, reason), run in groupby(numbered, lambda pair: (pair[1] - pair[0], self.asides[pair[1]])):
-            numbers = [number for _, number in run]
-            skips.append(Skip(numbers[0] + 1, numbers[-1] + 1, reason))
-        return [skip for skip in skips if skip.reason != FRONTMATTER]
+        skips: list[Skip] = []
+        for number, reason in sorted(self.asides.items()):
+            if skips and skips[-1].last == number and skips[-1].reason == reason:
+                skips[-1] = skips[-1]._replace(last=number + 1)
+            elif reason != FRONTMATTER:
+                skips.append(Skip(number + 1, number + 1, reason))
+        return skips
 
 
 def extract(source: Source, left_out: dict[int, str] | None = None) -> Extraction:
@@ -109,22 +143,21 @@ class _SectionMaker:
         self._is_whole = len(pieces) == 1
         self._uses = Counter(outline.text(piece.numbers) for piece in pieces)
         self._chunks = Chunks(source.text)
-        self._subject = file_subject(source.file)
+        self._subject = _file_subject(source.file)
         self._reach = source.reach
 
     def section(self, piece: OutlinePart) -> SourceSection:
         text = mask_credentials(self._text(piece))
         titles = [mask_credentials(title) for title in self._titles(piece)]
         if not titles:
-            titles = [opening_words(text, self._source.file)]
+            titles = [_opening_words(text, self._source.file)]
         memory_id, longer_id = self._ids(titles)
-        reach: Fields = {
-            "description": mask_credentials(self._description()),
-            "always": "true" if self._reach.always else "",
-            "applies_to": list(self._reach.globs),
-        }
-        candidate = Candidate(self._type(text, titles[-1]), text, " > ".join(titles), memory_id).with_values(reach)
-        return SourceSection(candidate, self._lines(piece), self._mark(piece), longer_id)
+        title = " > ".join(titles)
+        globs, always, description = list(self._reach.globs), self._reach.always, mask_credentials(self._description())
+        reach: Fields = {"description": description, "always": "true" if always else "", "applies_to": globs}
+        candidate = Candidate(self._type(text, titles[-1]), text, title, memory_id).with_values(reach)
+        marks = Marks.of(as_block(text), title, always, globs, description)
+        return SourceSection(candidate, self._lines(piece), self._mark(piece), marks, longer_id)
 
     def _description(self) -> str:
         description = self._front.text("description")
@@ -142,14 +175,14 @@ class _SectionMaker:
         return titles
 
     def _ids(self, titles: list[str]) -> tuple[str, str]:
-        own = short_id(titles[-1])
+        own = _short_id(titles[-1])
         if self._subject and (self._is_whole or len(titles) == 1):
             folder = ruled_folder(self._source.file) or self._source.file.rpartition("/")[0]
-            return short_id(self._subject), f"{short_id(folder)}-{short_id(self._subject)}"
+            return _short_id(self._subject), f"{_short_id(folder)}-{_short_id(self._subject)}"
         if self._subject:
-            return short_id(f"{short_id(self._subject)} {own}"), f"{short_id(self._subject)}-{own}"
+            return _short_id(f"{_short_id(self._subject)} {own}"), f"{_short_id(self._subject)}-{own}"
         above = titles[-2:-1] or [self._source.file.removesuffix(".md")]
-        return own, f"{short_id(above[0])}-{own}"
+        return own, f"{_short_id(above[0])}-{own}"
 
     def _text(self, piece: OutlinePart) -> str:
         outline = self._outline
@@ -194,10 +227,10 @@ class _SectionMaker:
             return "rule"
         if re.match(r"\W*\d{4}-\d\d-\d\d", title):  # an entry of a log says what was so on that day
             return "knowledge"
-        return guessed_type(text)
+        return _guessed_type(text)
 
 
-def guessed_type(text: str) -> str:
+def _guessed_type(text: str) -> str:
     """For documents and notes, which may describe as well as instruct."""
     statements = [one for one in bare_statements(text) if not one.startswith(("```", "~~~", "|", "#"))]
     demands = sum(map(is_demand, statements))
@@ -216,7 +249,7 @@ def is_demand(statement: str) -> bool:
     return guess_type(text) == "rule" or bool(_DIRECTIVE.search(text))
 
 
-def file_subject(file: str) -> str:
+def _file_subject(file: str) -> str:
     """What a file's name says that it is about, in words; empty when it says nothing."""
     path = PurePosixPath(file)
     if is_instruction_file(file):
@@ -231,7 +264,7 @@ def file_subject(file: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def opening_words(text: str, file: str) -> str:
+def _opening_words(text: str, file: str) -> str:
     """A title for a text under no heading. One item cannot speak for a list, nor an example for its tag."""
     if (tag := re.match(r"<([A-Za-z][\w-]*)>\n", text)) and text.endswith(f"</{tag[1]}>"):
         return re.sub(r"[-_]", " ", tag[1]).capitalize()
@@ -242,7 +275,7 @@ def opening_words(text: str, file: str) -> str:
     return title_from(plain(first_paragraph)) or title_from(text)
 
 
-def short_id(title: str) -> str:
+def _short_id(title: str) -> str:
     """The first few words. It depends on nothing else, so a change of text leaves it alone."""
     unnumbered = re.sub(r"^\W*\d+(?:\.\d+)*[.):]? +(?=\S)", "", title.replace("\ufe0f", "").rstrip("…"))
     words = id_from(unnumbered[: _MOST_LETTERS + 10], title).split("-")[:_MOST_WORDS]

@@ -14,6 +14,7 @@ from engram.memory.guidance import (
     ruled_folder,
 )
 from engram.memory.header import split_header, split_list
+from engram.memory.markdown import lines_of
 from engram.memory.model import Fields
 from engram.serving.source_marks import file_hash, own_text
 
@@ -47,18 +48,15 @@ _NOT_BY_FILE = frozenset(("model_decision", "auto"))
 
 def kind_of(file: str) -> Kind:
     path = PurePosixPath(file.lower())
-    folders = set(path.parts[:-1])
     if path.name == "skill.md" or is_host_skill(file):
         return "skill"
-    if is_instruction_file(file) and ruled_folder(file):
-        return "rules"
     if is_instruction_file(file):
-        return "instructions"
+        return "rules" if ruled_folder(file) else "instructions"
     if is_readme(file):
         return "document"
     if is_host_rule_file(file) or path.suffix == ".mdc" or path.parts[0] == "rules":
         return "rules"
-    if folders & {"skills", "workflows"}:
+    if {"skills", "workflows"}.intersection(path.parts[:-1]):
         return "skill"
     return "document"
 
@@ -84,7 +82,7 @@ def read_front(text: str) -> Front:
         return _read_loosely(text)
     if not header.spans and any(line.strip() for line in header.lines):  # headings between two rules
         return Front({}, 0)
-    return Front(header.fields, _line_count(text.removesuffix(header.body)))
+    return Front(header.fields, len(lines_of(text.removesuffix(header.body))))
 
 
 def _read_loosely(text: str) -> Front:
@@ -97,13 +95,7 @@ def _read_loosely(text: str) -> Front:
         fields[name.lower()] = re.sub(r"\n[ \t]*- ", ",", written).strip(", ")
     if not fields:
         return Front({}, 0)
-    return Front(fields, _line_count(block[0]))
-
-
-def _line_count(text: str) -> int:
-    if not text:
-        return 0
-    return text.removesuffix("\n").count("\n") + 1
+    return Front(fields, len(lines_of(block[0])))
 
 
 def declared_status(front: Front) -> str:

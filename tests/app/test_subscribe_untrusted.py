@@ -10,7 +10,7 @@ import pytest
 
 from engram.errors import EngramError, UsageError
 from engram.git.address import parse_address
-from engram.sources import origin as reading
+from engram.sources import subscription as reading
 from tests.app.subscribing import NO_CONSOLE, REVIEWS, memories, subscribe, tracked_copies, update
 from tests.support import STORE, made_up, memory_file
 

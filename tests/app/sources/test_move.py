@@ -2,8 +2,9 @@
 
 import pytest
 
+from engram.index.library import IGNORE_FILE
 from tests.app.sources.importing import memories, read, take
-from tests.support import made_up
+from tests.support import made_up, memory_file
 
 GUIDE = "# Shop\n\n<!-- owner: payments -->\n\n## Testing\n\nRun the suite.\n\n## Logs\n\nJSON only.\n"
 RULE = ".cursor/rules/money.mdc"
@@ -128,3 +129,12 @@ def test_a_move_lists_what_was_imported_before_as_kept(project):
     shown = project.engram("take-control", "--move", stdin="A\n").stdout
     assert "[1]  keep  rule  testing" in shown
     assert "Kept rule testing" in shown
+
+
+def test_text_does_not_move_into_an_earlier_memory_that_is_ignored(project):
+    project.commit_memories({"rules/logs.md": memory_file("logs", "Rotate the files weekly.")})
+    project.commit({"AGENTS.md": GUIDE})
+    assert ("add", "shop-logs") in take(project)
+    project.commit({IGNORE_FILE: "rules/shop-logs.md\n"})
+    assert "would reach no agent" in project.engram("take-control", "-a", "--move", code=1).stderr
+    assert read(project, "AGENTS.md") == GUIDE
