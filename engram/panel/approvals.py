@@ -1,55 +1,280 @@
-"""Approving exactly what was shown."""
+"""The editor: the plans that its form describes, their preview, and approving exactly what was shown."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from engram.app.editing import add_edit_hints
-from engram.app.review import PART_SIZE, offer_part
+from engram.app.editing import MOST_COMPARED, add_edit_hints, as_rename, as_settled, closest
+from engram.app.move import move_for
+from engram.app.review import PART_SIZE, branch_question, discard_hand_edits, offer_part
 from engram.app.save import notices_of, propose
-from engram.approval.change import MemoryChange
-from engram.approval.decision import Decider, Decision, approve_shown, preview_only
+from engram.app.take_control import ImportRow, rows_of, start_after
+from engram.approval.change import MemoryChange, Question
+from engram.approval.decision import Decision, approve_shown, plans_digest, preview_only, target_branch
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
+from engram.approval.preview import HINT_WORDS, content_lines, is_new_memory, item_lines, visible
 from engram.approval.queue import note_rejected
-from engram.approval.requests import Candidate, Request, is_move
-from engram.errors import CannotCommit, EngramError
+from engram.approval.requests import Candidate, Request, Rewrite, is_move
+from engram.errors import CannotCommit, EngramError, UsageError
 from engram.index.library import Library
-from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_choices, target_of
-from engram.panel.plans import MOST_FILES, Subject, as_filled_in, find_subject, preview_of
-from engram.panel.rendering import Form, PanelReply, place, render
-from engram.panel.review import discard
+from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_list
+from engram.panel.rendering import Form, PanelReply, digest, marked_lines, place, render, waiting_notice
+from engram.panel.subjects import Subject, find_subject
 from engram.stores.session import Session
+from engram.stores.store import Store
 from engram.text import counted
 
+_MOST_FILES = 500
+_NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
 _STALE = "Not approved: the text, its warnings or the branch changed after it was shown. Read it again."
 
 
-def _decider(session: Session, digest: str) -> Decider:
-    if_shown = approve_shown(digest, "panel", otherwise=preview_only)
+class Asked(NamedTuple):
+    text: str
+    choices: dict[str, str]
+    """Labels, by value."""
 
-    def decide(plans: list[Plan]) -> Decision:
+
+class Editor:
+    """A subject, with what a form has changed in it and the answers that it gives."""
+
+    def __init__(self, session: Session, subject: Subject, form: Form) -> None:
+        self._session = session
+        self._subject = subject
+        self._form = form
+        self._asked: dict[str, Asked] = {}
+        """By the name of each one's field. That follows from the question, so a choice never passes to another one."""
+        self._items: dict[int, MemoryChange] = {}
+        """Of the first store's plan, by position in the editor. Empty when the plan is refused."""
+
+    @property
+    def _is_as_seen(self) -> bool:
+        """If not, what was typed would overwrite a change that nobody has seen."""
+        return not self._form["version"] or self._subject.version in (self._form["version"], self._form["accepted"])
+
+    def _planned(self) -> tuple[list[Request], list[Plan]]:
+        """The requests as they were filled in, and their plans. A refusal's position is that in the editor."""
+        _check_size(self._subject)
+        if not self._is_as_seen:
+            raise EngramError(
+                "this was changed elsewhere after you opened it. Look at it as it now is, in the preview."
+            )
+        kept = self._with_move(revised(self._subject.requests, self._form))
+        try:
+            requests, plans = self._answered(self._as_typed(list(kept.values())))
+        except EngramError as error:
+            if error.position is not None:
+                error.position = list(kept)[error.position]
+            raise
+        self._items = dict(zip(kept, plans[0].items, strict=False))
+        return requests, plans
+
+    def _with_move(self, kept: dict[int, Request]) -> dict[int, Request]:
+        """The text of a memory that is left out stays in its source."""
+        subject = self._subject
+        moves = [position for position, request in kept.items() if is_move(request)]
+        if not moves or not subject.proposal or len(kept) == len(subject.requests):
+            return kept
+        others = {position: request for position, request in kept.items() if position not in moves}
+        if not others:
+            raise UsageError("every memory is left out, so no text moves. Keep one, or reject the whole.")
+        remade = move_for(self._session, subject.proposal, [subject.requests[position] for position in others])
+        return others | dict(zip(moves, remade, strict=False))
+
+    def _as_typed(self, requests: list[Request]) -> list[Request]:
+        """Only of a file that was edited here. A hand edit is approved as it stands."""
+        session, subject = self._session, self._subject
+        if len(subject.requests) > 1 or requests == list(subject.requests):
+            return requests
+        return [as_settled(session, subject.store, as_rename(session, subject.store, requests[0]))]
+
+    def _answered(self, requests: list[Request]) -> tuple[list[Request], list[Plan]]:
+        """An answer may lead to another question, so the plans are made again until the form answers no more."""
+        while True:
+            outcomes = propose(self._session, self._subject.stores, requests, preview_only)
+            plans = self._with_hints([outcome.plan for outcome in outcomes])
+            answered = list(requests)
+            for position, question in _questions(plans).items():
+                name = f"answer.{digest(position, question.text)}"
+                if name in self._asked:
+                    continue
+                answers = {digest(answer.label): answer for answer in question.answers}
+                self._asked[name] = Asked(question.text, {value: answer.label for value, answer in answers.items()})
+                if self._form[name] in answers:
+                    answered[position] = answers[self._form[name]].request
+            if answered == requests:
+                return requests, plans
+            requests = answered
+
+    def _with_hints(self, plans: list[Plan]) -> list[Plan]:
         for plan in plans:
-            add_edit_hints(session, plan)
-        return if_shown(plans)
+            add_edit_hints(self._session, plan)
+        return plans
 
-    return decide
+    def preview(self) -> Markup:
+        """The diffs, with the digest that approves them; or why there are none."""
+        session, subject = self._session, self._subject
+        if not self._is_as_seen:
+            texts = [fields[0].value for fields in map(fields_of, subject.requests[:MOST_COMPARED]) if fields]
+            return render("changed", subject=subject, texts=texts)
+        try:
+            _, plans = self._planned()
+        except EngramError as error:
+            if error.position is None or not self._form["about"]:
+                return render("refusal", error=error)
+            return _fault(subject, error, error.position)
+        show = _summary if subject.is_summarised else _diffs
+        return render(
+            "plan",
+            bodies=[show(session, plan) for plan in plans],
+            branches=[target_branch(plan.store) for plan in plans if plan.store.prefix],
+            other_branch=branch_question(session, subject.proposal) if subject.proposal else "",
+            asked=self._asked,
+            form=self._form,
+            digest=plans_digest(plans),
+        )
+
+    def live_part(self) -> Markup:
+        """What follows the typing: the preview, and the memories that each candidate could be saved into."""
+        pieces = [self.preview()]
+        library = Library.of(self._session, [self._subject.store])
+        for position, request in enumerate(self._subject.requests[:PART_SIZE]):
+            if isinstance(request, Candidate):
+                pieces.append(target_list(library, request, self._form, position, self._items.get(position)))
+        return Markup().join(pieces)
+
+    def approve(self) -> list[Outcome]:
+        """Commits the plans, if they are still those that the form's digest stands for."""
+        session, subject = self._session, self._subject
+        requests, plans = self._planned()
+        if any(plan.has_questions for plan in plans):
+            raise EngramError("not approved: a question about it is still open. Choose an answer first.")
+        if subject.proposal and subject.part:
+            return offer_part(session, subject.proposal, subject.part, requests, self._decide)
+        proposal_id = subject.proposal.id if subject.proposal else None
+        return propose(session, subject.stores, requests, self._decide, proposal_id)
+
+    def _decide(self, plans: list[Plan]) -> Decision:
+        if_shown = approve_shown(self._form["digest"], "panel", otherwise=preview_only)
+        return if_shown(self._with_hints(plans))
 
 
-def _offer(session: Session, subject: Subject, requests: list[Request], decide: Decider) -> list[Outcome]:
-    if not subject.proposal:
-        return propose(session, subject.stores, requests, decide)
-    if subject.part:
-        return offer_part(session, subject.proposal, subject.part, requests, decide)
-    return propose(session, subject.stores, requests, decide, subject.proposal.id)
+def _check_size(subject: Subject) -> None:
+    files = sum(len(request.changes) if isinstance(request, Rewrite) else 1 for request in subject.requests)
+    if files > _MOST_FILES and not subject.is_summarised:
+        raise EngramError(
+            f"this changes {files:,} files, and the panel shows at most {_MOST_FILES} at once. "
+            "Use `engram review` or `engram undo` in a terminal."
+        )
+
+
+def _questions(plans: list[Plan]) -> dict[int, Question]:
+    questions = {}
+    for plan in plans:
+        for position, item in enumerate(plan.items):
+            if item.question:
+                questions[position] = item.question
+    return questions
+
+
+def _diffs(session: Session, plan: Plan) -> str:
+    """Each change as marked lines, as its files will be, and with the memories that are closest to it."""
+    library = Library.around(session, plan.store)
+    shown = []
+    for item in plan.items:
+        nearby = closest(library, item) if len(plan.items) <= MOST_COMPARED else []
+        lines = [line.text for line in content_lines(item)]
+        if is_new_memory(item):
+            lines = [f"+{line}" for line in lines]
+        shown.append((item, marked_lines(lines), list(map(visible, item_lines(item))), nearby))
+    return render("diffs", store=plan.store, items=shown, hint_words=HINT_WORDS)
+
+
+def _summary(session: Session, plan: Plan) -> str:
+    by_source: dict[str, list[ImportRow]] = {}
+    for row in rows_of(session, plan):
+        by_source.setdefault(row.source, []).append(row)
+    return render("summary", by_source=by_source, start=start_after(session, plan), hint_words=HINT_WORDS)
+
+
+def _fault(subject: Subject, error: EngramError, position: int) -> Markup:
+    """A refusal that the editor shows beside the field at fault, or else beside the main one."""
+    names = [field.name for field in fields_of(subject.requests[position])]
+    name = ""
+    if error.field in names:
+        name = f"{position}.{error.field}"
+    elif names:
+        name = f"{position}.{names[0]}"
+    return render("fault", fault=error, cause=_NUMBERING.sub("", str(error)), name=name, count=len(subject.requests))
+
+
+def dialog(session: Session, form: Form) -> str:
+    subject = find_subject(session, form)
+    editors = []
+    if not subject.is_summarised:
+        editors = [fields_of(request) for request in subject.requests[:_MOST_FILES]]
+    scopes = []
+    if form["about"] == "new" and session.workspace and session.global_store:
+        scopes = [("workspace", "This project"), ("global", "All my projects"), ("both", "Both")]
+    return render(
+        "change",
+        form=form,
+        subject=subject,
+        editors=editors,
+        scopes=scopes,
+        scope=session.settings.text("scope"),
+        plan=Editor(session, subject, form).live_part(),
+    )
+
+
+def preview(session: Session, form: Form) -> str:
+    return Editor(session, find_subject(session, form), form).live_part()
+
+
+def spread(session: Session, form: Form) -> str:
+    """The fields' values, once what was typed into a text as `| TAGS: ci` has gone to its own field."""
+    values = {}
+    for position, request in revised(find_subject(session, form).requests, form).items():
+        if not isinstance(request, Candidate) or holds_fields(request.text, request.type):
+            continue
+        if holds_fields(form[f"{position}.text"], form[f"{position}.type"]):
+            for field in fields_of(request):
+                values[f"{position}.{field.name}"] = field.value
+    return render("values", values=values)
+
+
+def approve(session: Session, form: Form) -> PanelReply:
+    subject = find_subject(session, form)
+    outcomes = Editor(session, subject, form).approve()
+    notices = notices_of(outcomes)
+    for outcome in outcomes:
+        if outcome.status == "previewed":
+            notices.append(_STALE)
+        elif outcome.is_waiting and not outcome.proposal_id:  # a hand edit is not queued, so the editor stays open
+            raise CannotCommit(f"not committed: {outcome.cause}.")
+        elif outcome.is_waiting:
+            notices.append(waiting_notice(outcome.cause))
+    done = [outcome for outcome in outcomes if outcome.status in ("saved", "unchanged")]
+    messages = list(map(_report, done))
+    rejected = left_out(subject.requests, form) if done else []
+    if subject.proposal:
+        note_rejected(subject.store, rejected)
+    elif rejected:
+        messages.append(discard(subject.store.refreshed(), rejected))
+    go = _next_place(form, done[0].plan) if done else ""
+    return PanelReply(messages=messages, go=go, stale=_STALE in notices, notices=notices)
 
 
 def _report(outcome: Outcome) -> str:
-    names = list(dict.fromkeys(item.id for item in outcome.plan.items if item.changes and not is_move(item.request)))
     if not outcome.commit:
         return "Nothing to commit: the store already says this."
-    what = names[0] if len(names) == 1 else counted(len(names), "memory")
-    where = f"the {outcome.plan.store.scope} store"
-    if outcome.plan.store.branch:
-        where = f"the branch `{outcome.plan.store.branch}`"
+    names = {item.id for item in outcome.plan.items if item.changes and not is_move(item.request)}
+    what = names.pop() if len(names) == 1 else counted(len(names), "memory")
+    store = outcome.plan.store
+    where = f"the branch `{store.branch}`" if store.branch else f"the {store.scope} store"
     return f"Committed `{outcome.commit[:8]}` to {where}: {what}"
 
 
@@ -63,91 +288,10 @@ def _next_place(form: Form, plan: Plan) -> str:
     return form["next"]
 
 
-def approve(session: Session, form: Form) -> PanelReply:
-    subject = find_subject(session, form)
-    requests, plans, _ = as_filled_in(session, subject, form)
-    if any(plan.has_questions for plan in plans):
-        raise EngramError("not approved: a question about it is still open. Choose an answer first.")
-    outcomes = _offer(session, subject, requests, _decider(session, form["digest"]))
-    notices = notices_of(outcomes)
-    for outcome in outcomes:
-        if outcome.status == "previewed":
-            notices.append(_STALE)
-        elif outcome.is_waiting and not outcome.proposal_id:  # a hand edit is not queued, so the editor stays open
-            raise CannotCommit(f"not committed: {outcome.cause}.")
-        elif outcome.is_waiting:
-            notices.append(f"Not committed, and waiting in Review: {outcome.cause}.")
-    done = [outcome for outcome in outcomes if outcome.status in ("saved", "unchanged")]
-    messages = list(map(_report, done))
-    rejected = left_out(subject.requests, form) if done else []
-    if subject.proposal:
-        note_rejected(subject.proposal.store, rejected)
-    elif rejected:
-        messages.append(discard(subject.stores[0].refreshed(), rejected))
-    return PanelReply(
-        messages=messages,
-        go=_next_place(form, done[0].plan) if done else "",
-        stale=any(outcome.status == "previewed" for outcome in outcomes),
-        notices=notices,
-    )
-
-
-def _target_list(
-    library: Library, candidate: Candidate, form: Form, position: int, item: MemoryChange | None
-) -> Markup:
-    name = f"{position}.target"
-    text = form.get(f"{position}.text", candidate.text)
-    chosen = form.get(name, target_of(candidate))
-    hinted = [hint.entry for hint in item.hints] if item else []
-    groups = target_choices(library, text, chosen, form[f"{position}.find"], hinted)
-    return render("targets", name=name, groups=groups, chosen=chosen)
-
-
-def _live_part(session: Session, subject: Subject, form: Form) -> Markup:
-    """What follows the typing: the preview, and the memories that each candidate could be saved into."""
-    shown = preview_of(session, subject, form)
-    library = Library.of(session, subject.stores[:1])
-    pieces = [shown.html]
-    for position, request in enumerate(subject.requests[:PART_SIZE]):
-        if isinstance(request, Candidate):
-            pieces.append(_target_list(library, request, form, position, shown.items.get(position)))
-    return Markup().join(pieces)
-
-
-def _scopes(session: Session, form: Form) -> list[tuple[str, str]]:
-    if form["about"] != "new" or not session.workspace or not session.global_store:
-        return []
-    return [("workspace", "This project"), ("global", "All my projects"), ("both", "Both")]
-
-
-def dialog(session: Session, form: Form) -> PanelReply:
-    subject = find_subject(session, form)
-    editors = []
-    if not subject.is_summarised:
-        editors = [fields_of(request) for request in subject.requests[:MOST_FILES]]
-    page = render(
-        "change",
-        form=form,
-        subject=subject,
-        editors=editors,
-        scopes=_scopes(session, form),
-        scope=session.settings.text("scope"),
-        plan=_live_part(session, subject, form),
-    )
-    return PanelReply(page)
-
-
-def preview(session: Session, form: Form) -> PanelReply:
-    return PanelReply(_live_part(session, find_subject(session, form), form))
-
-
-def spread(session: Session, form: Form) -> PanelReply:
-    """The fields' values, once what was typed into a text as `| TAGS: ci` has gone to its own field."""
-    values = {}
-    for position, request in revised(find_subject(session, form).requests, form).items():
-        if not isinstance(request, Candidate) or holds_fields(request.text, request.type):
-            continue
-        if holds_fields(form[f"{position}.text"], form[f"{position}.type"]):
-            for field in fields_of(request):
-                values[f"{position}.{field.name}"] = field.value
-    return PanelReply(render("values", values=values))
+def discard(store: Store, edits: Sequence[Request]) -> str:
+    """Takes hand edits back, and says where their text is kept."""
+    kept = discard_hand_edits(store, [change for edit in edits if isinstance(edit, Rewrite) for change in edit.changes])
+    if not kept:
+        return "Back to what was approved."
+    where = kept[0] if len(kept) == 1 else kept[0].parents[2]
+    return f"Back to what was approved. Your text is kept in `{where}`."

@@ -7,60 +7,56 @@ from engram.app.link import Link, host_links, link, unlink
 from engram.app.review import queue_import
 from engram.app.save import notices_of
 from engram.hosts.catalog import find_host
-from engram.panel.rendering import Form, PanelReply, place, render
+from engram.panel.rendering import Form, PanelReply, place, render, waiting_notice
 from engram.stores.session import Session
 
 _SEVERITIES = ("error", "warning", "ok")
 _CHANGES = {"link": link, "unlink": unlink}
 
 
-def tab(session: Session, form: Form) -> PanelReply:
+def tab(session: Session, form: Form) -> str:
     links_by_host: dict[str, list[Link]] = {}
     for host_link in host_links(session):
         links_by_host.setdefault(host_link.host, []).append(host_link)
-    return PanelReply(
-        render("connect", hosts=links_by_host, verify=form["verify"], has_project=bool(session.workspace))
-    )
+    return render("connect", hosts=links_by_host, verify=form["verify"], has_project=bool(session.workspace))
 
 
-def findings(session: Session, form: Form) -> PanelReply:
+def findings(session: Session, form: Form) -> str:
     verify = bool(form["verify"])
     found = diagnose(session, verify=verify)
     worst_first = sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
-    return PanelReply(render("findings", findings=worst_first, verified=verify))
+    return render("findings", findings=worst_first, verified=verify)
 
 
-def _is_user_level(form: Form) -> bool:
-    return form.one_of("scope", "workspace", "global") == "global"
-
-
-def preview(session: Session, form: Form) -> PanelReply:
+def _change_link(session: Session, form: Form, is_preview: bool) -> PanelReply:
     host = find_host(form["host"])
     verb = form.one_of("verb", *_CHANGES)
-    planned = _CHANGES[verb](session, [host.name], user_level=_is_user_level(form), dry_run=True)
-    return PanelReply(render("link", form=form, host=host, done=planned, root=session.root.resolve(), is_preview=True))
-
-
-def apply(session: Session, form: Form) -> PanelReply:
-    host = find_host(form["host"])
-    verb = form.one_of("verb", *_CHANGES)
-    done = _CHANGES[verb](session, [host.name], user_level=_is_user_level(form), dry_run=False)
+    is_user_level = form.one_of("scope", "workspace", "global") == "global"
+    done = _CHANGES[verb](session, [host.name], user_level=is_user_level, dry_run=is_preview)
     dialog = ""
-    if done.steps:
-        dialog = render("link", form=form, host=host, done=done, root=session.root.resolve(), is_preview=False)
+    if is_preview or done.steps:
+        dialog = render("link", form=form, host=host, done=done, root=session.root.resolve(), is_preview=is_preview)
     return PanelReply(dialog, [f"{verb.capitalize()}ed {host.title}."], notices=done.notices)
 
 
-def steps(session: Session, form: Form) -> PanelReply:
-    return PanelReply(render("steps", steps=first_steps(session)))
+def link_preview(session: Session, form: Form) -> str:
+    return _change_link(session, form, is_preview=True).html
 
 
-def setup_preview(session: Session, form: Form) -> PanelReply:
+def change_link(session: Session, form: Form) -> PanelReply:
+    return _change_link(session, form, is_preview=False)
+
+
+def steps(session: Session, form: Form) -> str:
+    return render("steps", steps=first_steps(session))
+
+
+def setup_preview(session: Session, form: Form) -> str:
     planned = init(session, hooks=False, dry_run=True)
     files = []
     for outcome in planned.outcomes:
         files += [outcome.plan.store.label(change.path) for change in outcome.plan.changes]
-    return PanelReply(render("setup", files=files, notes=planned.notes))
+    return render("setup", files=files, notes=planned.notes)
 
 
 def set_up(session: Session, form: Form) -> PanelReply:
@@ -68,7 +64,7 @@ def set_up(session: Session, form: Form) -> PanelReply:
     notices = notices_of(done.outcomes)
     waiting = [outcome for outcome in done.outcomes if outcome.is_waiting]
     if waiting:
-        return PanelReply(notices=[*notices, f"Not committed, and waiting in Review: {waiting[0].cause}."])
+        return PanelReply(notices=[*notices, waiting_notice(waiting[0].cause)])
     return PanelReply(messages=[" ".join(["This project is set up.", *done.notes])], notices=notices)
 
 

@@ -1,6 +1,7 @@
 """The Construct tab: settings, profiles, publishing and sync."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from engram.app.config import (
     Values,
@@ -11,14 +12,18 @@ from engram.app.config import (
     usual_layer,
     values_by_layer,
 )
+from engram.app.memory_branch import unpublished
 from engram.app.profiles import create_profile, list_profiles, make_default_profile, pin_profile
+from engram.app.publish import publish
 from engram.app.sync import UNATTENDED_SECONDS, sync, sync_lines, sync_state
-from engram.panel.publishing import memory_branch
-from engram.panel.rendering import Form, PanelReply, render
+from engram.git.branches import LOCAL
+from engram.index.library import Library
+from engram.panel.rendering import Form, PanelReply, digest, place, render, waiting_notice
 from engram.settings import SETTINGS, Setting
 from engram.stores.session import Session
 
 _ORDER = ("user", "profile", "shared", "clone")
+_MOST_LISTED = 50
 
 
 def _groups() -> dict[str, list[Setting]]:
@@ -44,13 +49,13 @@ def _values_up_to(layer: str, by_layer: dict[str, Values]) -> Values:
     return values
 
 
-def tab(session: Session, form: Form) -> PanelReply:
+def tab(session: Session, form: Form) -> str:
     layers = available_layers(session)
     layer = form["layer"]
     if layer not in layers:
         layer = usual_layer(session)
     by_layer = values_by_layer(session)
-    page = render(
+    return render(
         "construct",
         session=session,
         groups=_groups(),
@@ -63,7 +68,6 @@ def tab(session: Session, form: Form) -> PanelReply:
         sync=sync_state(session),
         memory_branch=memory_branch(session),
     )
-    return PanelReply(page)
 
 
 def set_value(session: Session, form: Form) -> PanelReply:
@@ -75,7 +79,7 @@ def set_value(session: Session, form: Form) -> PanelReply:
         verb = "Set"
         done = configure(session, {form["key"]: form["value"]}, form["layer"] or None)
     if done.waiting:
-        return PanelReply(notices=[f"Not committed, and waiting in Review: {done.waiting[0].cause}."])
+        return PanelReply(notices=[waiting_notice(done.waiting[0].cause)])
     (key,) = done.values
     return PanelReply(messages=[f"{verb} `{key}` in the {done.layer} layer."], notices=done.notices)
 
@@ -97,3 +101,43 @@ def switch_profile(session: Session, form: Form) -> PanelReply:
 def sync_now(session: Session, form: Form) -> PanelReply:
     done = sync(session, UNATTENDED_SECONDS)
     return PanelReply(messages=sync_lines(done), notices=done.notices)
+
+
+class MemoryBranch(NamedTuple):
+    name: str
+    tip: str | None
+    unpublished: list[str]
+
+
+def memory_branch(session: Session) -> MemoryBranch | None:
+    """None where approvals go to the current branch. It does not touch the network."""
+    name = session.settings.text("commit.branch")
+    store = session.tracked
+    if not name or not store:
+        return None
+    return MemoryBranch(name, store.repo.resolve(LOCAL + name), unpublished(store))
+
+
+def publish_preview(session: Session, form: Form) -> str:
+    planned = publish(session, UNATTENDED_SECONDS, dry_run=True)
+    branch = memory_branch(session)  # as the fetch has left it
+    own = branch.unpublished if branch else []
+    library = Library(session, session.layers("workspace"))
+    return render(
+        "publish",
+        planned=planned,
+        own=[(name, library.find(name)) for name in own[:_MOST_LISTED]],
+        unlisted=len(own[_MOST_LISTED:]),
+        others=sorted(set(planned.memories).difference(own)),
+        seen=digest(branch),
+    )
+
+
+def publish_shown(session: Session, form: Form) -> PanelReply:
+    if form["seen"] != digest(memory_branch(session)):
+        notice = "Not published: the branch changed after it was shown. Read it again."
+        return PanelReply(publish_preview(session, form), notices=[notice])
+    done = publish(session, UNATTENDED_SECONDS)
+    if done.clashes and not done.pushed:
+        return PanelReply(messages=["The clash waits in Review."], go=place("review"))
+    return PanelReply(render("published", done=done), go=place("review") if done.clashes else "")

@@ -1,11 +1,14 @@
 """The editor's fields, and the requests that they describe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from markupsafe import Markup
+
 from engram.app.save import read_one
+from engram.approval.change import MemoryChange
 from engram.approval.requests import Archival, Candidate, Request
 from engram.errors import UsageError
 from engram.index.database import Entry
@@ -15,12 +18,12 @@ from engram.memory.header import split_list
 from engram.memory.model import FOLDERS
 from engram.memory.points import points_of
 from engram.memory.wording import content_of
-from engram.panel.memories import search_page
-from engram.panel.rendering import Form, plain
+from engram.panel.memories import found_by
+from engram.panel.rendering import Form, render
 from engram.related.compare import neighbours
 from engram.text import in_style_of, normalised
 
-TARGET_FIELDS = ("update", "was", "add_to", "replace")
+_TARGET_FIELDS = ("update", "was", "add_to", "replace")
 _ACTIONS = ("update", "add_to", "replace")
 _MOST_CLOSEST = 3
 _MOST_FOUND = 8
@@ -36,7 +39,7 @@ def _target(*parts: str) -> str:
     return ":".join(quote(part, errors="replace") for part in parts if part)
 
 
-def target_of(candidate: Candidate) -> str:
+def _target_of(candidate: Candidate) -> str:
     for action in _ACTIONS:
         name = getattr(candidate, action)
         if name:
@@ -44,36 +47,42 @@ def target_of(candidate: Candidate) -> str:
     return ""
 
 
-def target_values(target: str) -> dict[str, str]:
+def _target_values(target: str) -> dict[str, str]:
     """The candidate's fields that a choice stands for."""
     action, _, rest = target.partition(":")
     name, _, was = rest.partition(":")
-    values = dict.fromkeys(TARGET_FIELDS, "")
+    values = dict.fromkeys(_TARGET_FIELDS, "")
     if action in _ACTIONS:
         values[action] = unquote(name)
         values["was"] = unquote(was)
     return values
 
 
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _changes_to(entry: Entry) -> Choices:
     name = entry.memory.id
     choices = {}
     for point in points_of(content_of(entry.memory)):
-        choices[_target("update", name, point.full_text)] = f"In place of “{plain(point.full_text)[:_MOST_LETTERS]}”"
+        shown = _one_line(point.full_text)[:_MOST_LETTERS]
+        choices[_target("update", name, point.full_text)] = f"In place of “{shown}”"
     choices[_target("add_to", name)] = f"An addition to {name}"
     choices[_target("replace", name)] = f"A replacement of all of {name}"
     return choices
 
 
-def target_choices(
-    library: Library, text: str, chosen: str, sought: str, hinted: Sequence[Entry]
-) -> dict[str, Choices]:
-    """Grouped by memory: the chosen one, then those that were sought, or else those most like the text."""
+def target_list(library: Library, candidate: Candidate, form: Form, position: int, item: MemoryChange | None) -> Markup:
+    """The choices of "Save as", by memory: the chosen one, then those that were sought, or else those most like it."""
+    chosen = form.get(f"{position}.target", _target_of(candidate))
+    sought = form[f"{position}.find"]
     if sought.strip():
-        entries = search_page(library, "", sought, 0).rows[:_MOST_FOUND]
+        entries = library.fetch(found_by(library, "", sought)[:_MOST_FOUND])
     else:
-        entries = [*hinted, *neighbours(library, text)[:_MOST_CLOSEST]]
-    values = target_values(chosen)
+        entries = [hint.entry for hint in item.hints] if item else []
+        entries += neighbours(library, form.get(f"{position}.text", candidate.text))[:_MOST_CLOSEST]
+    values = _target_values(chosen)
     name = values["update"] or values["add_to"] or values["replace"]
     current = library.find(name)
     if current:
@@ -83,7 +92,7 @@ def target_choices(
         groups.setdefault(entry.memory.id, _changes_to(entry))
     if not any(chosen in choices for choices in groups.values()):
         groups[""][chosen] = f"A change to {name}, as the preview shows"
-    return groups
+    return render("targets", name=f"{position}.target", groups=groups, chosen=chosen)
 
 
 class Control(NamedTuple):
@@ -91,7 +100,7 @@ class Control(NamedTuple):
     label: str
     value: str
     rows: int = 1
-    choices: Sequence[tuple[str, str]] = ()
+    choices: Mapping[str, str] = {}
     example: str = ""
     is_wide: bool = True
     is_folded: bool = False
@@ -109,10 +118,10 @@ def _typed_value(candidate: Candidate, field: Field) -> str:
         return "\n".join(values)
     if field.kind == "prose":
         return _as_typed("".join(values))
-    return " ".join(", ".join(values).split())
+    return _one_line(", ".join(values))
 
 
-def read_value(name: str, typed: str) -> str | list[str]:
+def _read_value(name: str, typed: str) -> str | list[str]:
     if FIELDS[name].is_repeated:
         return [line.strip() for line in typed.split("\n") if line.strip()]
     if FIELDS[name].is_list:
@@ -120,7 +129,7 @@ def read_value(name: str, typed: str) -> str | list[str]:
     return typed.strip()
 
 
-def _choices(field: Field, value: str) -> list[tuple[str, str]]:
+def _choices(field: Field, value: str) -> Choices:
     """A value that was spelt another way, such as `yes`, stays on offer."""
     if field.name == "type":
         choices = {"": "From the text"} | {kind: kind.capitalize() for kind in FOLDERS}
@@ -129,14 +138,14 @@ def _choices(field: Field, value: str) -> list[tuple[str, str]]:
     elif field.choices:
         choices = {"": "Not set"} | {choice: choice.capitalize() for choice in field.choices}
     else:
-        return []
+        return {}
     choices.setdefault(value, value)
-    return list(choices.items())
+    return choices
 
 
 def _control(candidate: Candidate, name: str) -> Control:
     if name == "target":
-        return Control(name, "Save as", target_of(candidate))
+        return Control(name, "Save as", _target_of(candidate))
     field = FIELDS[name]
     value = _typed_value(candidate, field)
     rows = 2 if field.kind == "prose" or field.is_repeated else 1
@@ -155,7 +164,7 @@ def _control(candidate: Candidate, name: str) -> Control:
 def fields_of(request: Request) -> list[Control]:
     """The first is the main one."""
     if isinstance(request, Candidate):
-        settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in TARGET_FIELDS]
+        settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in _TARGET_FIELDS]
         settable.sort(key=lambda field: not field.verb.do)
         return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
     if isinstance(request, Archival):
@@ -198,9 +207,9 @@ def _revised_candidate(candidate: Candidate, typed: dict[str, str]) -> Candidate
     values: dict[str, Any] = {}
     for name, text in typed.items():
         if name == "target":
-            values |= target_values(text)
+            values |= _target_values(text)
         else:
-            values[name] = read_value(name, text)
+            values[name] = _read_value(name, text)
     if values.get("type", "") not in ("", *FOLDERS):
         raise UsageError(f"the type is one of {', '.join(FOLDERS)}.")
     changed = candidate.with_values(values)

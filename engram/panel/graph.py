@@ -9,7 +9,7 @@ from engram.app.browse import Graph, graph_of, graph_over
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import users_by_prerequisite
-from engram.panel.rendering import Form, PanelReply, render
+from engram.panel.rendering import Form, render
 from engram.serving.graph import reachable
 from engram.serving.ranking import rank
 from engram.stores.session import Session
@@ -57,9 +57,8 @@ class Picture(NamedTuple):
         return sorted({box.x for box in self.boxes})
 
 
-class Neighbour(NamedTuple):
-    entry: Entry
-    score: float | None = None
+Neighbours = list[tuple[Entry, float | None]]
+"""The most alike first, each with how like the middle one it is."""
 
 
 def _overview(library: Library) -> tuple[Graph, int]:
@@ -106,66 +105,48 @@ def _layers(graph: Graph, centre: Entry | None) -> Picture | None:
     return layered(layers, edges)
 
 
-def _around_memory(graph: Graph, centre: Entry) -> list[Neighbour]:
-    """The most alike first."""
+def _around_memory(graph: Graph, centre: Entry) -> Neighbours:
     entries = {entry.memory.id: entry for entry in chain.from_iterable(graph.layers)}
-    neighbours = []
+    neighbours: Neighbours = []
     for one, other, score in sorted(graph.related, key=lambda edge: edge[2], reverse=True):
         if one == centre.memory.id:
-            neighbours.append(Neighbour(entries[other], score))
+            neighbours.append((entries[other], score))
         elif other == centre.memory.id:
-            neighbours.append(Neighbour(entries[one], score))
+            neighbours.append((entries[one], score))
     return neighbours
 
 
-def _around_topic(library: Library, topic: str) -> list[Neighbour]:
+def _around_topic(library: Library, topic: str) -> Neighbours:
     """Only what matches. The graph also holds what those build on, which may be about something else."""
     handles = [match.handle for match in rank(library, topic).related]
-    return [Neighbour(entry) for entry in library.fetch(handles)]
+    return [(entry, None) for entry in library.fetch(handles)]
 
 
-def _neighbourhood(library: Library, graph: Graph, topic: str, centre: Entry | None) -> Picture | None:
-    if centre:
-        neighbours = _around_memory(graph, centre)
-    else:
-        neighbours = _around_topic(library, topic)
-    if not neighbours:
-        return None
-    return around(centre, neighbours[:_MOST_AROUND])
-
-
-def _is_cut(layers: Picture | None, total: int) -> bool:
-    if layers is None:
-        return False
-    return len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total
-
-
-def tab(session: Session, form: Form) -> PanelReply:
+def tab(session: Session, form: Form) -> str:
     library = Library(session)
     topic = (form["id"] or form["topic"]).strip()
     if topic:
         centre = library.find(topic)
         graph = graph_of(library, topic)
-        neighbourhood = _neighbourhood(library, graph, topic, centre)
+        neighbours = _around_memory(graph, centre) if centre else _around_topic(library, topic)
         total = 0  # only the overview counts the store's dependencies
     else:
         centre = None
-        neighbourhood = None
+        neighbours = []
         graph, total = _overview(library)
     layers = _layers(graph, centre)
-    page = render(
+    return render(
         "graph",
         form=form,
         topic=topic,
         centre=centre,
         layers=layers,
-        is_cut=_is_cut(layers, total),
-        neighbourhood=neighbourhood,
+        is_cut=layers and (len(layers.boxes) >= _MOST_BOXES - 1 or len(layers.lines) < total),
+        neighbourhood=_around(centre, neighbours[:_MOST_AROUND]) if neighbours else None,
         total=total,
         missing=[name for name in centre.memory.depends_on if not library.find(name)] if centre else [],
         size=(WIDTH, HEIGHT),
     )
-    return PanelReply(page)
 
 
 def _side_facing(box: Box, other: Box) -> float:
@@ -201,21 +182,18 @@ class _Rows:
         self._rows: dict[str, float] = {}
 
     def assign(self) -> dict[str, float]:
+        """Memories that are linked are placed together, foundations first."""
         free = 0.0
         for name in self._columns:
-            if name not in self._rows:
-                free = self._place_family(name, free) + _ROWS_BETWEEN_FAMILIES
+            if name in self._rows:
+                continue
+            family: list[str] = []
+            self._gather(name, family)
+            for member in sorted(family, key=self._columns.__getitem__):
+                if member not in self._rows:
+                    free = self._place(member, free)
+            free += _ROWS_BETWEEN_FAMILIES
         return self._rows
-
-    def _place_family(self, name: str, top: float) -> float:
-        """Places all that is linked to a memory, foundations first. Returns the first row that is still free."""
-        family: list[str] = []
-        self._gather(name, family)
-        free = top
-        for member in sorted(family, key=self._columns.__getitem__):
-            if member not in self._rows:
-                free = self._place(member, free)
-        return free
 
     def _gather(self, name: str, family: list[str]) -> None:
         family.append(name)
@@ -256,17 +234,17 @@ def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, s
     return Picture([boxes[name] for name in shown], lines, max(box.y for box in boxes.values()) + HEIGHT)
 
 
-def around(centre: Entry | None, neighbours: Sequence[Neighbour]) -> Picture:
+def _around(centre: Entry | None, neighbours: Neighbours) -> Picture:
     """The closest at the top, on alternate sides."""
     on_right = len(neighbours) // 2
     on_left = len(neighbours) - on_right
     boxes = [Box(centre, _COLUMN, (on_left - 1) / 2 * _ROW)]
-    for number, neighbour in enumerate(neighbours):
+    for number, (entry, score) in enumerate(neighbours):
         x = 0
         row: float = number // 2
         if number % 2:
             x = 2 * _COLUMN
             row += (on_left - on_right) / 2  # centres the right side, which may be one shorter
-        boxes.append(Box(neighbour.entry, x, row * _ROW, neighbour.score))
+        boxes.append(Box(entry, x, row * _ROW, score))
     lines = [Curve(0, position, _path([boxes[0], boxes[position]])) for position in range(1, len(boxes))]
     return Picture(boxes, lines, max(box.y for box in boxes) + HEIGHT)

@@ -14,7 +14,6 @@ from engram.app.replay import try_command, try_error, try_path, try_prompt, try_
 from engram.app.stats import memory_stats
 from engram.errors import EngramError
 from engram.hosts.host import Host
-from engram.index.database import Entry
 from engram.index.library import Handle, Library, entry_batches
 from engram.index.queries import by_title, count_of_type, with_words_in_name, with_words_in_text
 from engram.memory.fields import CHECK_FIELDS, FIELDS, is_enforced
@@ -22,7 +21,7 @@ from engram.memory.markdown import join_sections, split_sections
 from engram.memory.model import Memory, archive_reason
 from engram.memory.parse import memory_id_in
 from engram.memory.wording import VARIANTS_SECTION, split_title, wordings
-from engram.panel.rendering import PAGE, Form, Page, PanelReply, page_of, page_start, place, render
+from engram.panel.rendering import PAGE, Form, Page, place, render
 from engram.rules.enforced import rules_on_any_branch
 from engram.serving.ranking import search
 from engram.sources.orders import find_orders
@@ -33,7 +32,6 @@ from engram.text import decode, size_of
 
 _MOST_COMMITS = 20
 _MOST_LINKS = 30
-
 _MOST_FOUND = 200
 _MOST_WORDS = 8
 _MOST_LETTERS = 100
@@ -71,11 +69,25 @@ def _memory(library: Library, reference: str) -> str:
     )
 
 
+class ArchivedFile(NamedTuple):
+    scope: str
+    path: str
+    text: str
+
+    @property
+    def id(self) -> str:
+        return memory_id_in(self.path, self.text)
+
+    @property
+    def reason(self) -> str:
+        return archive_reason(self.text)
+
+
 def _archived(session: Session, scope: str, path: str) -> str:
     for store in session.stores_in(scope):
         text = archived_files(store).get(path)
         if text:
-            return render("archived", memory=archived(store.scope, path, text))
+            return render("archived", memory=ArchivedFile(store.scope, path, text))
     raise EngramError(f"{path} is not in the archive.")
 
 
@@ -88,111 +100,78 @@ def _pane(library: Library, form: Form) -> str:
         if form["pane"] == "history":
             return render("history", approvals=log(library.session, limit=_MOST_COMMITS))
         if form["pane"] in ("usage", "unused"):
-            return usage(library, form)
+            return _usage(library, form)
         if form["pane"] == "rules":
-            return rules(library, form)
-        return tried(library, form)
+            return _rules(library, form)
+        return _tried(library, form)
     except EngramError as error:
         return render("refusal", error=error)
 
 
-def _list(library: Library, form: Form) -> str:
-    if form["type"] == "archived":
-        return render("archive_list", form=form, page=archive_page(library.session, form["query"], form.number("page")))
-    if form["query"].strip():
-        page = search_page(library, form["type"], form["query"], form.number("page"))
-    else:
-        page = title_page(library, form["type"], form.number("page"))
-    current = None
-    if form["id"]:
-        current = library.find(form["id"])
-    served = library.only_servable(page.rows)
-    nothing_listed = _nothing_listed(library, form)
-    return render("memory_list", form=form, page=page, served=served, current=current, nothing_listed=nothing_listed)
-
-
-def _nothing_listed(library: Library, form: Form) -> str:
-    if form["query"].strip() or form["type"]:
-        return no_match(library)
-    return unreadable_note(library) or "No memories yet."
-
-
-def tab(session: Session, form: Form) -> PanelReply:
-    library = Library(session)
-    parts = {"list": _list(library, form), "pane": _pane(library, form)}
-    invalid = broken_files(library)  # every tab names a lock
-    return PanelReply(render("memories", form=form, invalid=invalid, **parts))
-
-
-def provenance(session: Session, form: Form) -> PanelReply:
-    entry = Library(session).require(form["id"])
-    approvals = log(session, entry.memory.path, entry.store.scope, _MOST_COMMITS)
-    statements = sorted(why(entry), key=lambda one: datetime.fromisoformat(one.approval.date))
-    groups = [list(group) for _, group in groupby(statements, lambda one: one.approval.commit)]
-    return PanelReply(render("provenance", groups=groups, approvals=approvals, next=place("memories", id=form["id"])))
-
-
-class ArchivedFile(NamedTuple):
-    scope: str
-    path: str
-    id: str
-    reason: str
-    text: str
-
-
-def _words_in(query: str) -> list[str]:
-    """SQLite takes neither a NUL nor a lone surrogate."""
-    text = query.replace("\0", "?").encode(errors="replace").decode()
-    return [word[:_MOST_LETTERS] for word in text.split()[:_MOST_WORDS]]
-
-
-def _ranked(library: Library, kind: str, query: str) -> list[Handle]:
-    matches = [match.handle for match in search(library, query, PAGE)]
-    if not kind:
-        return matches
-    servable = library.servable(matches)
-    return [handle for handle in matches if servable[handle][1] == kind]
-
-
-def _found(library: Library, kind: str, query: str) -> list[Handle]:
-    """Those with the words in their title or id, then what `engram search` gives, then the words anywhere."""
-    words = _words_in(query)
-    ranked = _ranked(library, kind, query)
-    named = with_words_in_name(library, kind, words, _MOST_FOUND)
-    anywhere = with_words_in_text(library, kind, words, _MOST_FOUND)
-    ranked_and_named = [handle for handle in ranked if handle in named]
-    return list(dict.fromkeys([*ranked_and_named, *named, *ranked, *anywhere]))
-
-
-def search_page(library: Library, kind: str, query: str, page: int) -> Page[Entry]:
-    handles = _found(library, kind, query)[:_MOST_FOUND]
-    start = page_start(page, len(handles))
-    rows = library.fetch(handles[start : start + PAGE])
-    return Page(rows, start, len(handles), is_capped=len(handles) == _MOST_FOUND)
-
-
-def title_page(library: Library, kind: str, page: int) -> Page[Entry]:
-    total = count_of_type(library, kind)
-    start = page_start(page, total)
-    handles = by_title(library, kind, start + PAGE)
-    return Page(library.fetch(handles[start : start + PAGE]), start, total)
-
-
-def archived(scope: str, path: str, text: str) -> ArchivedFile:
-    return ArchivedFile(scope, path, memory_id_in(path, text), archive_reason(text), text)
-
-
-def archive_page(session: Session, query: str, page: int) -> Page[ArchivedFile]:
-    words = query.casefold().split()
+def _archive_list(session: Session, form: Form) -> str:
+    words = form["query"].casefold().split()
     files = []
     for store in session.stores:
         for path, text in archived_files(store).items():
             searched = f"{path} {text}".casefold()
             if all(word in searched for word in words):
-                files.append((store.scope, path, text))
-    start = page_start(page, len(files))
-    rows = [archived(scope, path, text) for scope, path, text in files[start : start + PAGE]]
-    return Page(rows, start, len(files))
+                files.append(ArchivedFile(store.scope, path, text))
+    page = Page(form.number("page"), len(files))
+    return render("archive_list", form=form, page=page, rows=page.of(files))
+
+
+def _list(library: Library, form: Form) -> str:
+    kind, query = form["type"], form["query"]
+    if kind == "archived":
+        return _archive_list(library.session, form)
+    if query.strip():
+        handles = found_by(library, kind, query)
+        page = Page(form.number("page"), len(handles), is_capped=len(handles) == _MOST_FOUND)
+    else:
+        page = Page(form.number("page"), count_of_type(library, kind))
+        handles = by_title(library, kind, page.end)
+    rows = library.fetch(page.of(handles))
+    if query.strip() or kind:
+        nothing_listed = no_match(library)
+    else:
+        nothing_listed = unreadable_note(library) or "No memories yet."
+    return render(
+        "memory_list",
+        page=page,
+        rows=rows,
+        served=library.only_servable(rows),
+        current=library.find(form["id"]) if form["id"] else None,
+        nothing_listed=nothing_listed,
+    )
+
+
+def tab(session: Session, form: Form) -> str:
+    library = Library(session)
+    parts = {"list": _list(library, form), "pane": _pane(library, form)}
+    invalid = broken_files(library)  # every tab names a lock
+    return render("memories", form=form, invalid=invalid, **parts)
+
+
+def provenance(session: Session, form: Form) -> str:
+    entry = Library(session).require(form["id"])
+    approvals = log(session, entry.memory.path, entry.store.scope, _MOST_COMMITS)
+    statements = sorted(why(entry), key=lambda one: datetime.fromisoformat(one.approval.date))
+    groups = [list(group) for _, group in groupby(statements, lambda one: one.approval.commit)]
+    return render("provenance", groups=groups, approvals=approvals, next=place("memories", id=form["id"]))
+
+
+def found_by(library: Library, kind: str, query: str) -> list[Handle]:
+    """Those with the words in their title or id, then what `engram search` gives, then the words anywhere."""
+    ranked = [match.handle for match in search(library, query, PAGE)]
+    if kind:
+        servable = library.servable(ranked)
+        ranked = [handle for handle in ranked if servable[handle].type == kind]
+    text = query.replace("\0", "?").encode(errors="replace").decode()  # SQLite takes neither a NUL nor a lone surrogate
+    words = [word[:_MOST_LETTERS] for word in text.split()[:_MOST_WORDS]]
+    named = with_words_in_name(library, kind, words, _MOST_FOUND)
+    anywhere = with_words_in_text(library, kind, words, _MOST_FOUND)
+    ranked_and_named = [handle for handle in ranked if handle in named]
+    return list(dict.fromkeys([*ranked_and_named, *named, *ranked, *anywhere]))[:_MOST_FOUND]
 
 
 def _readers_of(library: Library) -> Callable[[Memory], list[str]]:
@@ -201,23 +180,23 @@ def _readers_of(library: Library) -> Callable[[Memory], list[str]]:
     return lambda memory: [title for title, files in own_files.items() if files.has_all_of(memory)]
 
 
-def usage(library: Library, form: Form) -> str:
+def _usage(library: Library, form: Form) -> str:
     pane = form["pane"]
     stats = memory_stats(library)
     rows = {"usage": [one for one in stats if one.last_used], "unused": [one for one in stats if not one.last_used]}
-    page = page_of(rows[pane], form.number(f"{pane}_page"))
+    page = Page(form.number(f"{pane}_page"), len(rows[pane]))
     return render(
         "usage",
         pane=pane,
         page=page,
-        entries=[library.find(f"{one.scope}:{one.id}") for one in page.rows],
+        rows=[(one, library.find(f"{one.scope}:{one.id}")) for one in page.of(rows[pane])],
         readers_of=_readers_of(library),
         used=len(rows["usage"]),
         unused=len(rows["unused"]),
     )
 
 
-def rules(library: Library, form: Form) -> str:
+def _rules(library: Library, form: Form) -> str:
     """Those that hold come first, the most often broken at the top."""
     counts = {(one.scope, one.id): one for one in memory_stats(library)}
     entries = {entry.name: entry for batch in entry_batches(library, "rule") for entry in library.only_servable(batch)}
@@ -226,9 +205,11 @@ def rules(library: Library, form: Form) -> str:
             entries[entry.name] = entry
     rows = [(entry, counts[entry.store.scope, entry.memory.id]) for entry in entries.values()]
     rows.sort(key=lambda row: (not is_enforced(row[0].memory), -row[1].refused - row[1].overridden))
+    page = Page(form.number("rules_page"), len(rows))
     return render(
         "rules",
-        page=page_of(rows, form.number("rules_page")),
+        page=page,
+        rows=page.of(rows),
         holding=sum(is_enforced(entry.memory) for entry, _ in rows),
         orders=len(find_orders(library.session).unchecked),
         check_fields=CHECK_FIELDS,
@@ -242,7 +223,7 @@ def _own_files(library: Library, host: Host | None) -> dict[str, int]:
     return {name: (root / name).stat().st_size for name in names if (root / name).is_file()}
 
 
-def tried(library: Library, form: Form) -> str:
+def _tried(library: Library, form: Form) -> str:
     session = library.session
     text = form["prompt"].strip()
     if not library.size and not text:

@@ -2,12 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,8 +17,7 @@ from engram.index.database import Entry
 from engram.memory.markdown import bare, scan_fences
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
-from engram.stores.session import Session
-from engram.text import first_few
+from engram.text import cut, first_few
 
 PAGE = 40
 Row = TypeVar("Row")
@@ -67,10 +65,7 @@ def reference(entry: Entry) -> str:
 
 
 def _excerpt(memory: Memory) -> str:
-    text = plain(bare(content_of(memory)[: 2 * _EXCERPT]))
-    if len(text) <= _EXCERPT:
-        return text
-    return f"{text[:_EXCERPT]}…"
+    return cut(bare(content_of(memory)[: 2 * _EXCERPT]), _EXCERPT)
 
 
 def _from_home(path: str | Path) -> str:
@@ -112,18 +107,9 @@ def markdown(text: str) -> Markup:
     return Markup().join(lines)
 
 
-def plain(text: str) -> str:
-    """On one line."""
-    return " ".join(text.split())
-
-
 class MarkedLine(NamedTuple):
     kind: str
     spans: Spans
-
-    @property
-    def text(self) -> str:
-        return "".join(piece for piece, _ in self.spans)
 
 
 def _words(text: str) -> list[str]:
@@ -157,20 +143,16 @@ def _unmarked_line(text: str) -> MarkedLine:
     return MarkedLine(_KINDS[sign], [(text[1:], False)])
 
 
-def _mark_pair(removed: MarkedLine, added: MarkedLine) -> None:
-    old_spans, new_spans = compared(removed.text, added.text)
-    removed.spans[:] = old_spans
-    added.spans[:] = new_spans
-
-
 def marked_lines(diff: list[str]) -> list[MarkedLine]:
     """Where added lines follow removed ones, they are compared in pairs."""
     lines = [_unmarked_line(text) for text in diff]
-    runs = [list(run) for _, run in groupby(lines, lambda line: line.kind)]
+    runs = [list(run) for _, run in groupby(range(len(lines)), lambda at: lines[at].kind)]
     for first, second in pairwise(runs):
-        if first[0].kind == "removed" and second[0].kind == "added":
-            for removed, added in zip(first, second, strict=False):
-                _mark_pair(removed, added)
+        if lines[first[0]].kind == "removed" and lines[second[0]].kind == "added":
+            for old, new in zip(first, second, strict=False):
+                old_spans, new_spans = compared(diff[old][1:], diff[new][1:])
+                lines[old] = MarkedLine("removed", old_spans)
+                lines[new] = MarkedLine("added", new_spans)
     return lines
 
 
@@ -191,27 +173,18 @@ class Form(dict[str, str]):
         return self[name]
 
 
-@dataclass
-class Page(Generic[Row]):
-    rows: list[Row]
-    start: int
-    total: int
-    is_capped: bool = False
+class Page:
+    """A part of a long list. A page past the end is the last page."""
 
-    @property
-    def number(self) -> int:
-        return self.start // PAGE
+    def __init__(self, number: int, total: int, is_capped: bool = False) -> None:
+        self.number = min(number, max(0, total - 1) // PAGE)
+        self.start = self.number * PAGE
+        self.end = min(self.start + PAGE, total)
+        self.total = total
+        self.is_capped = is_capped
 
-
-def page_start(page: int, total: int) -> int:
-    """A page past the end is the last page."""
-    last_page = max(0, total - 1) // PAGE
-    return min(page, last_page) * PAGE
-
-
-def page_of(rows: list[Row], page: int) -> Page[Row]:
-    start = page_start(page, len(rows))
-    return Page(rows[start : start + PAGE], start, len(rows))
+    def of(self, rows: list[Row]) -> list[Row]:
+        return rows[self.start : self.end]
 
 
 class PanelReply(NamedTuple):
@@ -225,14 +198,15 @@ class PanelReply(NamedTuple):
     notices: Sequence[str] = ()
 
 
-Handler = Callable[[Session, Form], PanelReply]
+def waiting_notice(cause: str) -> str:
+    return f"Not committed, and waiting in Review: {cause}."
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
 
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("engram.panel"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -240,10 +214,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"place": place, "compared": compared}
-_TEMPLATES.filters |= {
+TEMPLATES.globals |= {"place": place, "compared": compared}
+TEMPLATES.filters |= {
     "markdown": markdown,
-    "plain": plain,
     "with_code": with_code,
     "sentence": sentence,
     "reference": reference,
@@ -255,4 +228,4 @@ _TEMPLATES.filters |= {
 
 
 def render(template: str, **values: object) -> Markup:
-    return Markup(_TEMPLATES.get_template(f"{template}.html").render(values))
+    return Markup(TEMPLATES.get_template(f"{template}.html").render(values))

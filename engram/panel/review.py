@@ -1,24 +1,20 @@
 """The Review tab."""
 
-from collections.abc import Sequence
-
 from engram.app.conflicts import conflicted_stores, finish_stopped_merge
 from engram.app.editing import discard_invalid, lines_around, rewrite, state_of, work_text
 from engram.app.first_steps import is_starting, needs_setup
 from engram.app.load import locked_note
-from engram.app.review import conflicts_in, discard_hand_edits, inbox, reject_part
-from engram.approval.requests import Request, Rewrite
+from engram.app.review import conflicts_in, inbox, reject_part
 from engram.conflicts.unmerged import Unmerged, settle, unmerged_files
 from engram.errors import EngramError, explain
 from engram.index.library import Library
 from engram.memory.model import is_memory_path
 from engram.merge.parts import Choice
-from engram.panel.plans import of_waiting, preview_of
-from engram.panel.publishing import memory_branch
+from engram.panel.approvals import Editor, discard
+from engram.panel.construct import memory_branch
 from engram.panel.rendering import Form, PanelReply, place, render
-from engram.panel.waiting import Waiting, conflict_row, count_of, find_waiting, rows_of
+from engram.panel.subjects import Subject, conflict_row, find_waiting, waiting_rows
 from engram.stores.session import Session
-from engram.stores.store import Store
 from engram.text import BOM, in_style_of, normalised
 
 _PAGE = 50
@@ -27,7 +23,7 @@ _MOST_AT_ONCE = 5
 _SIDES: dict[str, Choice | None] = {"ours": "ours", "theirs": "theirs", "merged": None}
 
 
-def _body(session: Session, waiting: Waiting) -> str:
+def _body(session: Session, waiting: Subject) -> str:
     if waiting.conflict:
         is_rebase = waiting.store.repo.unfinished_operation() == "rebase"
         return render("conflict", file=waiting.conflict, is_rebase=is_rebase)
@@ -36,17 +32,19 @@ def _body(session: Session, waiting: Waiting) -> str:
         return render("invalid", waiting=waiting, lines=lines)
     if not waiting.requests:
         return render("refusal", error=EngramError(waiting.detail))
-    return preview_of(session, of_waiting(waiting), Form(id=waiting.key)).html
+    return Editor(session, waiting, Form(id=waiting.key)).preview()
 
 
-def status(session: Session, form: Form) -> PanelReply:
+def status(session: Session, form: Form) -> str:
     """What every tab shows: where we are, how much waits, and what keeps memory or settings from being read."""
     branch = session.project.branch() if session.project else None
     notices = filter(None, [locked_note(Library(session)), *session.notices])
-    return PanelReply(render("status", session=session, branch=branch, notices=notices, count=count_of(inbox(session))))
+    found = inbox(session)
+    count = len(found.conflicts) + len(found.proposals) + sum(len(one.edits) + len(one.invalid) for one in found.edits)
+    return render("status", session=session, branch=branch, notices=notices, count=count)
 
 
-def _selected(rows: list[Waiting], form: Form) -> int | None:
+def _selected(rows: list[Subject], form: Form) -> int | None:
     """A chosen row that has gone leaves nothing selected. `next` is only a wish, made before the last decision."""
     for position, row in enumerate(rows):
         if row.key == form["id"] or form["next"] in row.keys:
@@ -56,7 +54,7 @@ def _selected(rows: list[Waiting], form: Form) -> int | None:
     return 0
 
 
-def _place_after(rows: list[Waiting], position: int) -> str:
+def _place_after(rows: list[Subject], position: int) -> str:
     """Where to go once this row is decided: to the next one, or from the last to the one before."""
     if position + 1 < len(rows):
         return place("review", next=rows[position + 1].key)
@@ -65,19 +63,17 @@ def _place_after(rows: list[Waiting], position: int) -> str:
     return place("review")
 
 
-def tab(session: Session, form: Form) -> PanelReply:
+def tab(session: Session, form: Form) -> str:
     found = inbox(session)
-    rows = rows_of(session, found)
+    rows = waiting_rows(session, found)
     position = _selected(rows, form)
-    current = None
+    current = None if position is None else rows[position]
     body = None
-    if position is not None:
-        current = rows[position]
     # A long batch takes a while to check, and the list should not wait for it.
     if current and len(current.requests) <= _MOST_AT_ONCE:
         body = _body(session, current)
     start = max(0, (position or 0) - _PAGE // 2)
-    html = render(
+    return render(
         "review",
         inbox=found,
         total=len(rows),
@@ -90,52 +86,38 @@ def tab(session: Session, form: Form) -> PanelReply:
         needs_setup=needs_setup(session),
         is_starting=not rows and is_starting(session),
     )
-    return PanelReply(html)
 
 
-def item(session: Session, form: Form) -> PanelReply:
-    return PanelReply(_body(session, find_waiting(session, form["id"])))
+def item(session: Session, form: Form) -> str:
+    return _body(session, find_waiting(session, form))
 
 
 def reject(session: Session, form: Form) -> PanelReply:
-    waiting = find_waiting(session, form["id"])
+    waiting = find_waiting(session, form)
     if waiting.version != form["seen"]:
         return PanelReply(stale=True, notices=["Not rejected: the text is no longer what was shown. Read it again."])
-    if not waiting.proposal:
-        return PanelReply(messages=[_discard(waiting)], go=form["next"])
-    reject_part(waiting.proposal, waiting.requests)
-    what = "this part of proposal" if waiting.part else "proposal"
-    return PanelReply(messages=[f"Rejected {what} `{waiting.name}`."], go=form["next"])
+    if waiting.proposal:
+        reject_part(waiting.proposal, waiting.requests)
+        what = "this part of proposal" if waiting.part else "proposal"
+        message = f"Rejected {what} `{waiting.name}`."
+    elif waiting.problem:
+        message = f"Back to what was approved. Your text is kept in `{discard_invalid(waiting.store, waiting.name)}`."
+    elif waiting.conflict:
+        raise EngramError("this is a conflict. Choose a side instead.")
+    else:
+        message = discard(waiting.store, waiting.requests)
+    return PanelReply(messages=[message], go=form["next"])
 
 
-def _discard(waiting: Waiting) -> str:
-    if waiting.problem:
-        return f"Back to what was approved. Your text is kept in `{discard_invalid(waiting.store, waiting.name)}`."
-    return discard(waiting.store, of_waiting(waiting).requests)
-
-
-def discard(store: Store, edits: Sequence[Request]) -> str:
-    kept = discard_hand_edits(store, [change for edit in edits if isinstance(edit, Rewrite) for change in edit.changes])
-    if not kept:
-        return "Back to what was approved."
-    where = kept[0] if len(kept) == 1 else kept[0].parents[2]
-    return f"Back to what was approved. Your text is kept in `{where}`."
-
-
-def _invalid_as_seen(session: Session, form: Form) -> Waiting:
-    waiting = find_waiting(session, form["id"])
+def file_editor(session: Session, form: Form) -> str:
+    waiting = find_waiting(session, form)
     if not waiting.problem or waiting.version != form["seen"]:
         raise EngramError("this file was changed elsewhere. Nothing was written; look at it again.")
-    return waiting
-
-
-def file_editor(session: Session, form: Form) -> PanelReply:
-    waiting = _invalid_as_seen(session, form)
     text = work_text(waiting.store, waiting.name)
     if text is None:
         raise EngramError(f"{waiting.name} cannot be edited here. Reject it, or fix it in a shell.")
     named = Form(form, memory=f"{waiting.store.scope}:{waiting.name}")
-    return PanelReply(render("file_editor", form=named, detail=waiting.detail, text=normalised(text), now=None))
+    return render("file_editor", form=named, detail=waiting.detail, text=normalised(text), now=None)
 
 
 def save_file(session: Session, form: Form) -> PanelReply:
@@ -147,33 +129,32 @@ def save_file(session: Session, form: Form) -> PanelReply:
         raise EngramError(f"{path} is not in the work tree now. Bring it back, and save again; your text stays here.")
     if state_of(store, path) != form["seen"]:
         seen = Form(form, seen=state_of(store, path))
-        return PanelReply(
-            render("file_editor", form=seen, detail="", text=form["file"], now=normalised(now)), stale=True
-        )
+        html = render("file_editor", form=seen, detail="", text=form["file"], now=normalised(now))
+        return PanelReply(html, stale=True)
     rewrite(store, path, form["file"])
     return PanelReply(messages=[f"Saved `{path}`. It is not approved yet."])
 
 
-def _find(session: Session, form: Form) -> tuple[Waiting, Unmerged]:
+def _conflict_as_seen(session: Session, form: Form) -> Unmerged:
     for file in conflicts_in(conflicted_stores(session)):
-        waiting = conflict_row(file)
-        if waiting.key == form["id"] and waiting.version == form["seen"]:
-            return waiting, file
+        row = conflict_row(file)
+        if row.key == form["id"] and row.version == form["seen"]:
+            return file
     raise EngramError("this conflict was settled or changed elsewhere. Nothing was written; look at it again.")
 
 
-def editor(session: Session, form: Form) -> PanelReply:
+def conflict_editor(session: Session, form: Form) -> str:
     """The file with its markers, or as keeping both sides would leave it."""
-    waiting, file = _find(session, form)
+    file = _conflict_as_seen(session, form)
     text, contradictions = file.text(), []
     if form["choice"] == "both":
         text, contradictions = file.text("both"), file.contradictions
     shown = (text or "").removeprefix(BOM)
-    return PanelReply(render("conflict_editor", form=form, waiting=waiting, text=shown, contradictions=contradictions))
+    return render("conflict_editor", form=form, waiting=conflict_row(file), text=shown, contradictions=contradictions)
 
 
 def settle_conflict(session: Session, form: Form) -> PanelReply:
-    _, file = _find(session, form)
+    file = _conflict_as_seen(session, form)
     choice = form.one_of("choice", *_SIDES, "edited")
     if choice == "edited":
         settle(file, in_style_of(file.text() or "", normalised(form["file"])))

@@ -10,7 +10,7 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -26,50 +26,50 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engram.errors import EngramError, UsageError, explain
 from engram.git.address import with_hidden_password
-from engram.panel import approvals, connect, construct, graph, memories, publishing, review
-from engram.panel.approvals import dialog, preview, spread
-from engram.panel.connect import import_guidance, set_up, setup_preview, steps
-from engram.panel.rendering import Form, Handler, PanelReply, render, sentence
-from engram.panel.review import editor, finish, settle_conflict
+from engram.panel import approvals, connect, construct, graph, memories, review
+from engram.panel.rendering import Form, PanelReply, render, sentence
 from engram.stores.session import Session
 
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 14620
 
-_VIEWS: dict[str, Handler] = {
+_Handler = Callable[[Session, Form], PanelReply | str]
+"""A view gives only its HTML."""
+
+_VIEWS: dict[str, _Handler] = {
     "status": review.status,
     "review": review.tab,
     "review-item": review.item,
-    "change": dialog,
-    "preview": preview,
-    "spread": spread,
+    "change": approvals.dialog,
+    "preview": approvals.preview,
+    "spread": approvals.spread,
     "file": review.file_editor,
-    "steps": steps,
-    "setup": setup_preview,
-    "conflict": editor,
+    "steps": connect.steps,
+    "setup": connect.setup_preview,
+    "conflict": review.conflict_editor,
     "memories": memories.tab,
     "provenance": memories.provenance,
     "graph": graph.tab,
     "construct": construct.tab,
     "connect": connect.tab,
     "findings": connect.findings,
-    "link": connect.preview,
-    "publish": publishing.preview,
+    "link": connect.link_preview,
+    "publish": construct.publish_preview,
 }
-_ACTIONS: dict[str, Handler] = {
+_ACTIONS: dict[str, _Handler] = {
     "approve": approvals.approve,
     "reject": review.reject,
     "save-file": review.save_file,
-    "set-up": set_up,
-    "import": import_guidance,
-    "settle": settle_conflict,
-    "finish-merge": finish,
+    "set-up": connect.set_up,
+    "import": connect.import_guidance,
+    "settle": review.settle_conflict,
+    "finish-merge": review.finish,
     "set": construct.set_value,
     "create-profile": construct.create_named_profile,
     "use-profile": construct.switch_profile,
     "sync": construct.sync_now,
-    "link": connect.apply,
-    "publish": publishing.apply,
+    "link": connect.change_link,
+    "publish": construct.publish_shown,
 }
 _MOST_BYTES = 8 * 2**20
 
@@ -143,7 +143,7 @@ def _error_response(error: Exception, status: int) -> Response:
     return _json({"error": sentence(with_hidden_password(explain(error)))}, status)
 
 
-def _calls(start: Session, prefix: str, handlers: Mapping[str, Handler], turn: AbstractContextManager[object]) -> Route:
+def _calls(start: Session, prefix: str, handlers: dict[str, _Handler], turn: AbstractContextManager[object]) -> Route:
     """The route of a table of handlers. Each runs inside `turn`, which may be a lock."""
 
     def run(name: str, form: Form) -> PanelReply:
@@ -151,7 +151,8 @@ def _calls(start: Session, prefix: str, handlers: Mapping[str, Handler], turn: A
             raise UsageError(f"there is no call {name!r}. Reload the page.")
         with turn:
             session = start.refreshed()  # the user commits, and switches branch, from a shell meanwhile
-            return handlers[name](session, form)
+            answer = handlers[name](session, form)
+        return PanelReply(answer) if isinstance(answer, str) else answer
 
     async def endpoint(request: Request) -> Response:
         try:

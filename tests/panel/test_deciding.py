@@ -84,7 +84,7 @@ def press_twice(page, key, left):
 
 def test_a_double_press_approves_one_proposal(project, visit):
     queue(project, "rule: Sign tags.", "rule: Pin images.")
-    sent = press_twice(visit("review"), "a", left="1")
+    sent = press_twice(visit("review", own_clock=True), "a", left="1")
     assert len(sent) == 1
     assert len(waiting(project)) == 1
 
@@ -99,7 +99,7 @@ def test_a_double_press_settles_one_conflict(project, visit):
     project.git("switch", "main")
     set_day("Tuesday")
     project.git("merge", "other", code=1)
-    assert len(press_twice(visit("review"), "o", left="1")) == 1
+    assert len(press_twice(visit("review", own_clock=True), "o", left="1")) == 1
     assert project.git("diff", "--name-only", "--diff-filter=U") == f"{STORE}/rules/b.md"
 
 

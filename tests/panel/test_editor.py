@@ -130,7 +130,7 @@ def test_a_refusal_stands_beside_its_field(project, visit):
 
 def test_approving_right_after_typing_brings_the_preview_up_to_date(project, visit):
     queue(project, "rule: Sign tags.")
-    page = visit("review")
+    page = visit("review", own_clock=True)
     editor = open_editor(page)
     sent = actions_sent(page)
     page.clock.install(time=0)

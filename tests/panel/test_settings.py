@@ -59,7 +59,7 @@ def test_a_refused_value_keeps_its_cause_beside_it(visit):
 
 def test_quick_presses_of_an_arrow_make_one_commit_of_the_last_value(project, visit):
     head = project.head()
-    page = visit("construct")
+    page = visit("construct", own_clock=True)
     page.get_by_role("radio", name="Shared").check()
     expect(page.get_by_label("vector.model")).to_be_disabled()
     sent = actions_sent(page)
