@@ -106,7 +106,7 @@ def _serve() -> None:
     with suppress(EOFError):
         while True:
             work, batch = pickle.load(jobs)
-            pickle.dump(work(batch), results)
+            pickle.dump(work(batch), results, pickle.HIGHEST_PROTOCOL)
             results.flush()
 
 

@@ -67,9 +67,7 @@ def mine(session: Session, chats: list[MinedChat], decide: Decider, scope: str |
     stores = save_targets(session, scope)
     wanted = without_rejected(stores, candidates)
     new = without_waiting(stores, wanted)
-    outcomes = []
-    if new:
-        outcomes = propose(session, stores, new, decide)
+    outcomes = propose(session, stores, new, decide) if new else []
     for outcome in outcomes:
         _note_refusals(outcome, new)
     return Mined(outcomes, rejected=len(candidates) - len(wanted), waiting=len(wanted) - len(new))
@@ -111,10 +109,7 @@ class _Conversation:
             self._take_back(last_key)
 
     def _last_role(self) -> str | None:
-        if not self.messages:
-            return None
-        last_key = next(reversed(self.messages))
-        return self.messages[last_key].role
+        return next((said.role for said in reversed(self.messages.values())), None)
 
     def _take_back(self, key: str) -> None:
         self.instructions = {one: typed_in for one, typed_in in self.instructions.items() if typed_in != key}

@@ -32,7 +32,7 @@ from engram.rules.commands import hits_in
 from engram.rules.enforced import Rule, rules_on_any_branch
 from engram.serving.conditions import entries_for_error
 from engram.sources.digest import Digest, Failure, is_about_the_call, read_chat
-from engram.sources.lessons import Lesson, Met, by_error, chat_count, how_often, is_way_round, lessons_from
+from engram.sources.lessons import Lesson, by_error, chat_count, how_often, is_way_round, lessons_from
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
 from engram.text import counted, decode_loosely, letters_of, write_whole
@@ -72,31 +72,28 @@ def learn(session: Session, most: int | None = None, dry_run: bool = False) -> L
     """`most` keeps to so many of the newest chats."""
     (store,) = save_targets(session, "workspace")
     library = Library(session)
-    history = _History(store)
-    history.read(newest_transcripts(session), rules_on_any_branch(library), most)
-    chats = history.digests.items()
-    met = [Met(transcript.name, failure) for transcript, digest in chats for failure in digest.failures]
+    history = _History(store, newest_transcripts(session), rules_on_any_branch(library), most)
+    digests = list(history.digests.values())
+    met = [failure for digest in digests for failure in digest.failures]
     all_lessons = lessons_from(met, history.has_worked)
     lessons = _new_lessons(library, store, all_lessons)
     if lessons and not dry_run:
         _queue(store.created(), lessons)
-    taught = {(chat, failure.command, failure.error) for lesson in all_lessons for chat, failure in lesson.met}
-    unexplained = [one for one in met if (one.chat, one.failure.command, one.failure.error) not in taught]
-    evidence = [*_failures(library, unexplained), *_from_prompts(library, [digest for _, digest in chats])]
-    return Learnt(len(chats), history.newly_read, lessons, evidence, history.silent)
+    taught = {(one.chat, one.command, one.error) for lesson in all_lessons for one in lesson.met}
+    unexplained = [one for one in met if (one.chat, one.command, one.error) not in taught]
+    evidence = [*_failures(library, unexplained), *_from_prompts(library, digests)]
+    return Learnt(len(digests), history.newly_read, lessons, evidence, history.silent)
 
 
 class _History:
     """The chats of a project, newest first. One is read again only once it has grown."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, transcripts: list[Transcript], rules: list[Rule], most: int | None) -> None:
         self._cache = KeyValueCache(store.state_dir / "digests.sqlite")
         self.digests: dict[Transcript, Digest] = {}
         self.silent: list[str] = []
         self.newly_read = 0
         self._worked: dict[Transcript, list[str]] = {}
-
-    def read(self, transcripts: list[Transcript], rules: list[Rule], most: int | None) -> None:
         keys = {one: ascii((one.host, str(one.path), one.name)) for one in transcripts}
         known = self._cache.get(keys.values())
         learnt = {}
@@ -116,7 +113,7 @@ class _History:
 
     def _keep(self, transcript: Transcript, digest: Digest, is_silent: bool) -> None:
         if digest.prompts:
-            dated = [one._replace(time=one.time or transcript.updated) for one in digest.failures]
+            dated = [one._replace(time=one.time or transcript.updated, chat=transcript.name) for one in digest.failures]
             self.digests[transcript] = digest._replace(failures=dated)
         elif is_silent:
             self.silent.append(str(transcript.path))
@@ -160,7 +157,7 @@ def _is_answered(library: Library, failure: Failure) -> bool:
 
 
 def _is_stored(library: Library, lesson: Lesson) -> bool:
-    if library.find(lesson.candidate.id) or _is_answered(library, lesson.met[0].failure):
+    if library.find(lesson.candidate.id) or _is_answered(library, lesson.met[0]):
         return True
     # Guidance that only lists the command among others has not kept the agent from the mistake.
     texts = [content_of(entry.memory) for entry in neighbours(library, lesson.candidate.text)]
@@ -180,27 +177,28 @@ def _queue(store: Store, lessons: list[Lesson]) -> None:
     """Each is a proposal of its own. Its id comes from its key, so two runs at once queue it once."""
     for lesson in lessons:
         enqueue(store, [lesson.candidate], f"it failed {how_often(lesson.met)}", f"learnt-{fingerprint(lesson.key)}")
-    write_whole(
-        store.state_dir / PROPOSED, "".join(f"{key}\n" for key in [*_proposed(store), *(one.key for one in lessons)])
-    )
+    keys = _proposed(store) + [lesson.key for lesson in lessons]
+    write_whole(store.state_dir / PROPOSED, "".join(f"{key}\n" for key in keys))
 
 
-def _may_be_avoidable(group: list[Met]) -> bool:
+def _may_be_avoidable(group: list[Failure]) -> bool:
     """False for a failure that the agent mostly answered with more edits, unless it is about the call and common."""
-    if is_about_the_call(group[0].failure.error) and chat_count(group) >= _FEWEST_CHATS_ASKING:
+    if is_about_the_call(group[0].error) and chat_count(group) >= _FEWEST_CHATS_ASKING:
         return True
-    return 2 * sum(one.failure.was_edited_away for one in group) < len(group)
+    return 2 * sum(one.was_edited_away for one in group) < len(group)
 
 
-def _failures(library: Library, met: list[Met]) -> Iterator[Evidence]:
+def _failures(library: Library, met: list[Failure]) -> Iterator[Evidence]:
     groups = filter(_may_be_avoidable, by_error(met))
-    unanswered = (group for group in groups if not _is_answered(library, group[0].failure))
+    unanswered = (group for group in groups if not _is_answered(library, group[0]))
     for group in islice(unanswered, _MOST_OF_A_KIND):
-        mended = [one.failure for one in group if one.failure.retry and not is_way_round(one.failure)]
-        example = min(mended or [one.failure for one in group], key=lambda failure: len(failure.command))
+        mended = [one for one in group if one.retry and not is_way_round(one)]
+        example = min(mended or group, key=lambda failure: len(failure.command))
         detail = how_often(group)
-        if mended:
-            detail += f"; once it worked after `{example.step}`" if example.step else f"; then `{example.retry}` worked"
+        if mended and example.step:
+            detail += f"; once it worked after `{example.step}`"
+        elif mended:
+            detail += f"; then `{example.retry}` worked"
         yield Evidence("failure", f"`{example.command}` gave: {example.error}", detail)
 
 
@@ -215,10 +213,8 @@ def _from_prompts(library: Library, digests: Sequence[Digest]) -> Iterator[Evide
     for digest in digests:
         for terms, text in {frozenset(terms_of(text)): text for text in digest.requests}.items():
             wordings[terms].append(text)
-    recurring = sorted(
-        (texts for texts in wordings.values() if len(texts) >= _FEWEST_CHATS_ASKING), key=len, reverse=True
-    )
-    for texts in recurring[:_MOST_OF_A_KIND]:
+    recurring = [texts for texts in wordings.values() if len(texts) >= _FEWEST_CHATS_ASKING]
+    for texts in sorted(recurring, key=len, reverse=True)[:_MOST_OF_A_KIND]:
         yield Evidence("request", Counter(texts).most_common(1)[0][0], f"typed in {len(texts)} chats")
     breaches = [pair for digest in digests for pair in digest.breaches if library.find(pair[0])]
     for name, count in Counter(name for name, _ in breaches).most_common(_MOST_OF_A_KIND):

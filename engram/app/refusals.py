@@ -28,12 +28,11 @@ Follow the rule, and do not get the same effect by another route. If it must be 
 def check_command_line(session: Session, line: str, folder: str = "") -> tuple[list[Rule], list[Violation]]:
     """The rules for commands, and those that a shell line breaks when it is run in a folder. It counts nothing."""
     rules = rules_on_any_branch(rule_library(session), *fields_reading("command"))
-    return rules, judge(
-        rules, "command", lambda: ShellLine(line, partial(branch_at, line, folder or str(session.root)))
-    )
+    shell_line = ShellLine(line, partial(_branch_at, line, folder or str(session.root)))
+    return rules, judge(rules, "command", lambda: shell_line)
 
 
-def branch_at(line: str, start: str, position: int) -> str | None:
+def _branch_at(line: str, start: str, position: int) -> str | None:
     """The branch that one command of a line works on. `git switch -c fix && git commit` commits to fix."""
     placed = in_folders(simple_commands(line), start)
     _, folder = placed[position]
@@ -48,20 +47,19 @@ def branch_at(line: str, start: str, position: int) -> str | None:
 
 def command_refusal(session: Session, line: str, folder: str = "") -> str:
     """Why an agent may not run a shell line. Empty when it may."""
-    rules, found = check_command_line(session, line, folder)
-    if not found:
-        return ""
-    count_refused(rules, [violation.id for violation in found])
-    return _COMMAND_REFUSAL.format(listing(found))
+    return _refusal(_COMMAND_REFUSAL, *check_command_line(session, line, folder))
 
 
 def edit_refusal(session: Session, edits: list[Edit]) -> str:
     """Why an agent may not make the edits in the session's work tree. Empty when it may."""
-    rules, found = check_edits(session, edits)
+    return _refusal(_EDIT_REFUSAL, *check_edits(session, edits))
+
+
+def _refusal(template: str, rules: list[Rule], found: list[Violation]) -> str:
     if not found:
         return ""
     count_refused(rules, [violation.id for violation in found])
-    return _EDIT_REFUSAL.format(listing(found))
+    return template.format(listing(found))
 
 
 def check_edits(session: Session, edits: list[Edit]) -> tuple[list[Rule], list[Violation]]:

@@ -56,16 +56,16 @@ class Checkout:
             for name, when in getattr(self._ledger, part).items():
                 self._work.put((part, self._root, name), when)
 
-    def open(self, since: int) -> None:
-        """Notes how things stand, unless this turn has."""
-        key = ("turn", self._root, self._reader)
-        noted = self._work.get(*key)
-        if not self._project or not self._rules or (noted and noted["start"]):
-            return
-        with suppress(GitError, OSError):  # the tool must still run
-            start = start_of_turn(self._project, self._for_lines, since)
-            self._work.put(key, {"since": noted["since"] if noted else since, "start": start})
-            self._work.put(("checkout", self._reader, self._root), True)
+    def _note_turn(self, turn: dict[str, Any] | None) -> None:
+        """It is looked up by checkout before a command, and by reader at its end. None ends it."""
+        self._work.put(("turn", self._root, self._reader), turn)
+        self._work.put(("checkout", self._reader, self._root), True if turn else None)
+
+    def open(self, since: int, began: int) -> None:
+        """Notes how things stand. `began` is earlier than `since` for a turn that was handed back."""
+        if self._project and self._rules:
+            with suppress(GitError, OSError):  # the tool must still run
+                self._note_turn({"since": began, "start": start_of_turn(self._project, self._for_lines, since)})
 
     def after_edit(self, edits: Sequence[Edit]) -> None:
         if self._has_requirements and self._project:
@@ -105,10 +105,8 @@ class Checkout:
 
     def close(self, may_speak: bool) -> Iterator[str]:
         """What the agent must put right before it stops."""
-        key = ("turn", self._root, self._reader)
-        turn = self._work.get(*key)
-        self._work.put(key, None)
-        self._work.put(("checkout", self._reader, self._root), None)
+        turn = self._work.get("turn", self._root, self._reader)
+        self._note_turn(None)
         if not turn or not self._project:
             return
         if may_speak and turn["start"] and self._for_lines:
@@ -120,8 +118,7 @@ class Checkout:
         self._ledger.settled |= {f"{name} ": now for name in waived_by_trailers(touched.messages)}
         text = self._said(self._ledger.at_turn_end(turn["since"], now, may_speak, touched.uncommitted))
         if text:  # the turn goes on, and its next end shows whether the step was taken
-            self._work.put(key, {"since": turn["since"], "start": None})
-            self._work.put(("checkout", self._reader, self._root), True)
+            self._note_turn({"since": turn["since"], "start": None})
             yield _OWED + text
 
 
@@ -152,7 +149,7 @@ class Turn:
         for root in filter(None, roots | {self._session.root}):
             noted = self._work.get("turn", str(root), self._reader)
             if not noted or not noted["start"]:
-                self._checkout(root).open(since)
+                self._checkout(root).open(since, noted["since"] if noted else since)
 
     def _by_checkout(self, line: str, folder: str) -> Iterator[tuple[Checkout, IsHere]]:
         """A command outside any work tree is taken to be about the chat's own."""

@@ -1,7 +1,6 @@
 """Checking the memory files: in whole stores, in a range, and in what is staged."""
 
 from engram.app.arrivals import after_merge_lines
-from engram.app.check import Verdict
 from engram.conflicts.unmerged import settle_safe
 from engram.errors import Problem
 from engram.git.changes import Span
@@ -11,7 +10,8 @@ from engram.stores.session import Session
 from engram.stores.store import Store
 
 
-def verify_staged(session: Session, store: Store, span: Span) -> Verdict:
+def verify_staged(session: Session, store: Store, span: Span) -> tuple[list[str], list[str]]:
+    """The problems that stop the commit, and remarks."""
     remarks = [f"merged and staged {file.path}" for file in settle_safe(store)[0]]
     problems = [str(problem) for problem in introduced_problems(session, store, span)]
     # No post-merge hook follows a squash, or a merge that stopped at a conflict, so this is the moment to look.
@@ -19,7 +19,7 @@ def verify_staged(session: Session, store: Store, span: Span) -> Verdict:
     is_last_chance = (git_dir / "MERGE_HEAD").exists() or (git_dir / "SQUASH_MSG").exists()
     if not problems and is_last_chance and len(span.parents) == 2:
         remarks += after_merge_lines(library_after(session, store, span), *span.parents)
-    return Verdict(problems, remarks)
+    return problems, remarks
 
 
 def verify_stores(session: Session, scope: str | None, signed: bool) -> tuple[int, list[Problem]]:
@@ -37,7 +37,7 @@ def verify_change(session: Session, span: Span, signed: bool) -> tuple[int, list
     """The same, for only what the span introduces."""
     store = session.tracked
     if not store:
-        return _file_count(session, []), []
+        return 0, []
     problems = introduced_problems(session, store, span)
     if signed:
         problems += unsigned_approvals(store, f"{span.parents[0]}..{span.end}")

@@ -9,7 +9,7 @@ from engram.cli.base import Reply, command
 from engram.cli.options import flag, one_of, scope_argument
 from engram.errors import FAILED_CHECK
 from engram.git.changes import Span, range_span, staged_span
-from engram.rules.enforced import rule_library
+from engram.rules.enforced import Violation, rule_library
 from engram.stores.session import Session
 from engram.text import counted
 
@@ -17,7 +17,7 @@ staged_option = flag("--staged", help="Only what the next commit introduces.")
 range_option = click.option("--range", "revisions", metavar="A..B", help="Only what B introduces since it left A.")
 
 
-def chosen_span(session: Session, staged: bool, revisions: str | None) -> Span | None:
+def _chosen_span(session: Session, staged: bool, revisions: str | None) -> Span | None:
     """An empty range, as from a variable that CI left unset, is an error: it must not pass for a check."""
     if not one_of(staged=staged, range=revisions is not None):
         return None
@@ -27,11 +27,10 @@ def chosen_span(session: Session, staged: bool, revisions: str | None) -> Span |
     return staged_span(project, project.resolve("HEAD"))
 
 
-def _command_reply(session: Session, line: str) -> Reply:
-    rules, found = check_command_line(session, line)
-    data = {"rules": len(rules), "violations": [violation.data() for violation in found]}
+def _reply(rules: int, found: list[Violation], all_clear: str) -> Reply:
+    data = {"rules": rules, "violations": [violation.data() for violation in found]}
     if not found:
-        return Reply(data, f"OK: the command breaks no rule ({len(rules)} enforced).")
+        return Reply(data, f"OK: {all_clear} ({rules} enforced).")
     return Reply(data, "\n".join(map(str, found)), FAILED_CHECK)
 
 
@@ -47,12 +46,10 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
     require_unlocked(rule_library(session), "nothing was checked")  # or CI would pass for want of rules
     if line is not None:
         one_of(staged=staged, range=revisions, command=True)
-        return _command_reply(session, line)
-    rules, found = check_lines(session, chosen_span(session, staged, revisions))
-    data = {"rules": rules, "violations": [violation.data() for violation in found]}
-    if not found:
-        return Reply(data, f"OK: no added line breaks a rule ({rules} enforced).")
-    return Reply(data, "\n".join(map(str, found)), FAILED_CHECK)
+        rules, found = check_command_line(session, line)
+        return _reply(len(rules), found, "the command breaks no rule")
+    count, found = check_lines(session, _chosen_span(session, staged, revisions))
+    return _reply(count, found, "no added line breaks a rule")
 
 
 @command("verify", "engram verify", "engram verify --range origin/main..HEAD --signed")
@@ -64,7 +61,7 @@ def verify_command(session: Session, scope: str | None, staged: bool, revisions:
     """Check that every memory file is valid and committed."""
     from engram.app.verify import verify_change, verify_stores  # `check` needs little of what this loads
 
-    span = chosen_span(session, staged, revisions)
+    span = _chosen_span(session, staged, revisions)
     if span:
         # What is only staged has no commit to sign yet.
         checked, problems = verify_change(session, span, signed and not staged)

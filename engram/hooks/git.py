@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from engram.app.after_git import follow_commit
-from engram.app.staged import change_to_judge
+from engram.app.after_git import catch_up, follow_commit
+from engram.app.staged import judge_staged
 from engram.errors import FAILED_CHECK, UsageError, explain
 from engram.stores.session import open_session
 
@@ -31,19 +31,12 @@ def run(arguments: list[str]) -> int:
 
 
 def _event(arguments: list[str]) -> list[str]:
-    """The hook's name, and then what git passed to it."""
-    if arguments == ["post"]:
-        return _event_from_framework()
-    return arguments or [""]
-
-
-def _event_from_framework() -> list[str]:
-    """The pre-commit framework passes a hook's arguments in variables."""
-    rewrite_command = os.environ.get("PRE_COMMIT_REWRITE_COMMAND")
-    if rewrite_command:
+    """The hook's name, and then what git passed to it. The pre-commit framework passes that in variables."""
+    if arguments != ["post"]:
+        return arguments or [""]
+    if rewrite_command := os.environ.get("PRE_COMMIT_REWRITE_COMMAND"):
         return ["post-rewrite", rewrite_command]
-    is_squash = os.environ.get("PRE_COMMIT_IS_SQUASH_MERGE")
-    if is_squash:
+    if is_squash := os.environ.get("PRE_COMMIT_IS_SQUASH_MERGE"):
         return ["post-merge", is_squash]
     return ["post-checkout"]
 
@@ -57,19 +50,14 @@ def _handle(name: str, arguments: list[str]) -> int:
         _say(follow_commit(open_session(Path.cwd())))
         return 0
     if name in ("post-merge", "post-rewrite", "post-checkout"):
-        return _after_move(name, arguments)
+        _say(catch_up(open_session(Path.cwd()), name, arguments))
+        return 0
     _say(["git-hook is run by git. `engram init` sets that up."])
     return UsageError.exit_code
 
 
 def _before_commit(name: str) -> int:
-    session = open_session(Path.cwd())
-    staged = change_to_judge(session)
-    if not staged:
-        return 0
-    from engram.app.before_commit import judge_staged
-
-    verdict = judge_staged(session, name, staged)
+    verdict = judge_staged(open_session(Path.cwd()), name)
     _say(verdict.remarks)
     if not verdict.blocking:
         return 0
@@ -78,22 +66,13 @@ def _before_commit(name: str) -> int:
     return FAILED_CHECK
 
 
-def _after_move(name: str, arguments: list[str]) -> int:
-    from engram.app.after_git import catch_up
-
-    _say(catch_up(open_session(Path.cwd()), name, arguments))
-    return 0
-
-
 def _merge_driver(base: str, ours: str, theirs: str, path: str) -> int:
     from engram.conflicts.driver import merge_into_ours
 
     result = merge_into_ours(Path(base), Path(ours), Path(theirs), path)
     if result.notice:
         print(f"engram: {result.notice}")
-    if result.has_conflicts:
-        return FAILED_CHECK
-    return 0
+    return FAILED_CHECK if result.has_conflicts else 0
 
 
 def _say(lines: Iterable[str], prefix: str = "engram: ") -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from engram.cache import is_damage
 from engram.errors import Problem
-from engram.index.schema import State, build_marker, connect, discard_index, index_path, is_current, read_state
+from engram.index.schema import begin_reading, build_marker, connect, discard_index, index_path, read_state
 from engram.memory.model import Memory
 from engram.stores.layers import Copy, Layer
 from engram.stores.store import Store
@@ -54,7 +54,7 @@ class Postings(NamedTuple):
     numbers: Sequence[int]
     """The memories that hold a term, ascending."""
     codes: bytes
-    """For each, the term's count and the memory's length, packed by `scoring.encode`."""
+    """For each, the term's count and the memory's length, packed by `terms.encode`."""
 
 
 @contextmanager
@@ -81,44 +81,45 @@ class Index:
         self._database = connect(":memory:")
         try:
             if layer.tree:
-                self._open_file(keep)
-            else:
-                self._open_memory(connect(":memory:"))
+                self._open(keep)
         except (sqlite3.Error, OSError) as error:
             self._start_over(error)
-        self.state = read_state(self._database) or State()
+        self.state = read_state(self._database)
 
     def __del__(self) -> None:
         self._database.close()
 
-    def _is_current(self) -> bool:
-        return is_current(self._database, self.layer, self._ignore)
+    def _use(self, database: sqlite3.Connection) -> None:
+        self._database.close()
+        self._database = database
 
     def _catch_up(self) -> None:
         from engram.index.indexing import catch_up  # brings in pygit2 and YAML
 
         self.newly_indexed = catch_up(self._database, self.layer, self._ignore)
 
-    def _open_file(self, keep: bool) -> None:
+    def _open(self, keep: bool) -> None:
+        """The file if it is up to date or can be made so, and else a copy in memory."""
         if self.store.take_filter_change():  # as by `git-crypt unlock`, which changes the text and not the tree
             discard_index(self.layer)
         self.layer.cache_dir.mkdir(parents=True, exist_ok=True)
         self._use(connect(index_path(self.layer)))
+        if begin_reading(self._database, self.layer, self._ignore):
+            return
+        if keep and (self._open_interim() or self._update_file()):
+            return
+        copy = connect(":memory:")
         self._database.execute("BEGIN")
-        if self._is_current():
-            return
+        read_state(self._database)  # takes the read lock, for which `backup` would wait without end
+        self._database.backup(copy)
+        self._use(copy)
+        self._catch_up()
+
+    def _update_file(self) -> bool:
+        with suppress(sqlite3.OperationalError):  # locked, read-only or full
+            self._catch_up()
         self._database.rollback()
-        if keep and self._open_interim():
-            return
-        if keep:
-            with suppress(sqlite3.OperationalError):  # locked, read-only or full
-                self._catch_up()
-            self._database.rollback()
-            self._database.execute("BEGIN")
-            if self._is_current():
-                return
-            self._database.rollback()
-        self._open_memory(self._copy_in_memory())
+        return begin_reading(self._database, self.layer, self._ignore)
 
     def _open_interim(self) -> bool:
         """Whoever has the time waits for a background build instead, rather than do the same work beside it."""
@@ -135,37 +136,23 @@ class Index:
             self.is_whole = False
         return bool(interim)
 
-    def _copy_in_memory(self) -> sqlite3.Connection:
-        copy = connect(":memory:")
-        self._database.execute("BEGIN")
-        read_state(self._database)  # takes the read lock, for which `backup` would wait without end
-        self._database.backup(copy)
-        return copy
-
-    def _open_memory(self, database: sqlite3.Connection) -> None:
-        self._use(database)
-        if self.layer.tree:
-            self._catch_up()
-
-    def _use(self, database: sqlite3.Connection) -> None:
-        self._database.close()
-        self._database = database
-
     def _start_over(self, error: Exception) -> None:
-        self._database.close()
+        self._use(connect(":memory:"))
         has_wrong_tables = getattr(error, "sqlite_errorname", "").startswith("SQLITE_ERROR")
         if is_damage(error) or has_wrong_tables:
             discard_index(self.layer)
-        self._open_memory(connect(":memory:"))
+        self._catch_up()
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
+        """A parameter that is a list is passed as JSON, for `json_each`."""
         if not self.layer.tree:
             return []
+        values = [json.dumps(value) if isinstance(value, list) else value for value in parameters]
         try:
-            return self._database.execute(sql, parameters).fetchall()
+            return self._database.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             self._start_over(error)  # numbers depend on content alone, so those already handed out still hold
-            return self._database.execute(sql, parameters).fetchall()
+            return self._database.execute(sql, values).fetchall()
 
     def entries(self, where: str = "1", *parameters: object) -> list[Entry]:
         columns = "number, blob, path, id, type, title, fields, body"
@@ -176,11 +163,11 @@ class Index:
         ]
 
     def numbered(self, numbers: Iterable[int]) -> dict[int, Entry]:
-        found = self.entries("number IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
+        found = self.entries("number IN (SELECT value FROM json_each(?))", list(numbers))
         return {entry.number: entry for entry in found}
 
     def at_paths(self, paths: Iterable[str]) -> list[Entry]:
-        return self.entries("path IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
+        return self.entries("path IN (SELECT value FROM json_each(?))", list(paths))
 
     def named(self, key: str) -> list[Entry]:
         """The memories with an id, else with a file name. Local ones come before subscribed ones."""
@@ -195,18 +182,14 @@ class Index:
 
     def citing(self, paths: Iterable[str]) -> list[tuple[Entry, str]]:
         sql = "SELECT number, value FROM facets WHERE kind = 'cites' AND value IN (SELECT value FROM json_each(?))"
-        rows = self.query(sql, json.dumps(list(paths)))
+        rows = self.query(sql, list(paths))
         entries = self.numbered(number for number, _ in rows) if rows else {}
         return [(entries[number], path) for number, path in rows]
 
     def postings(self, terms: Iterable[str]) -> dict[str, Postings]:
-        rows = self.query(
-            "SELECT * FROM postings WHERE term IN (SELECT value FROM json_each(?))", json.dumps(list(terms))
-        )
+        rows = self.query("SELECT * FROM postings WHERE term IN (SELECT value FROM json_each(?))", list(terms))
         return {term: Postings(array("q", numbers), codes) for term, numbers, codes in rows}
 
     def invalid(self) -> list[Problem]:
-        return [
-            Problem("invalid", line, cause, path)
-            for path, line, cause in self.query("SELECT * FROM invalid ORDER BY path")
-        ]
+        rows = self.query("SELECT * FROM invalid ORDER BY path")
+        return [Problem("invalid", line, cause, path) for path, line, cause in rows]

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
+from engram.stores.store import WORKSPACE_PREFIX
+
 _MOST_ALTERNATIVES = 256
 # Web frameworks name files and folders so: `[id]/`, `[...slug]`, `[[lang]]`. Nobody means a set of letters by them.
 _ROUTE_NAME = r"(?<![^/!])(?:\[[A-Za-z_]\w+\](?=/|$)|\[\.\.\.\w+\]|\[\[[.\w]+\]\])"
@@ -67,9 +69,7 @@ def compile_globs(patterns: Iterable[str]) -> Compiled:
 def top_folder(pattern: str) -> str:
     """The folder at the top of the project that a pattern is tied to by a slash inside it. Empty when in doubt."""
     tied = re.match(r"(?:\.?/)?(\.?\w[\w.-]*)/[\w*]", pattern, re.ASCII)
-    if not tied:
-        return ""
-    return tied[1]
+    return tied[1] if tied else ""
 
 
 def matches(compiled: Compiled, path: str) -> bool:
@@ -86,6 +86,12 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     return lambda path: matches(compiled, path)
 
 
+def ignore_matcher(text: str) -> Callable[[str], bool]:
+    """Whether an ignore file names a memory: by its path in the store, or by that in the project."""
+    is_named = matcher(text.split("\n"))
+    return lambda path: is_named(path) or is_named(WORKSPACE_PREFIX + path)
+
+
 def _path_in(word: str) -> str | None:
     written = word.lstrip("@*").removeprefix("./").removeprefix(".\\")
     start = re.match(r"[\w./\\@+\[\]()-]+", written)
@@ -93,12 +99,8 @@ def _path_in(word: str) -> str | None:
         return None
     path = start[0].replace("\\", "/").rstrip(".")
     is_pattern = written[len(path) :].startswith(("*", "{", "?"))
-    if (
-        is_pattern
-        or ".." in path.split("/")
-        or "..." in path.replace("[...", "")
-        or not re.search(r"\w/|\.[A-Za-z]\w{0,11}$", path)
-    ):
+    is_vague = ".." in path.split("/") or "..." in path.replace("[...", "")
+    if is_pattern or is_vague or not re.search(r"\w/|\.[A-Za-z]\w{0,11}$", path):
         return None
     return path.rstrip("/")
 

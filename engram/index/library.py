@@ -1,6 +1,5 @@
 """The memories of several stores as one collection, and which of them may be served."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -47,9 +46,7 @@ def by_layer(handles: Iterable[Handle]) -> dict[int, list[int]]:
 
 def ignore_text(session: Session) -> str:
     file = session.root / IGNORE_FILE
-    if not file.is_file():
-        return ""
-    return read_source(file)
+    return read_source(file) if file.is_file() else ""
 
 
 class Library:
@@ -98,12 +95,16 @@ class Library:
 
     def select(self, layer: int, where: str, *parameters: object, limit: int = -1) -> dict[Handle, Name]:
         """A store's servable memories that meet a condition, whose parameters start at ?2."""
-        sql = f"SELECT number, key, roles, branches, id, type FROM memories WHERE {SERVABLE} AND {where} LIMIT {limit}"
-        rows = self.indexes[layer].query(sql, today(), *parameters)
-        hidden = self.hidden([row[1] for row in rows])
+        found = self._in_force(layer, f"{where} LIMIT {limit}", *parameters)
+        hidden = self.hidden([fold(name.id) for name in found.values()])
+        return {handle: name for handle, name in found.items() if handle not in hidden}
+
+    def _in_force(self, layer: int, where: str, *parameters: object) -> dict[Handle, Name]:
+        """The same, whether or not another overrides them."""
+        sql = f"SELECT number, roles, branches, id, type FROM memories WHERE {SERVABLE} AND {where}"
         found = {}
-        for number, _, roles, branches, memory_id, memory_type in rows:
-            if Handle(layer, number) not in hidden and self._is_for_me(layer, roles) and self.counts_on(branches):
+        for number, roles, branches, memory_id, memory_type in self.indexes[layer].query(sql, today(), *parameters):
+            if self._is_for_me(layer, roles) and (not branches or is_on_branch(branches.split("\n"), self.branch)):
                 found[Handle(layer, number)] = Name(memory_id, memory_type)
         return found
 
@@ -111,10 +112,6 @@ class Library:
     def branch(self) -> str | None:
         """The one that is checked out. Git is asked only once a memory has `on_branch`."""
         return self.session.project.branch() if self.session.project else None
-
-    def counts_on(self, branches: str) -> bool:
-        """Whether a memory with these lines of globs as its `on_branch` counts here."""
-        return not branches or is_on_branch(branches.split("\n"), self.branch)
 
     def _is_for_me(self, layer: int, roles: str) -> bool:
         if not roles:
@@ -128,8 +125,9 @@ class Library:
         hidden = {}
         for namesakes in self._namesakes(keys):
             for earlier, later in combinations(namesakes, 2):
+                layer, number = self.handle(earlier)
                 # A global memory gives way only to one that is served in its place.
-                can_hide = earlier.store.scope == later.store.scope or self._is_in_force(earlier)
+                can_hide = earlier.store.scope == later.store.scope or self._in_force(layer, "number = ?2", number)
                 if can_hide and overrides(earlier.copy, later.copy):
                     hidden[self.handle(later)] = earlier
         return hidden
@@ -137,21 +135,13 @@ class Library:
     def _namesakes(self, keys: list[str]) -> list[list[Entry]]:
         """For each id that several memories have, those memories, nearest first."""
         sql = "SELECT key FROM memories WHERE key IN (SELECT value FROM json_each(?))"
-        listed = json.dumps(keys)
-        counts = Counter(key for index in self.indexes for (key,) in index.query(sql, listed))
+        counts = Counter(key for index in self.indexes for (key,) in index.query(sql, keys))
         return [self.named(key) for key, count in counts.items() if count > 1]
 
     def named(self, key: str) -> list[Entry]:
         """All memories with an id, nearest first."""
         entries = [entry for index in self.indexes for entry in index.named(key) if entry.memory.key == key]
         return sorted(entries, key=lambda entry: (entry.store.scope == "global", bool(entry.memory.subscription)))
-
-    def _is_in_force(self, entry: Entry) -> bool:
-        layer, number = self.handle(entry)
-        rows = self.indexes[layer].query(
-            f"SELECT roles, branches FROM memories WHERE {SERVABLE} AND number = ?2", today(), number
-        )
-        return any(self._is_for_me(layer, roles) and self.counts_on(branches) for roles, branches in rows)
 
     def without_overridden(self, entries: Sequence[Entry]) -> list[Entry]:
         """Leaves out those that are overridden within their scope. What a global rule forbids stays forbidden."""
@@ -167,7 +157,7 @@ class Library:
         """Leaves out what is superseded, expired, ignored, for another role or branch, or overridden."""
         found: dict[Handle, Name] = {}
         for layer, numbers in by_layer(handles).items():
-            found |= self.select(layer, "number IN (SELECT value FROM json_each(?2))", json.dumps(numbers))
+            found |= self.select(layer, "number IN (SELECT value FROM json_each(?2))", numbers)
         return found
 
     def only_servable(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -188,10 +178,7 @@ class Library:
         return found[0] if found else None
 
     def _indexes_meant_by(self, reference: str) -> list[Index]:
-        scope, colon, _ = reference.lower().partition(":")
-        if colon and scope in ("workspace", "global"):
-            return [index for index in self.indexes if index.store.scope == scope]
-        return self.indexes
+        return [index for index in self.indexes if may_name_one_in(index.store, reference)]
 
     def require(self, reference: str) -> Entry:
         entry = self.find(reference) or self._find_shortened(reference)

@@ -37,7 +37,8 @@ def _composed(text: str) -> str:
 
 
 def _compiled(pattern: str) -> Search:
-    spelled = in_rust_syntax(_composed(pattern))
+    """Raises ValueError for what RE2 does not have."""
+    spelled = "".join(map(_spelled, _pieces(_composed(pattern))))
     try:
         return _engine(spelled)
     except ValueError:
@@ -82,29 +83,25 @@ def _search_for(pattern: str) -> Search:
     return lambda line: False
 
 
-def _clues(patterns: Sequence[str]) -> list[tuple[str, str]]:
+@lru_cache(maxsize=1024)
+def _clues(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
     """Pairs of a text and a pattern. A pattern can match only a line that holds one of its texts."""
     clues = []
     for pattern in dict.fromkeys(patterns):
         with suppress(ValueError):
-            clues += [(text, pattern) for text in needed_texts(_composed(pattern))]
+            clues += [(text, pattern) for text in _needed_texts(_composed(pattern))]
     return clues
 
 
 def possible_patterns(patterns: Sequence[str], text: str) -> list[str]:
     """Leaves out those whose plain words are not all in the text, in any order. It never loads the engine."""
     folded = _composed(text).casefold()
-    return [pattern for words, pattern in _clue_words(tuple(patterns)) if all(map(folded.__contains__, words))]
-
-
-@lru_cache(maxsize=1024)
-def _clue_words(patterns: tuple[str, ...]) -> list[tuple[list[str], str]]:
-    return [(clue.split(), pattern) for clue, pattern in _clues(patterns)]
+    return [pattern for clue, pattern in _clues(tuple(patterns)) if all(map(folded.__contains__, clue.split()))]
 
 
 def line_matcher(patterns: Sequence[str]) -> Callable[[str], list[str]]:
     """A function that gives the patterns which a line matches. Faulty patterns match nothing."""
-    clues = _clues(patterns)
+    clues = _clues(tuple(patterns))
 
     def matching(line: str) -> list[str]:
         line = _composed(line)
@@ -161,45 +158,41 @@ def first_matches(patterns: Sequence[str], lines: list[str]) -> dict[str, str]:
     return found
 
 
-class PatternToken(NamedTuple):
+class _Token(NamedTuple):
     kind: str
     text: str
 
 
-def _pieces(pattern: str) -> Iterator[PatternToken]:
+def _pieces(pattern: str) -> Iterator[_Token]:
     for found in re.finditer(_PIECE, pattern):
         kind = found.lastgroup or ""
         if kind == "quoted":
-            yield from (PatternToken("letter", letter) for letter in found[kind])
+            yield from (_Token("letter", letter) for letter in found[kind])
         elif kind == "escape":
             yield _escaped(found[0])
         elif found[0] == "(" and pattern.startswith("?", found.end()):
             raise ValueError("look-around and other such groups are not supported")
         else:
-            yield PatternToken(kind, found[0])
+            yield _Token(kind, found[0])
 
 
-def _escaped(written: str) -> PatternToken:
+def _escaped(written: str) -> _Token:
     rest = written[1:]
     if len(rest) == 1 and not rest.isalnum():
-        return PatternToken("letter", rest)
+        return _Token("letter", rest)
     if re.fullmatch("0|[0-7]{2,3}", rest):
-        return PatternToken("letter", chr(int(rest, 8)))
+        return _Token("letter", chr(int(rest, 8)))
     if not rest or rest[0] not in "aAbBCdDfnpPrsStvwWxz":
         raise ValueError(f"{written} is no escape")
     if rest == "C":
-        return PatternToken("other", ".")
+        return _Token("other", ".")
     if rest.startswith(("p{^", "P{^")):
-        return PatternToken("other", f"\\{rest[0].swapcase()}{{{rest[3:]}")
-    return PatternToken("other", written)
+        return _Token("other", f"\\{rest[0].swapcase()}{{{rest[3:]}")
+    return _Token("other", written)
 
 
-def in_rust_syntax(pattern: str) -> str:
-    """Raises ValueError for what RE2 does not have. Rust gives `{`, `\\<`, and `[` or `&&` in a set other meanings."""
-    return "".join(map(_spelled, _pieces(pattern)))
-
-
-def _spelled(piece: PatternToken) -> str:
+def _spelled(piece: _Token) -> str:
+    """In Rust's syntax, which gives `{`, `\\<`, and `[` or `&&` in a set other meanings."""
     if piece.kind == "letter":
         return f"\\x{{{ord(piece.text):x}}}"
     if piece.kind == "set":
@@ -228,19 +221,19 @@ def _spelled_member(written: str) -> str:
     if written.startswith("\\"):
         return _spelled(_escaped(written))
     if len(written) == 1:
-        return _spelled(PatternToken("letter", written))
+        return _spelled(_Token("letter", written))
     return written
 
 
 @lru_cache(maxsize=4096)
-def needed_texts(pattern: str) -> list[str]:
+def _needed_texts(pattern: str) -> list[str]:
     """Case-folded texts, one of which every match holds. The empty text stands for "cannot tell"."""
     if pattern.count("(") > _MOST_GROUPS:
         return [""]
-    return _needed_in_group(iter(_pieces(pattern)))
+    return _needed_in_group(_pieces(pattern))
 
 
-def _needed_in_group(pieces: Iterator[PatternToken]) -> list[str]:
+def _needed_in_group(pieces: Iterator[_Token]) -> list[str]:
     """Reads up to the group's closing bracket."""
     needed = []
     branch: list[str | list[str]] = []  # a letter, or what a group or another piece needs

@@ -1,6 +1,5 @@
 """Questions about many memories and passages at once, which an index answers without reading them."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,10 +9,6 @@ from engram.index.database import Entry, Index
 from engram.index.library import SERVABLE, Handle, Library, by_layer
 from engram.index.schema import Signs
 from engram.memory.model import subscription_of, today
-
-
-def _listed(values: Iterable[object]) -> str:
-    return json.dumps(list(values))
 
 
 def counts_by_type(index: Index) -> dict[str, int]:
@@ -68,7 +63,7 @@ def globs_that_may_match(index: Index, paths: Sequence[str]) -> list[tuple[int, 
 
 def cited_paths(index: Index, numbers: Iterable[int]) -> list[tuple[int, str]]:
     sql = "SELECT number, value FROM facets WHERE number IN (SELECT value FROM json_each(?)) AND +kind = 'cites'"
-    return index.query(sql, _listed(numbers))
+    return index.query(sql, list(numbers))
 
 
 def all_blobs(index: Index) -> dict[int, str]:
@@ -77,29 +72,33 @@ def all_blobs(index: Index) -> dict[int, str]:
 
 def blobs_of(index: Index, numbers: Iterable[int]) -> dict[int, str]:
     sql = "SELECT number, blob FROM memories WHERE number IN (SELECT value FROM json_each(?))"
-    return dict(index.query(sql, _listed(numbers)))
+    return dict(index.query(sql, list(numbers)))
 
 
 def numbers_of_blobs(index: Index, starts: Iterable[str]) -> list[tuple[int, str]]:
     """The memories whose blob ids start in these ways, each with its start."""
     sql = "SELECT number, value FROM json_each(?) JOIN memories ON blob BETWEEN value AND value || 'g'"
-    return index.query(sql, _listed(starts))
+    return index.query(sql, list(starts))
 
 
-def _servable_in_order(library: Library, condition: str, limit: int) -> list[Entry]:
+def _servable(library: Library, where: str, *parameters: object, limit: int = -1) -> list[Entry]:
     handles: list[Handle] = []
     for layer in range(len(library.indexes)):
-        handles += library.select(layer, condition, limit=limit)
+        handles += library.select(layer, where, *parameters, limit=limit)
     return library.fetch(handles)
 
 
+def _total(indexes: Iterable[Index], sql: str, *parameters: object) -> int:
+    return sum(int(number) for index in indexes for (number,) in index.query(sql, *parameters))
+
+
 def always_entries(library: Library) -> list[Entry]:
-    return _servable_in_order(library, "always = 1 ORDER BY type, key", -1)
+    return _servable(library, "always = 1 ORDER BY type, key")
 
 
 def unconditional_entries(library: Library) -> list[Entry]:
     """Those that are not marked `always` and wait for no file, command or error. Rules come first."""
-    return _servable_in_order(library, "NOT always AND NOT has_condition ORDER BY type != 'rule', key", -1)
+    return _servable(library, "NOT always AND NOT has_condition ORDER BY type != 'rule', key")
 
 
 def _not_among(index: Index) -> str:
@@ -113,7 +112,7 @@ def optional_size(library: Library, sent: Iterable[str]) -> int:
     for index in library.indexes:
         sql = f"""SELECT total(size) FROM passages JOIN memories ON memories.number = memory
                   WHERE {SERVABLE} AND NOT always AND NOT has_condition AND {_not_among(index)}"""
-        size += int(index.query(sql, today(), _listed(sent))[0][0]) if index.layer.tree else 0
+        size += _total([index], sql, today(), list(sent))
     return size
 
 
@@ -126,35 +125,27 @@ def guidance_size(library: Library) -> int:
     sql = f"""SELECT total(length(CAST(body AS BLOB))) FROM memories JOIN texts USING (number)
               WHERE number IN (SELECT number FROM facets WHERE kind = 'source_files')
               AND {SERVABLE} AND type = 'rule' AND NOT has_condition"""
-    return sum(int(index.query(sql, today())[0][0]) for index in library.indexes if index.layer.tree)
+    return _total(library.indexes, sql, today())
 
 
 def unconditional_from(library: Library, files: Iterable[str]) -> list[Entry]:
     """The memories that were imported from these files, and wait for nothing."""
     imported = "SELECT number FROM facets WHERE kind = 'source_files' AND value IN (SELECT value FROM json_each(?2))"
-    handles: list[Handle] = []
-    for layer in range(len(library.indexes)):
-        handles += library.select(layer, f"NOT has_condition AND number IN ({imported})", _listed(files))
-    return library.fetch(handles)
+    return _servable(library, f"NOT has_condition AND number IN ({imported})", list(files))
 
 
 def worth_naming(library: Library, most: int) -> list[Entry]:
     """Skills, which no one would guess at, then the longest memories. Those with a condition arrive by themselves."""
     order = "has_condition, type != 'skill', length DESC, number"
-    return _servable_in_order(library, f"NOT always ORDER BY {order}", most)
+    return _servable(library, f"NOT always ORDER BY {order}", limit=most)
 
 
 def servable_count(library: Library) -> int:
     """Nothing hides a memory of the first store, so only those with roles or branches need a look."""
-    if not library.indexes:
-        return 0
-    count = len(library.select(0, "roles || branches != ''"))
-    for (for_all,) in library.indexes[0].query(
-        f"SELECT count(*) FROM memories WHERE {SERVABLE} AND roles || branches = ''", today()
-    ):
-        count += for_all
-    for layer in range(1, len(library.indexes)):
-        count += len(library.select(layer, "1"))
+    sql = f"SELECT count(*) FROM memories WHERE {SERVABLE} AND roles || branches = ''"
+    count = _total(library.indexes[:1], sql, today())
+    for layer in range(len(library.indexes)):
+        count += len(library.select(layer, "1" if layer else "roles || branches != ''"))
     return count
 
 
@@ -185,8 +176,7 @@ def patterns_in(index: Index, field: str) -> list[tuple[str, int]]:
 
 
 def count_of_type(library: Library, kind: str) -> int:
-    sql = "SELECT count(*) FROM memories WHERE ? IN ('', type)"
-    return sum(count for index in library.indexes for (count,) in index.query(sql, kind))
+    return _total(library.indexes, "SELECT count(*) FROM memories WHERE ? IN ('', type)", kind)
 
 
 def by_title(library: Library, kind: str, most: int) -> list[Handle]:
@@ -251,14 +241,12 @@ class Weighed(NamedTuple):
     weight: float
 
 
-def _weight(weights: Signs) -> str:
-    return " + ".join(f"{float(weight)} * {sign}" for sign, weight in weights._asdict().items())
-
-
-def _select(index: Index, layer: int, weights: Signs, where: str, *parameters: object) -> dict[Handle, Weighed]:
+def _passages(library: Library, layer: int, weights: Signs, where: str, *parameters: object) -> dict[Handle, Weighed]:
+    index = library.indexes[layer]
+    weight = " + ".join(f"{float(factor)} * {sign}" for sign, factor in weights._asdict().items())
     sql = (
         f"SELECT passages.number, memory, '{index.layer.name}' || path, blob, is_guidance, is_from_a_document,"
-        f" position, {_weight(weights)} AS weight FROM passages JOIN memories ON memories.number = memory"
+        f" position, {weight} AS weight FROM passages JOIN memories ON memories.number = memory"
         f" WHERE {SERVABLE} AND {where}"
     )
     found = {}
@@ -277,12 +265,9 @@ def weighed(
 ) -> dict[Handle, Weighed]:
     """Some passages, and all those of some memories, as far as they may be served."""
     found: dict[Handle, Weighed] = {}
-    for layer, numbers in by_layer(passages).items():
-        where = "passages.number IN (SELECT value FROM json_each(?2))"
-        found |= _select(library.indexes[layer], layer, weights, where, json.dumps(numbers))
-    for layer, numbers in by_layer(memories).items():
-        where = "memory IN (SELECT value FROM json_each(?2))"
-        found |= _select(library.indexes[layer], layer, weights, where, json.dumps(numbers))
+    for column, handles in (("passages.number", passages), ("memory", memories)):
+        for layer, numbers in by_layer(handles).items():
+            found |= _passages(library, layer, weights, f"{column} IN (SELECT value FROM json_each(?2))", numbers)
     return _only_servable(library, found)
 
 
@@ -292,6 +277,6 @@ def weightiest_orders(library: Library, weights: Signs, most: int, sent: Iterabl
     order = "ORDER BY is_from_a_document, weight DESC, passages.number LIMIT ?3"
     found: dict[Handle, Weighed] = {}
     for layer, index in enumerate(library.indexes):
-        found |= _select(index, layer, weights, f"{where} AND {_not_among(index)} {order}", _listed(sent), most)
+        found |= _passages(library, layer, weights, f"{where} AND {_not_among(index)} {order}", list(sent), most)
     orders = _only_servable(library, found).values()
     return sorted(orders, key=lambda passage: (passage.is_from_a_document, -passage.weight))

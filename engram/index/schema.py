@@ -10,7 +10,6 @@ from engram.stores.layers import Layer
 FORMAT = 7
 """Raise this when the tables, the terms or the parser change."""
 
-
 PASSAGE_TERM = "¶"
 """Starts a term whose postings are of passages, and not of memories."""
 LABEL_TERM = "§"
@@ -41,8 +40,7 @@ _TABLES = {
     "memories": """(number INTEGER PRIMARY KEY, path TEXT UNIQUE, blob TEXT, id, key TEXT, stem TEXT, type, title,
                     length, always, roles, branches, last_day, retired, ignored, has_condition)""",
     "passages": f"""(number INTEGER PRIMARY KEY, memory INTEGER, position, size, length, terms, is_guidance,
-                    is_from_a_document,
-                    {", ".join(Signs._fields)})""",
+                    is_from_a_document, {", ".join(Signs._fields)})""",
     "texts": "(number INTEGER PRIMARY KEY, fields, body, terms)",
     "facets": "(kind TEXT, value TEXT, number INTEGER, PRIMARY KEY (kind, value, number)) WITHOUT ROWID",
     "postings": "(term TEXT PRIMARY KEY, numbers, codes)",
@@ -60,6 +58,8 @@ _INDEXES = {
 
 
 class State(NamedTuple):
+    """What an index is for, and then its totals."""
+
     tree: str = ""
     ignore: str = ""
     size: int = 0
@@ -72,9 +72,10 @@ class State(NamedTuple):
     """The bytes of the memories that wait for no file, command or error."""
 
 
-def read_state(database: sqlite3.Connection) -> State | None:
+def read_state(database: sqlite3.Connection) -> State:
+    """That of an empty index, unless the file has tables of this format."""
     if database.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
-        return None
+        return State()
     return State(*database.execute("SELECT * FROM state").fetchone())
 
 
@@ -108,9 +109,14 @@ def connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
 
-def is_current(database: sqlite3.Connection, layer: Layer, ignore: str) -> bool:
+def begin_reading(database: sqlite3.Connection, layer: Layer, ignore: str) -> bool:
+    """Whether the index is up to date. If so, it is left in a read transaction."""
+    database.execute("BEGIN")
     state = read_state(database)
-    return state is not None and (state.tree, state.ignore) == (layer.tree, ignore)
+    if (state.tree, state.ignore) == (layer.tree, ignore):
+        return True
+    database.rollback()
+    return False
 
 
 def discard(path: Path) -> None:

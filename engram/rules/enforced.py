@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.database import Entry, Index
-from engram.index.globs import Compiled, compile_globs, matcher, matches
+from engram.index.globs import Compiled, compile_globs, ignore_matcher, matches
 from engram.index.library import IGNORE_FILE, IN_DATE, Library, ignore_text
 from engram.memory.fields import CHECK_FIELDS, is_on_branch
 from engram.memory.markdown import bare, word_set
@@ -76,7 +76,7 @@ def enforced_rules(library: Library, *fields: str) -> list[Rule]:
 
 def rules_on_any_branch(library: Library, *fields: str) -> list[Rule]:
     """No role lifts one."""
-    listed = json.dumps(fields or [field.name for field in CHECK_FIELDS])
+    listed = list(fields) or [field.name for field in CHECK_FIELDS]
     rules = []
     for index in library.indexes:
         entries = index.entries(f"NOT retired AND {IN_DATE} AND number IN ({_HAVING})", today(), listed)
@@ -91,13 +91,13 @@ def rules_on_any_branch(library: Library, *fields: str) -> list[Rule]:
     return rules
 
 
-def _unignored(index: Index, entries: list[Entry], fields: str) -> list[Entry]:
+def _unignored(index: Index, entries: list[Entry], fields: list[str]) -> list[Entry]:
     """The index goes by the ignore file on disk, but only the committed one lifts a team's rule."""
     ignored = index.query(f"SELECT number FROM memories WHERE ignored = ?1 AND number IN ({_HAVING})", True, fields)
     if not ignored or not index.store.prefix:
         return [entry for entry in entries if (entry.number,) not in ignored]
-    ignores = matcher(_committed_ignore_text(index.store).split("\n"))
-    return [one for one in entries if not ignores(one.memory.path) and not ignores(WORKSPACE_PREFIX + one.memory.path)]
+    is_ignored = ignore_matcher(_committed_ignore_text(index.store))
+    return [entry for entry in entries if not is_ignored(entry.memory.path)]
 
 
 def library_at(session: Session, store: Store, commit: str) -> Library:
@@ -108,9 +108,7 @@ def library_at(session: Session, store: Store, commit: str) -> Library:
 
 def _committed_ignore_text(store: Store) -> str:
     blob = store.repo.resolve(f"{store.head}:{IGNORE_FILE}")
-    if not blob:
-        return ""
-    return normalised(store.repo.blob_text(blob))
+    return normalised(store.repo.blob_text(blob)) if blob else ""
 
 
 class Violation(NamedTuple):

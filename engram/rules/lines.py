@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from engram.git.changes import FileChange
 from engram.index.patterns import line_matcher, spans_in, spans_lines
 from engram.memory.model import Memory, fold
 from engram.rules.enforced import Rule, Violation
+
+Line = TypeVar("Line")
 
 _DOCUMENT_ENDINGS = ("", ".md", ".mdc", ".markdown", ".txt")
 _MARKER = r"<!-- [a-z-]*engram:(start|end) -->[ \t]*"
@@ -22,39 +24,6 @@ class _Offence(NamedTuple):
 
     rule: int
     text: str
-
-
-class _Judge:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
-        self._matchers: dict[tuple[int, ...], Callable[[str], list[str]]] = {}
-
-    def offences(self, path: str, lines: Sequence[tuple[int, str]]) -> Iterator[tuple[int, _Offence]]:
-        """Each with its line's number."""
-        applying = [position for position, rule in enumerate(self._rules) if rule.covers(path)]
-        if not applying:
-            return
-        matching = self._matcher(applying)
-        for number, text in lines:
-            matched = matching(text)
-            if not matched:
-                continue
-            for position in applying:
-                memory = self._rules[position].memory
-                if set(matched).intersection(memory.items("forbid")) and not _is_excused(path, text, memory):
-                    yield number, _Offence(position, unicodedata.normalize("NFC", text.strip()))
-
-    def removed(self, change: FileChange) -> Counter[_Offence]:
-        return Counter(offence for _, offence in self.offences(change.old_path, list(enumerate(change.removed))))
-
-    def _matcher(self, positions: list[int]) -> Callable[[str], list[str]]:
-        key = tuple(positions)
-        if key not in self._matchers:
-            patterns = []
-            for position in positions:
-                patterns += self._rules[position].memory.items("forbid")
-            self._matchers[key] = line_matcher([pattern for pattern in patterns if not spans_lines(pattern)])
-        return self._matchers[key]
 
 
 def violations(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
@@ -80,11 +49,11 @@ def _in_runs_of_lines(rule: Rule, pattern: str, changes: Sequence[FileChange]) -
             continue
         earlier = Counter(_texts_matched(pattern, change.old_lines(lines))) + moved
         added = {number - 1 for number, _ in change.added}
-        exported = exported_lines(change.path, change)
+        exported = _exported_lines(change.path, change)
         for run in sorted(runs, key=lambda run: not added.isdisjoint(run)):  # an untouched match is an old one
             text = tuple(lines[at].strip() for at in run)
-            earlier[text] -= 1
-            if earlier[text] < 0 and run.stop not in exported and rule.memory.key not in waived_ids("\n".join(text)):
+            is_waived = rule.memory.key in waived_ids("\n".join(text))
+            if not take(earlier, text) and run.stop not in exported and not is_waived:
                 yield Violation(rule.memory.id, rule.quotation, change.path, min(added.intersection(run) or run) + 1)
 
 
@@ -94,52 +63,55 @@ def _texts_matched(pattern: str, lines: list[str]) -> list[tuple[str, ...]]:
 
 def _in_single_lines(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
     """The added lines that break a rule, less those that broke it already, in that file or in one that is deleted."""
-    judge = _Judge(rules)
-    offending = []
-    for change in changes:
-        if change.path and change.added:
-            offences = list(judge.offences(change.path, change.added))
-            if offences:
-                offending.append((change.path, change, offences))
-    if not offending:
-        return []
-    deleted = _in_deleted_files(judge, changes)
     found = []
-    for path, change, offences in offending:
-        removed = judge.removed(change)
-        exported = exported_lines(path, change)
+    deleted = None
+    for change in changes:
+        offences = list(_offences(rules, change.path, change.added)) if change.path else []
+        if not change.path or not offences:
+            continue
+        if deleted is None:  # a file that was moved can look like one deleted and one added
+            deleted = _removed_by(rules, [one for one in changes if not one.path])
+        removed = _removed_by(rules, [change])
+        exported = _exported_lines(change.path, change)
         for number, offence in offences:
-            if number in exported or _take(removed, offence) or _take(deleted, offence):
-                continue
-            rule = rules[offence.rule]
-            found.append(Violation(rule.memory.id, rule.quotation, path, number))
+            if number not in exported and not take(removed, offence) and not take(deleted, offence):
+                rule = rules[offence.rule]
+                found.append(Violation(rule.memory.id, rule.quotation, change.path, number))
     return found
 
 
-def _in_deleted_files(judge: _Judge, changes: Sequence[FileChange]) -> Counter[_Offence]:
-    """A file that was moved can look like one deleted and one added."""
-    offences: Counter[_Offence] = Counter()
+def _offences(rules: Sequence[Rule], path: str, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, _Offence]]:
+    """Each with its line's number."""
+    applying = {position: rule.memory for position, rule in enumerate(rules) if rule.covers(path)}
+    if not applying:
+        return
+    patterns = [pattern for memory in applying.values() for pattern in memory.items("forbid")]
+    matching = line_matcher([pattern for pattern in patterns if not spans_lines(pattern)])
+    for number, text in lines:
+        matched = matching(text)
+        if not matched:
+            continue
+        for position, memory in applying.items():
+            if set(matched).intersection(memory.items("forbid")) and not _is_excused(path, text, memory):
+                yield number, _Offence(position, unicodedata.normalize("NFC", text.strip()))
+
+
+def _removed_by(rules: Sequence[Rule], changes: list[FileChange]) -> Counter[_Offence]:
+    removed: Counter[_Offence] = Counter()
     for change in changes:
-        if not change.path:
-            offences.update(judge.removed(change))
-    return offences
+        removed.update(offence for _, offence in _offences(rules, change.old_path, enumerate(change.removed)))
+    return removed
 
 
-def _take(offences: Counter[_Offence], offence: _Offence) -> bool:
-    """One old line answers for one new line."""
-    offences[offence] -= 1
-    return offences[offence] >= 0
+def take(earlier: Counter[Line], line: Line) -> bool:
+    """Whether an earlier line is left to answer for this one. Each answers for one only."""
+    earlier[line] -= 1
+    return earlier[line] >= 0
 
 
 def is_same_scope(rules: Sequence[Rule], old_path: str, path: str) -> bool:
     """Whether moving a file brings it under no new rule."""
-    if old_path == path:
-        return True
-    return all(rule.covers(old_path) for rule in rules if rule.covers(path))
-
-
-def _is_excused(path: str, line: str, memory: Memory) -> bool:
-    return memory.key in waived_ids(line) or is_quotation(path, line, memory)
+    return old_path == path or all(rule.covers(old_path) for rule in rules if rule.covers(path))
 
 
 def waived_ids(line: str) -> list[str]:
@@ -162,7 +134,7 @@ def _is_document(path: str) -> bool:
     return PurePosixPath(path).suffix.lower() in _DOCUMENT_ENDINGS
 
 
-def exported_lines(path: str, change: FileChange) -> set[int]:
+def _exported_lines(path: str, change: FileChange) -> set[int]:
     """The numbers of the lines between Engram's markers in a document, or of every line of a JSON export."""
     if not _is_document(path) and not path.lower().endswith(".json"):
         return set()
@@ -182,8 +154,10 @@ def exported_lines(path: str, change: FileChange) -> set[int]:
     return numbers
 
 
-def is_quotation(path: str, line: str, memory: Memory) -> bool:
-    """Whether a heading or bullet of a document is the rule's own, as in an export that was printed and pasted."""
+def _is_excused(path: str, line: str, memory: Memory) -> bool:
+    """By a waiver, or as the rule's own heading or bullet in a document, such as an export that was pasted."""
+    if memory.key in waived_ids(line):
+        return True
     if not line.startswith(("##", "- ")) or not _is_document(path):
         return False
     own_lines = [memory.title, *memory.body.split("\n")]

@@ -56,7 +56,7 @@ def requirements_of(rules: Sequence[Rule]) -> Iterator[Requirement]:
             yield Requirement(rule, "")
 
 
-def lacking_a_companion(rule: Rule, changed: Collection[str], also: Collection[str] = ()) -> list[str]:
+def _lacking_a_companion(rule: Rule, changed: Collection[str], also: Collection[str] = ()) -> list[str]:
     """The covered files among those that changed, unless one that the rule requires is among them or in `also`."""
     if any(matches(rule.compiled["require_change"], path) for path in (*changed, *also)):
         return []
@@ -64,7 +64,7 @@ def lacking_a_companion(rule: Rule, changed: Collection[str], also: Collection[s
 
 
 def unaccompanied(rules: Sequence[Rule], changed: Collection[str]) -> list[Violation]:
-    found = [(rule, lacking_a_companion(rule, changed)) for rule in rules if "require_change" in rule.compiled]
+    found = [(rule, _lacking_a_companion(rule, changed)) for rule in rules if "require_change" in rule.compiled]
     return [Requirement(rule, "").violation(paths) for rule, paths in found if paths]
 
 
@@ -97,21 +97,17 @@ class Ledger:
 
     def note_success(self, line: str, now: int, is_here: IsHere = _everywhere) -> None:
         """A command counts only if the line's success shows its own, as it does not before a pipe or `|| true`."""
-        hits = hits_in([one.pattern for one in self._requirements if one.pattern], line)
-        commands = simple_commands(line) if hits else []
-        met = {
-            hit.pattern
-            for hit in hits
-            if is_here(hit.position) and runs_only_after(commands, hit.position, len(commands))
-        }
-        self.settled |= {one.key: now for one in self._requirements if one.pattern in met}
+        for hit in hits_in([one.pattern for one in self._requirements if one.pattern], line):
+            commands = simple_commands(line)
+            if is_here(hit.position) and runs_only_after(commands, hit.position, len(commands)):
+                self.settled |= {one.key: now for one in self._requirements if one.pattern == hit.pattern}
 
     def unmet_in(self, line: str, is_here: IsHere = _everywhere) -> list[Requirement]:
         """Those that are due before a command of the line, if anything has changed, and that it does not meet first."""
         unmet = []
         hits = hits_in([pattern for one in self._requirements for pattern in one.before], line)
-        for one in self._requirements if hits else ():
-            moments = [hit.position for hit in hits_in(one.before, line) if is_here(hit.position)]
+        for one in self._requirements:
+            moments = [hit.position for hit in hits if hit.pattern in one.before and is_here(hit.position)]
             if not moments:
                 continue
             commands = simple_commands(line)
@@ -131,7 +127,7 @@ class Ledger:
             paths = [] if one.before else self._changes_for(one, since)
             if paths and not one.pattern:
                 in_turn = [path for path, when in self.changed.items() if when >= since]
-                paths = lacking_a_companion(one.rule, paths, [*in_turn, *uncommitted])
+                paths = _lacking_a_companion(one.rule, paths, [*in_turn, *uncommitted])
             if paths:
                 due.append((one, paths))
         return self._speak(due, now, may_speak)

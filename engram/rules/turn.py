@@ -29,7 +29,7 @@ from engram.git.discovery import discover
 from engram.git.repo import PLAIN_LOG, Repo
 from engram.index.globs import top_folder
 from engram.rules.enforced import Rule, Violation
-from engram.rules.lines import is_same_scope, violations
+from engram.rules.lines import is_same_scope, take, violations
 from engram.text import normalised
 
 _MOST_UNTRACKED_FILES = 500
@@ -55,11 +55,9 @@ class TurnStart(NamedTuple):
 class _Found(NamedTuple):
     violation: Violation
     text: str
-
-    @property
-    def mark(self) -> int:
-        """The same wherever the line moves."""
-        return _checksum([self.violation.id, self.text])
+    path: str
+    mark: int
+    """The same wherever the line moves."""
 
 
 def _checksum(value: object) -> int:
@@ -74,7 +72,11 @@ def _found_in(rules: Sequence[Rule], changes: list[FileChange]) -> list[_Found]:
     broken = violations(rules, changes)
     paths = {violation.path for violation in broken}
     lines = {change.path: dict(change.added) for change in changes if change.path in paths}
-    return [_Found(violation, lines[violation.path].get(violation.line, "").strip()) for violation in broken]
+    found = []
+    for violation in broken:
+        text = lines[violation.path].get(violation.line, "").strip()
+        found.append(_Found(violation, text, violation.path, _checksum([violation.id, text])))
+    return found
 
 
 def _worth_reading(repo: Repo, paths: list[str]) -> list[str]:
@@ -132,7 +134,7 @@ def start_of_turn(repo: Repo, rules: Sequence[Rule], since: int) -> TurnStart:
     untracked = _untracked_under(repo, rules)
     read = _worth_reading(repo, untracked)
     found = _found_since(repo, rules, head, as_new_files(repo, read))
-    offences = [(one.violation.path, one.mark) for one in found if time_of_change(repo, one.violation.path) <= since]
+    offences = [(one.path, one.mark) for one in found if time_of_change(repo, one.path) <= since]
     unread = sorted(set(untracked).difference(read))
     return TurnStart(head, moves, stash, list(map(_rule_mark, rules)), offences, unread)
 
@@ -160,7 +162,8 @@ def touched_in_turn(repo: Repo, moves: int, since: int) -> Touched:
     uncommitted = unfinished_paths(repo)
     paths = list(uncommitted)
     messages: list[str] = []
-    for span in commits_made(repo, moves)[:_MOST_COMMITS] if repo.resolve("HEAD") else ():
+    commits = commits_made(repo, moves) if repo.resolve("HEAD") else []
+    for span in commits[:_MOST_COMMITS]:
         if len(span.parents) == 1:
             paths += [file.path for file in changed_files(repo, span, span.parents[0])]
             messages.append(repo.run("log", *PLAIN_LOG, "-1", "--format=%B", span.end or "", "--"))
@@ -174,13 +177,13 @@ def violations_of_turn(repo: Repo, rules: Sequence[Rule], start: TurnStart) -> l
     unread = set(start.unread)
     untracked = [path for path in _untracked_under(repo, rules) if path not in unread]
     new_files = as_new_files(repo, _worth_reading(repo, untracked))
-    found = [one for one in _found_since(repo, rules, start.head, new_files) if one.violation.path not in unread]
+    found = [one for one in _found_since(repo, rules, start.head, new_files) if one.path not in unread]
     found = _without_earlier(found, start)
     head = repo.resolve("HEAD")
     if found and head:
         commits = commits_made(repo, start.moves)[:_MOST_COMMITS]
         written = _written_here(repo, rules, head, commits, new_files)
-        found = [one for one in found if (one.violation.path, one.mark) in written]
+        found = [one for one in found if (one.path, one.mark) in written]
         found = _without_copied(repo, found, start, _other_work(repo, head, commits, start))
     return [one.violation for one in found]
 
@@ -188,20 +191,9 @@ def violations_of_turn(repo: Repo, rules: Sequence[Rule], start: TurnStart) -> l
 def _without_earlier(found: list[_Found], start: TurnStart) -> list[_Found]:
     """One earlier line answers for one line: in its own file if it is still there, and else wherever it went."""
     in_place = Counter((path, mark) for path, mark in start.offences)
-    elsewhere = []
-    for one in found:
-        if in_place[one.violation.path, one.mark]:
-            in_place[one.violation.path, one.mark] -= 1
-        else:
-            elsewhere.append(one)
+    elsewhere = [one for one in found if not take(in_place, (one.path, one.mark))]
     moved = Counter(mark for _, mark in in_place.elements())
-    new = []
-    for one in elsewhere:
-        if moved[one.mark]:
-            moved[one.mark] -= 1
-        else:
-            new.append(one)
-    return new
+    return [one for one in elsewhere if not take(moved, one.mark)]
 
 
 def _written_here(
@@ -219,7 +211,7 @@ def _written_here(
 
 
 def _places(found: list[_Found]) -> set[tuple[str, int]]:
-    return {(one.violation.path, one.mark) for one in found}
+    return {(one.path, one.mark) for one in found}
 
 
 def _other_work(repo: Repo, head: str, commits: list[Span], start: TurnStart) -> list[str]:
@@ -234,11 +226,11 @@ def _without_copied(repo: Repo, found: list[_Found], start: TurnStart, revisions
     """A line is copied when the same file in other work has it more often than it had when the turn began."""
     if not revisions:
         return found
-    paths = list(dict.fromkeys(one.violation.path for one in found))
+    paths = list(dict.fromkeys(one.path for one in found))
     copied: dict[str, Counter[str]] = {}
     for path in paths[:_MOST_FILES_TRACED]:
         copied[path] = _lines_in(versions_of(repo, path, revisions)) - _lines_in(versions_of(repo, path, [start.head]))
-    return [one for one in found if one.violation.path in copied and one.text not in copied[one.violation.path]]
+    return [one for one in found if one.path in copied and one.text not in copied[one.path]]
 
 
 def _lines_in(texts: list[str]) -> Counter[str]:

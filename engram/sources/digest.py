@@ -5,7 +5,6 @@ All text in a digest is masked and short, and holds no home path.
 
 import re
 import shlex
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,13 +12,13 @@ from typing import Any, NamedTuple
 from engram.hosts.past import Referee
 from engram.hosts.transcripts import Said, ToolCall, Transcript
 from engram.index.terms import terms_of
-from engram.rules.enforced import Rule
+from engram.rules.enforced import Rule, Violation
 from engram.rules.shell_syntax import simple_commands
 from engram.secrets.masking import mask
 from engram.sources.prompts import PASTED_PLAN, correction_in, may_be_standing, remembered
 from engram.text import cut
 
-LOOKS_ONLY = {
+_LOOKS_ONLY = {
     *("awk", "cat", "cd", "diff", "echo", "file", "find", "grep", "head", "jq", "ls", "printf", "pwd", "rg", "sed"),
     *("sleep", "sort", "stat", "tail", "test", "tree", "true", "type", "wc", "which"),
 }
@@ -56,6 +55,7 @@ class Failure(NamedTuple):
     is_only_step: bool = False
     was_edited_away: bool = False
     """Whether the agent went on to edit a file, as it does when a test fails on unfinished work."""
+    chat: str = ""
 
 
 class Digest(NamedTuple):
@@ -78,7 +78,7 @@ class Digest(NamedTuple):
 def working_commands(line: str) -> list[list[str]]:
     """The words of each command of a line that does something, and does not only filter the output of another."""
     commands = [one for one in simple_commands(line[:_LONGEST_LINE]) if not one.piped_from]
-    return [one.words for one in commands if one.words[0] not in LOOKS_ONLY] or [one.words for one in commands[:1]]
+    return [one.words for one in commands if one.words[0] not in _LOOKS_ONLY] or [one.words for one in commands[:1]]
 
 
 def is_about_the_call(error: str) -> bool:
@@ -95,7 +95,7 @@ def _trouble_in(text: str) -> str:
     return next(filter(is_about_the_call, lines), "".join(lines[:1]))
 
 
-def error_of(call: ToolCall) -> str:
+def _error_of(call: ToolCall) -> str:
     """The line that names a command's trouble; empty when it worked. A pipe may have hidden its exit code."""
     output = call.result.output
     if call.result.failed:
@@ -106,7 +106,7 @@ def error_of(call: ToolCall) -> str:
     is_long = len(output) > 2 * _ENDS_OF_AN_OUTPUT
     trouble = _trouble_in(output[-_ENDS_OF_AN_OUTPUT:].partition("\n")[2] if is_long else output)
     programs = [words[0] for words in working_commands(call.command)] if trouble else []
-    return "" if LOOKS_ONLY.issuperset(programs) else trouble
+    return "" if _LOOKS_ONLY.issuperset(programs) else trouble
 
 
 def _likeness(failed: list[str], later: list[str]) -> float:
@@ -127,8 +127,10 @@ class _Open:
         self._between: list[list[str]] = []
 
     def follow(self, commands: list[list[str]], has_worked: bool) -> None:
-        self.steps_left -= any(words[0] not in LOOKS_ONLY for words in commands)
-        for words in commands if has_worked and self.commands else ():
+        self.steps_left -= any(words[0] not in _LOOKS_ONLY for words in commands)
+        if not has_worked or not self.commands:
+            return
+        for words in commands:
             failed = max(self.commands, key=lambda own: _likeness(own, words))
             if failed == words and all(own in commands for own in self.commands):
                 self._settle(failed)
@@ -137,7 +139,7 @@ class _Open:
             is_called_otherwise = [one for one in set(failed) ^ set(words) if not re.search(r"[/.]", one)]
             if _likeness(failed, words) >= 0.5 and is_called_otherwise and not self.failure.retry:
                 self.failure = self.failure._replace(command=shlex.join(failed), retry=shlex.join(words))
-            if words[0] not in LOOKS_ONLY and words not in self.commands:
+            if words[0] not in _LOOKS_ONLY and words not in self.commands:
                 self._between.append(words)
 
     def _settle(self, command: list[str]) -> None:
@@ -150,12 +152,16 @@ class _Open:
 class _ChatReader:
     def __init__(self, transcript: Transcript) -> None:
         self._roots = sorted(map(str, transcript.workspace.roots), key=len, reverse=True)
-        self.digest = Digest(0, 0, [], [], [], [], [])
-        self._open: deque[_Open] = deque()
+        self._prompts = 0
         self._last_step = ""
+        self._failed: list[_Open] = []
+        self._open: list[_Open] = []
+        self._corrections: list[tuple[str, str]] = []
+        self._instructions: list[str] = []
+        self._requests: list[str] = []
         self.worked: list[str] = []
 
-    def shown(self, text: str, most: int = _LONGEST_TEXT) -> str:
+    def _shown(self, text: str, most: int = _LONGEST_TEXT) -> str:
         text = mask(text[: most + _MASKING_MARGIN].encode("utf-8", "replace").decode())
         for root in self._roots:
             text = text.replace(f"{root}/", "").replace(root, ".")
@@ -163,16 +169,16 @@ class _ChatReader:
         return "".join(filter(str.isprintable, cut(re.sub(r"\x1b\[[0-9;]*m", "", text), most)))
 
     def hear(self, prompt: str) -> None:
-        self.digest = self.digest._replace(prompts=self.digest.prompts + 1)
+        self._prompts += 1
         if remembered(prompt) or may_be_standing(prompt):
-            self.digest.instructions.append(self.shown(prompt))
+            self._instructions.append(self._shown(prompt))
         elif self._last_step and correction_in(prompt) == "plain":
-            self.digest.corrections.append((self.shown(prompt), self.shown(self._last_step, _LONGEST_COMMAND)))
+            self._corrections.append((self._shown(prompt), self._shown(self._last_step, _LONGEST_COMMAND)))
         if len(prompt) > _LONGEST_TYPED or prompt.startswith(("/", PASTED_PLAN)):
             return
         for clause in re.split(r"[.,;!\n]\s|\band\b|\bthen\b", f"{prompt.casefold()} "):
             if len(clause) < _LONGEST_REQUEST and len(terms_of(clause)) > 1 and "?" not in clause:
-                self.digest.requests.append(self.shown(clause).strip(" ."))
+                self._requests.append(self._shown(clause).strip(" ."))
 
     def watch(self, call: ToolCall) -> None:
         if call.command:
@@ -182,33 +188,35 @@ class _ChatReader:
             self._last_step = f"edited {call.edits[0].path}"
             for one in self._open:
                 one.failure = one.failure._replace(was_edited_away=not one.failure.retry)
-            self.close()
+            self._open = []
 
     def _after_command(self, call: ToolCall) -> None:
-        error = error_of(call)
-        if not error and not call.result.is_unfinished:
+        error = _error_of(call)
+        has_worked = not error and not call.result.is_unfinished
+        if has_worked:
             self.worked.append(call.command[:_LONGEST_LINE])
         commands = working_commands(call.command) if self._open else []
         for one in self._open:
-            if one.steps_left:
-                one.follow(commands, has_worked=not error and not call.result.is_unfinished)
-        while self._open and (not self._open[0].steps_left or len(self._open) > _MOST_OPEN):
-            self._keep(self._open.popleft().failure)
+            one.follow(commands, has_worked)
+        self._open = [one for one in self._open[-_MOST_OPEN:] if one.steps_left]
         was_run = call.result.exit_code is not None or not call.result.is_error  # or a person or a hook refused it
-        if error and was_run and len(self.digest.failures) < _MOST_KEPT:
-            self._open.append(_Open(call, error))
+        if error and was_run and len(self._failed) < _MOST_KEPT:
+            self._failed.append(_Open(call, error))
+            self._open.append(self._failed[-1])
 
-    def _keep(self, failure: Failure) -> None:
-        command, retry, step = (
-            self.shown(one, _LONGEST_COMMAND) for one in (failure.command, failure.retry, failure.step)
-        )
-        self.digest.failures.append(
-            failure._replace(command=command, error=self.shown(failure.error), retry=retry, step=step)
+    def _masked(self, failure: Failure) -> Failure:
+        return failure._replace(
+            command=self._shown(failure.command, _LONGEST_COMMAND),
+            error=self._shown(failure.error),
+            retry=self._shown(failure.retry, _LONGEST_COMMAND),
+            step=self._shown(failure.step, _LONGEST_COMMAND),
         )
 
-    def close(self) -> None:
-        while self._open:
-            self._keep(self._open.popleft().failure)
+    def digest(self, steps: int, broken: list[Violation]) -> Digest:
+        failures = [self._masked(one.failure) for one in self._failed]
+        requests = list(dict.fromkeys(self._requests))[:_MOST_KEPT]
+        breaches = [(one.id, self._shown(one.due or one.command or one.path)) for one in broken[:_MOST_KEPT]]
+        return Digest(steps, self._prompts, failures, self._corrections, self._instructions, requests, breaches)
 
 
 def read_chat(transcript: Transcript, rules: Sequence[Rule]) -> tuple[Digest, list[str]]:
@@ -224,9 +232,5 @@ def read_chat(transcript: Transcript, rules: Sequence[Rule]) -> tuple[Digest, li
             reader.watch(step)
         elif isinstance(step, Said) and step.role == "user" and step.text:
             reader.hear(step.text)
-    reader.close()
     referee.end_turn()
-    digest = reader.digest
-    for _, found in referee.objections[:_MOST_KEPT]:
-        digest.breaches.append((found.id, reader.shown(found.due or found.command or found.path)))
-    return digest._replace(steps=steps, requests=list(dict.fromkeys(digest.requests))[:_MOST_KEPT]), reader.worked
+    return reader.digest(steps, [violation for _, violation in referee.objections]), reader.worked

@@ -27,16 +27,12 @@ _SHOWN_ERROR = 90
 _SHORTEST_PATTERN = 30
 
 
-class Met(NamedTuple):
-    chat: str
-    failure: Failure
-
-
 class Lesson(NamedTuple):
     key: str
     """The same whichever chats it is drawn from."""
     candidate: Candidate
-    met: list[Met]
+    met: list[Failure]
+    """The failures that it would spare."""
     fix: str
     """The command that worked."""
 
@@ -45,12 +41,12 @@ HasWorked = Callable[[str, int], bool]
 """Whether commands that match a pattern have succeeded at least so many times, in any chat."""
 
 
-def chat_count(met: Sequence[Met]) -> int:
+def chat_count(met: Sequence[Failure]) -> int:
     return len({one.chat for one in met})
 
 
-def how_often(met: Sequence[Met]) -> str:
-    last = time.strftime("%Y-%m-%d", time.localtime(max(one.failure.time for one in met)))
+def how_often(met: Sequence[Failure]) -> str:
+    last = time.strftime("%Y-%m-%d", time.localtime(max(one.time for one in met)))
     return f"{counted(len(met), 'time')} in {counted(chat_count(met), 'chat')}, last on {last}"
 
 
@@ -72,11 +68,11 @@ def _error_key(failure: Failure) -> tuple[str, str]:
     return _words(failure.command)[0], " ".join(words)
 
 
-def by_error(met: Sequence[Met]) -> list[list[Met]]:
+def by_error(met: Sequence[Failure]) -> list[list[Failure]]:
     """The failures of one program with one error, where several chats have met them. The commonest come first."""
     groups = defaultdict(list)
     for one in met:
-        groups[_error_key(one.failure)].append(one)
+        groups[_error_key(one)].append(one)
     return sorted((group for group in groups.values() if chat_count(group) > 1), key=chat_count, reverse=True)
 
 
@@ -86,9 +82,9 @@ def is_way_round(failure: Failure) -> bool:
     return bool(re.search(_ROUND_A_SAFEGUARD, " ".join([*added, failure.step])))
 
 
-def lessons_from(met: Sequence[Met], has_worked: HasWorked) -> list[Lesson]:
+def lessons_from(met: Sequence[Failure], has_worked: HasWorked) -> list[Lesson]:
     """Each failure goes into one lesson at most."""
-    usable = [one._replace(failure=_without_a_bad_fix(one.failure)) for one in met]
+    usable = list(map(_without_a_bad_fix, met))
     lessons: list[Lesson] = []
     for find in (_set_up_steps, _wrong_words, _better_forms):
         taught = {one for lesson in lessons for one in lesson.met}
@@ -110,7 +106,7 @@ def _commonest(texts: Iterator[str]) -> str:
     return min(counts, key=lambda text: (-counts[text], len(text), text))
 
 
-def _lesson(key: str, text: str, met: list[Met], fix: str, fields: Fields) -> Lesson:
+def _lesson(key: str, text: str, met: list[Failure], fix: str, fields: Fields) -> Lesson:
     name = "-".join(re.findall(r"[a-z0-9]+", key.lower()))[:50]
     candidate = Candidate("rule", text, id=name, context=f"Met {how_often(met)}.")
     return Lesson(key, candidate.with_values(fields | {"source": "learn"}), met, fix)
@@ -127,23 +123,23 @@ def _patterns_for(error: str) -> list[str]:
     return [_escaped(stretch)] if len(stretch) > _SHORTEST_PATTERN or stretch == error else []
 
 
-def _set_up_steps(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+def _set_up_steps(met: Sequence[Failure], has_worked: HasWorked) -> Iterator[Lesson]:
     """A command failed, and worked as it was once another had run."""
     by_step = defaultdict(list)
     for one in met:
-        head = _head(one.failure.step)
-        if one.failure.step and (not head.startswith("git") or head.startswith(_SETS_UP_WITH_GIT)):
+        head = _head(one.step)
+        if one.step and (not head.startswith("git") or head.startswith(_SETS_UP_WITH_GIT)):
             by_step[head].append(one)
     for head, mended in by_step.items():
-        errors = {_error_key(one.failure) for one in mended}
-        alike = [one for one in met if _error_key(one.failure) in errors]
+        errors = {_error_key(one) for one in mended}
+        alike = [one for one in met if _error_key(one) in errors]
         # Seen once, it counts only where nothing else was run and the failure is common.
-        is_plain = any(one.failure.is_only_step for one in mended) and chat_count(alike) > 2
+        is_plain = any(one.is_only_step for one in mended) and chat_count(alike) > 2
         if chat_count(mended) < 2 and not is_plain:
             continue
-        step = _commonest(one.failure.step for one in mended)
-        commonest = Counter(_error_key(one.failure) for one in alike).most_common(1)[0][0]
-        example = min((one.failure for one in mended if _error_key(one.failure) == commonest), key=_length)
+        step = _commonest(one.step for one in mended)
+        commonest = Counter(_error_key(one) for one in alike).most_common(1)[0][0]
+        example = min((one for one in mended if _error_key(one) == commonest), key=_length)
         otherwise = f'`{example.command}` fails with "{_gist(example.error)}"'
         text = f"Run `{step}` first, where that has not been done, or {otherwise}."
         yield _lesson(f"first {head}", text, alike, step, {"always": "true", "on_error": _patterns_for(example.error)})
@@ -164,19 +160,19 @@ def _blamed_word(failure: Failure) -> str:
     return ""
 
 
-def _wrong_words(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+def _wrong_words(met: Sequence[Failure], has_worked: HasWorked) -> Iterator[Lesson]:
     """The error names an option or a sub-command that the program does not have."""
     blamed = defaultdict(list)
     for one in met:
-        if word := _blamed_word(one.failure):
-            blamed[_words(one.failure.command)[0], word].append(one)
+        if word := _blamed_word(one):
+            blamed[_words(one.command)[0], word].append(one)
     for (program, word), named in blamed.items():
-        failing = [one for one in met if _words(one.failure.command)[0] == program]
-        failing = [one for one in failing if word in re.split(r"[ =]", one.failure.command)]
+        failing = [one for one in met if _words(one.command)[0] == program]
+        failing = [one for one in failing if word in re.split(r"[ =]", one.command)]
         if chat_count(failing) < 2:
             continue
-        example = min((one.failure for one in named), key=_length)
-        commands = [_words(one.failure.command) for one in failing]
+        example = min(named, key=_length)
+        commands = [_words(one.command) for one in failing]
         wide = _shape(commands, word, 1)
         # A second word that differs from one time to the next is an operand, and no sub-command.
         pattern = _shape(commands, word, 2) if len({tuple(words[1:3]) for words in commands}) == 1 else wide
@@ -215,24 +211,24 @@ def _has_the_same_aim(failure: Failure) -> bool:
     return set(paths or [word for word in words if not word.startswith("-")]) <= set(_words(failure.retry))
 
 
-def _better_forms(met: Sequence[Met], has_worked: HasWorked) -> Iterator[Lesson]:
+def _better_forms(met: Sequence[Failure], has_worked: HasWorked) -> Iterator[Lesson]:
     """A way of calling a program that keeps failing with one error, where several chats mended it in the same way."""
     for group in by_error(met):
         by_change = defaultdict(list)
         for one in group:
-            if one.failure.retry and not one.failure.step and _has_the_same_aim(one.failure):
-                for word in _parts(one.failure.command) ^ _parts(one.failure.retry):
-                    by_change[word, word in _parts(one.failure.retry)].append(one)
+            if one.retry and not one.step and _has_the_same_aim(one):
+                for word in _parts(one.command) ^ _parts(one.retry):
+                    by_change[word, word in _parts(one.retry)].append(one)
         mended = max(by_change.values(), key=chat_count, default=[])
         if chat_count(mended) < 2:
             continue
-        example = min((one.failure for one in mended), key=_length)
-        shared = set.intersection(*(_parts(one.failure.command) for one in mended))
+        example = min(mended, key=_length)
+        shared = set.intersection(*(_parts(one.command) for one in mended))
         words = [part for word in _words(example.command) for part in word.split("=") if part in shared]
         added = _parts(example.retry) - _parts(example.command)
-        shape = (
-            "^" + r"\b.*".join(map(_escaped, words)) + (r"\b" if shared - _parts(example.retry) or not added else "$")
-        )
+        has_only_added = added and shared <= _parts(example.retry)
+        ending = "$" if has_only_added else r"\b"
+        shape = "^" + r"\b.*".join(map(_escaped, words)) + ending
         if not words or has_worked(shape, len(group)):  # then it fails because of the work at hand
             continue
         text = f'Run `{example.retry}`, not `{example.command}`, which fails here with "{_gist(example.error)}".'

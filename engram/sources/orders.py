@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engram.git.changes import untracked_paths
-from engram.index.additions import DEMAND
+from engram.index.indexing import DEMAND
 from engram.index.library import Library, entry_batches
 from engram.memory.fields import FORBIDDING_WORDS, ONLY_WHEN_ASKED, file_scope, is_enforced
 from engram.memory.markdown import announces, is_code

@@ -1,9 +1,7 @@
 """What a prompt asks to have kept, and whether it corrects the agent.
 
-This runs on every prompt, so no pattern is compiled until a prompt holds one of the cues.
-
-The cues are forms that a reproach takes in any project, written without apostrophes, as people often type them.
-Most are plain phrases: this runs on every prompt, and a pattern of their size is slow to compile.
+The cues are forms that a reproach takes in any project, written without apostrophes, as people often type them. Most
+are plain phrases, and no pattern is compiled until a prompt holds one: this runs on every prompt.
 """
 
 import re
@@ -22,19 +20,8 @@ PASTED_PLAN = "Implement the following plan"
 _REMEMBER = ("remember", "기억해", "recuerda", "lembre-se", "retiens", "merke dir", "запомни", "记住", "記住", "覚えて")
 _OPENINGS = (
     *("always ", "never ", "don't ever ", "from now on", "going forward", "in future", "in the future", "remember "),
-    *(
-        "앞으로",
-        "항상",
-        "절대",
-        "a partir de",
-        "désormais",
-        "ab jetzt",
-        "ab sofort",
-        "впредь",
-        "从现在",
-        "以后都",
-        "今後",
-    ),
+    *("a partir de", "désormais", "ab jetzt", "ab sofort", "впредь"),
+    *("앞으로", "항상", "절대", "从现在", "以后都", "今後"),
 )
 _GUIDANCE_FILES = ("claude.md", "agents.md", "gemini.md")
 
@@ -79,7 +66,7 @@ _DOUBTS = (
 _FEWEST_WORDS = 3
 
 
-def own_lines(prompt: str) -> Iterator[str]:
+def _own_lines(prompt: str) -> Iterator[str]:
     """Leaves out code and quotations."""
     for line, fence_before, fence_after in scan_fences(prompt):
         if not (fence_before or fence_after or line.startswith((">", "    ", "\t")) or len(line) > _TYPED):
@@ -93,7 +80,7 @@ def remembered(prompt: str) -> list[str]:
     opening = re.compile(rf"(?i)\**(?:please )?(?:{'|'.join(_REMEMBER)})\** ?[:：]\**\s*")
     texts = []
     is_in_list = False
-    for line in filter(str.strip, own_lines(prompt)):
+    for line in filter(str.strip, _own_lines(prompt)):
         marked = opening.match(bare(line))
         if marked:
             texts.append(bare(line)[marked.end() :])
@@ -109,7 +96,7 @@ def may_be_standing(prompt: str) -> bool:
     """Whether it seems to give an order for more than the task at hand, or to ask that one be written down."""
     if len(prompt) > _TYPED or prompt.startswith(PASTED_PLAN):
         return False
-    for line in own_lines(prompt):
+    for line in _own_lines(prompt):
         folded = line.casefold()
         names_a_file = any(file in folded for file in _GUIDANCE_FILES)
         if names_a_file and re.search(r"\b(?:add|put|note|write|update)\b", folded):
@@ -126,7 +113,7 @@ def _opens_as_an_order(sentence: str) -> bool:
 
 
 def correction_in(prompt: str) -> Literal["plain", "possible"] | None:
-    typed = "\n".join(own_lines(prompt[:_OPENING_LETTERS])).casefold()
+    typed = "\n".join(_own_lines(prompt[:_OPENING_LETTERS])).casefold()
     words = _words_and_stops(typed)
     spaced = f" {' '.join(words)} "
     if any(f" {phrase} " in spaced for phrase in _REPROACHES.split("|")):

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from engram.app.before_commit import judge_staged
 from engram.app.check import check_lines
 from engram.app.refusals import check_edits
-from engram.app.staged import change_to_judge
+from engram.app.staged import judge_staged
 from engram.git.changes import range_span
 from engram.hosts.edits import Edit, edits_of
 from engram.stores.session import open_session
@@ -35,11 +34,7 @@ def in_range(project, written):
 
 
 def blocking_commit(project):
-    session = open_session(project.path)
-    staged = change_to_judge(session)
-    if not staged:
-        return []
-    return judge_staged(session, "check", staged).blocking
+    return judge_staged(open_session(project.path), "check").blocking
 
 
 def by_git_doors(project):

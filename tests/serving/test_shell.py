@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from engram.rules.commands import matching_commands
-from engram.rules.shell import command_forms
+from engram.rules.commands import command_forms, matching_commands
 from engram.rules.shell_syntax import simple_commands
 from tests.support import shared
 
