@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from engram.cli.base import REPLACED_COMMANDS, common_options
-from engram.cli.catalog import COMMANDS, GROUPS, commands_in
+from engram.cli.base import common_options
+from engram.cli.catalog import COMMANDS, GROUPS, REPLACED_COMMANDS, commands_in
 from engram.cli.root import load_command
 from engram.settings import SETTINGS, Setting
 

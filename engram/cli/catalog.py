@@ -1,6 +1,9 @@
-"""Every command: its group in the help, the module that defines it, and its short names."""
+"""Every command: its group in the help, the module that defines it, and the other ways in which people type it."""
 
+import re
 from typing import NamedTuple
+
+import click
 
 
 class Listing(NamedTuple):
@@ -93,3 +96,124 @@ def full_name(typed: str) -> str | None:
 
 def commands_in(group: str) -> list[str]:
     return [name for name, listing in COMMANDS.items() if listing.group == group]
+
+
+_SPOKEN_COMMANDS = {("resolve", "conflicts"): "resolve-conflicts", ("restructure",): "metacognize"}
+
+# The pattern of a phrase, and the option that it stands for.
+_ACCEPT_ALL = {r"accept all": "--accept-all"}
+_METACOGNIZE = {r"and metacognize": "--metacognize"}
+_PHRASES = {
+    "save-session": _ACCEPT_ALL | {r"last (-?\d+) sessions?": r"--query-level=\1"},
+    "metacognize": _ACCEPT_ALL | {r"(workspace|global|all) memory": r"--\1"},
+    "resolve-conflicts": _ACCEPT_ALL | _METACOGNIZE,
+}
+_LONGEST_PHRASE = 3
+_OPTIONS_WITH_A_VALUE = ("--profile", "--scope", "--file", "--role", "--query-level", "--page")
+
+
+def respell(arguments: list[str]) -> list[str]:
+    """`arguments` start at the command's name. Phrases count only when nothing else is said, so text stays text."""
+    words = _with_command_name(arguments)
+    name, *rest = words
+    phrases = _PHRASES.get(full_name(name) or name)
+    if not phrases:
+        return words
+    respelled = [name]
+    while rest:
+        option, length = _leading_phrase(rest, phrases)
+        if option:
+            respelled.append(option)
+        elif rest[0].startswith("-"):
+            length = 2 if rest[0] in _OPTIONS_WITH_A_VALUE else 1
+            respelled += rest[:length]
+        else:
+            return words
+        rest = rest[length:]
+    return respelled
+
+
+def _with_command_name(words: list[str]) -> list[str]:
+    for spoken, name in _SPOKEN_COMMANDS.items():
+        opening = words[: len(spoken)]
+        if tuple(map(str.lower, opening)) == spoken:
+            return [name, *words[len(spoken) :]]
+    return words
+
+
+def _leading_phrase(words: list[str], phrases: dict[str, str]) -> tuple[str | None, int]:
+    """The option that the first words stand for, and how many words they are."""
+    for length in range(1, _LONGEST_PHRASE + 1):
+        said = " ".join(words[:length]).lower()
+        for pattern, option in phrases.items():
+            found = re.fullmatch(pattern, said)
+            if found:
+                return found.expand(option), length
+    return None, 0
+
+
+class OldFlag(NamedTuple):
+    """A flag that the help does not show, kept because Engram really does what it asks."""
+
+    command: str
+    names: tuple[str, ...]
+    effect: str
+    value: "click.ParamType[str] | None" = None
+    """A flag with a value reaches the command's function. One without asks for what happens anyway."""
+
+
+_SCOPE = click.Choice(("workspace", "global", "both"), case_sensitive=False)
+
+OLD_FLAGS = (
+    OldFlag("init", ("--skillset",), "Also links the hosts named, as `engram link` does", click.STRING),
+    OldFlag("init", ("--no-skillset",), "Links no host, as without it"),
+    OldFlag("init", ("--scope",), "Sets where saves go, as `engram set-save-target` does", _SCOPE),
+    OldFlag("init", ("--global-branch",), "Sets `global_git.branch`, the branch that `engram sync` uses", click.STRING),
+    OldFlag("upgrade", ("--no-migrate-memories",), "Changes no memory, as without it"),
+    OldFlag("load", ("--full", "-f"), "Prints the full form, as without it"),
+    OldFlag("search", ("--semantic",), "Ranks by meaning too when the model is installed, as without it"),
+    OldFlag("save", ("--skip-task-type-prompt",), "Asks for no task type, as without it"),
+    OldFlag("save-session", ("--skip-task-type-prompt",), "Asks for no task type, as without it"),
+)
+
+# What Engram does another way. Typing one of these is an error that says what to use.
+REPLACED_COMMANDS = {
+    ("policy", "autosave"): "nothing is saved without approval; agents queue proposals for `engram review`",
+    ("author",): "the author is git's; use `git config user.name` and `git config user.email`",
+    ("rehash", "rh"): "hand edits load once committed; use `engram review`",
+    ("import", "im"): (
+        "`engram take-control` imports AGENTS.md and the like. "
+        "For memory files, copy them into the store, then use `engram review`"
+    ),
+    ("ignore", "ig"): "edit .engramignore, which works like .gitignore",
+    ("audit", "a"): "use `engram log` and `engram quality-check`",
+    ("health", "he", "capabilities"): "use `engram doctor`",
+    ("deduplicate", "dd"): "use `engram quality-check`",
+    ("route", "rt"): "use `engram load --dry-run`",
+    ("update-global-folder", "ugf"): "move the folder, then use `engram config set global_path <folder>`",
+}
+REPLACED_OPTIONS = {
+    ("--submodule", "--submodule-remote"): "use `engram init --private`; a store that is a submodule already is read",
+    ("--parent", "--children"): "give the child `DEPENDS_ON: <parent>` with `engram save-session`",
+    ("--baseline", "--fail-on"): "use --min-recall, --min-precision and --min-silence",
+    ("--write-report",): "redirect the output of --json",
+    ("--self",): "update the package with `pipx upgrade engram-git` or `uv tool upgrade engram-git`",
+}
+
+
+def old_options(command: str) -> list[click.Option]:
+    return [_as_option(flag) for flag in OLD_FLAGS if flag.command == command]
+
+
+def _as_option(flag: OldFlag) -> click.Option:
+    if flag.value:
+        return click.Option(flag.names, type=flag.value, hidden=True)
+    return click.Option(flag.names, is_flag=True, hidden=True, expose_value=False)
+
+
+def replacement_for(name: str) -> str | None:
+    """What to use instead of a command or an option that is left out."""
+    for names, instead in (REPLACED_COMMANDS | REPLACED_OPTIONS).items():
+        if name in names:
+            return instead
+    return None

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from engram import __version__, progress
-from engram.cli.base import Invocation, common_options, examples_epilog, print_envelope, replacement_for, respell
-from engram.cli.catalog import COMMANDS, GROUPS, WEEKLY, commands_in, full_name
+from engram.cli.base import Invocation, common_options, examples_epilog, print_envelope
+from engram.cli.catalog import COMMANDS, GROUPS, WEEKLY, commands_in, full_name, replacement_for, respell
 from engram.errors import EngramError, UsageError, explain
 from engram.git.address import with_hidden_password
 

@@ -3,8 +3,7 @@
 import click
 import pytest
 
-from engram.cli.base import OLD_FLAGS
-from engram.cli.catalog import COMMANDS
+from engram.cli.catalog import COMMANDS, OLD_FLAGS
 from engram.cli.root import load_command
 from tests.support import ROOT
 

@@ -1,6 +1,6 @@
 import pytest
 
-from engram.cli.base import respell
+from engram.cli.catalog import respell
 
 
 @pytest.mark.parametrize(
