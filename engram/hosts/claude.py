@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, LiveFile, mentions, moved_folder
-from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, records_in, typed_text
+from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import object_at, record_of, text_at, value_at
 from engram.memory.model import Memory
 
@@ -77,7 +77,7 @@ class ClaudeTranscript(Transcript):
         """The chat's own records that were written in the workspace. Each names its folder."""
         folder = None
         is_ours = False
-        for record in records_in(self.path):
+        for record in super().records():
             if "cwd" not in record or record.get("isMeta") or record.get("isCompactSummary"):
                 continue
             if record["cwd"] != folder:

@@ -86,9 +86,9 @@ class GeminiEvent(Event):
 class GeminiTranscript(Transcript):
     tools = _TOOLS
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, with_calls: bool = True) -> Iterator[Step]:
         self._finished: set[str] = set()
-        return super().steps()
+        return super().steps(with_calls)
 
     def folder_in(self, head: dict[str, Any]) -> str:
         """The folder that has the chat's hash, or the short name that the chat is filed under."""

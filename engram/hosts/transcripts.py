@@ -22,6 +22,7 @@ KEPT_AT_EACH_END = 4000
 """How many letters are kept of a long output's head, and of its tail."""
 _OUR_ADDITION = "\n\nEngram: "
 _TAIL_SIZE = 1024 * 1024
+_BUFFER_SIZE = 256 * 1024
 _HOST_TAGS = (
     r"system[-_]reminder|hook_context|session_context|environment_context|ide_\w{1,20}|task-notification"
     r"|subagent_notification|teammate-message|cross-session-message|(?:local-)?command-(?:std\w{3}|caveat|message)"
@@ -102,6 +103,7 @@ class Transcript:
 
     tools: Tools
     branch = ""
+    with_calls = True
 
     def __init__(self, host: str, workspace: Workspace, path: Path, name: str, updated: float) -> None:
         self.host = host
@@ -121,25 +123,25 @@ class Transcript:
         """Whether a person held it in the workspace. Any other chat reads as empty."""
         return self.workspace.holds(self.folder_in(next(self.records(), {})))
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, with_calls: bool = True) -> Iterator[Step]:
         """What was said and done, in order. One walk must end before the next begins."""
+        self.with_calls = with_calls
         records = self.records()
         head = next(records, {})
         self.folder = self.folder_in(head)
         if not self.workspace.holds(self.folder):
             return
-        self._watched = (*self.tools.shells, *self.tools.editors, *self.tools.readers)
         self._running: dict[str, tuple[dict[str, Any], str]] = {}
         for record in chain([head], records):
             self.timestamp = record.get("timestamp")
             yield from self.steps_in(record)
 
     def read(self) -> Iterator[Said]:
-        """Only what was said."""
-        return (step for step in self.steps() if isinstance(step, Said))
+        """Only what was said. Most of a long chat is the output of tools, which this need not work through."""
+        return (step for step in self.steps(with_calls=False) if isinstance(step, Said))
 
     def records(self) -> Iterator[dict[str, Any]]:
-        return records_in(self.path)
+        return records_in(self.path, self.with_calls)
 
     def folder_in(self, head: dict[str, Any]) -> str:
         """Where the chat began, by its first record. Empty for a sub-agent's, whose prompts nobody typed."""
@@ -150,7 +152,7 @@ class Transcript:
 
     def begin_call(self, key: str, tool: object, given: Any) -> None:
         """Notes a call of a watched tool, until its result comes."""
-        if tool in self._watched:
+        if self.with_calls and tool in (*self.tools.shells, *self.tools.editors, *self.tools.readers):
             arguments = self.tools.arguments(given)
             workdir = text_at(arguments, "workdir")
             arguments.pop("workdir", None)
@@ -208,16 +210,21 @@ def _seconds(timestamp: Any) -> float:
         return 0
 
 
-def records_in(path: Path) -> Iterator[dict[str, Any]]:
+def records_in(path: Path, with_results: bool = True) -> Iterator[dict[str, Any]]:
     """The JSON object on each line. A line too long to be anything but an output or an image is passed over."""
-    with suppress(OSError), path.open("rb") as file:
+    with suppress(OSError), path.open("rb", buffering=_BUFFER_SIZE) as file:
         starts_line = True
         while piece := file.readline(LONGEST_RECORD):
-            if starts_line:
+            if starts_line and (with_results or not _is_only_results(piece)):
                 record = record_of(piece)
                 if record:
                     yield record
             starts_line = piece.endswith(b"\n")
+
+
+def _is_only_results(line: bytes) -> bool:
+    """Whether it is a message of Anthropic's shape with results and no text. A quote inside a string is escaped."""
+    return bool(re.search(rb'"type": ?"tool_result"', line[:1000])) and b'"text"' not in line
 
 
 def last_lines(path: str, sign: bytes) -> list[bytes]:

@@ -168,3 +168,11 @@ def test_both_paths_of_a_move_start_in_the_folder_of_the_call(tmp_path):
     patch = "*** Begin Patch\n*** Update File: old.py\n*** Move to: new.py\n@@\n-a\n+b\n*** End Patch"
     call = ToolCall({"command": patch}, str(tmp_path / "src"), ToolResult(), 0)
     assert edited_paths(call.edits, tmp_path) == ["src/old.py", "src/new.py"]
+
+
+def test_mining_passes_over_results_but_not_what_is_said_beside_or_about_them(repository, home):
+    use, answer = command_records("claude", repository.path, "make", "no rule", 0)
+    answer["message"]["content"].append({"type": "text", "text": "Use just"})
+    about = {"type": "user", "cwd": str(repository.path), "message": {"content": 'Parse "type":"tool_result"'}}
+    chat(home, "claude", repository.path, "Build", then=[use, answer, about])
+    assert prompts(repository) == ["Build", "Use just", 'Parse "type":"tool_result"']
