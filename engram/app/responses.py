@@ -3,6 +3,7 @@
 The agent's shell may stand anywhere, so its folder decides only between the worktrees of that project.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import engram
 from engram.app.refusals import command_refusal, edit_refusal
+from engram.cache import KeyValueCache, file_mark
 from engram.git.discovery import work_tree_around
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, CHAT_END, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
@@ -20,6 +23,7 @@ from engram.lazy import OnFirstUse
 from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.stores.records import Chat, Work
 from engram.stores.session import Session, open_session
+from engram.stores.store import Store
 
 # A refusal needs none of these.
 if TYPE_CHECKING:
@@ -116,40 +120,29 @@ class Responder:
     def _edits(self) -> list[Edit]:
         return _changing_edits(self._event)
 
-    @property
-    def _folder(self) -> str:
-        """Where the agent stands, from the top of the project."""
-        if self._event.folder == str(self._session.root):
-            return ""
-        return inside(self._session.root, self._event.folder, "") or ""
-
     def _at_start(self) -> Response:
+        event = self._event
         self._note_project()
-        if self._event.starts_turn:
+        if event.starts_turn:
             self._turn.note_prompt()
-        elif self._event.is_from_subagent and self._event.kind == START and not self._event.skips_instruction_files:
+        elif event.is_from_subagent and event.kind == START and not event.skips_instruction_files:
             self._turn.note_tool([])  # it may work in the background, and elsewhere
         with self._injector(self._session) as injector:
-            if self._event.forgets:
+            if event.forgets:
                 injector.forget()
             self._begin(injector)
-            text = injector.at_start(self._folder)
-        warning = self._link_warning()
-        if self._event.shows_messages:
-            return Response(text, message=warning)
-        return Response("\n\n".join(filter(None, [text, warning and f"Tell the user: {warning}"])))
+            text = injector.at_start(_folder_of(self._session.root, event))
+        is_new_chat = event.kind == START and not event.is_from_subagent and not event.forgets
+        if not is_new_chat or not _has_outdated_link(self._session, self._host):
+            return Response(text)
+        if event.shows_messages:
+            return Response(text, message=_OUTDATED_LINK)
+        return Response(f"{text}\n\nTell the user: {_OUTDATED_LINK}".lstrip())
 
     def _note_project(self) -> None:
         """For a host that names no project, and whose commands may run anywhere."""
         if not self._event.project and not self._event.is_from_subagent and _has_workspace_memory(self._session):
             self._work.put(("project",), str(self._session.root))
-
-    def _link_warning(self) -> str:
-        if self._event.is_from_subagent or self._event.forgets or self._event.kind != START:
-            return ""
-        from engram.app.link import has_outdated_hooks  # only a start can afford the installer
-
-        return _OUTDATED_LINK if has_outdated_hooks(self._host, self._session.root) else ""
 
     def _begin(self, injector: "inject.Injector") -> None:
         injector.begin()
@@ -190,14 +183,18 @@ class Responder:
                 remark = learn.learn_from_prompt(self._session, chat, self._event.task)
         with self._injector(self._session, kept_back=len(remark.encode())) as injector:
             self._catch_up(injector)
-            text = injector.for_prompt(self._event.task, self._folder)
+            text = injector.for_prompt(self._event.task, _folder_of(self._session.root, self._event))
         return "\n\n".join(filter(None, [text, remark]))
 
     def _before_tool(self) -> Response:
-        refusal = self._refusal() or self._hold() or self._reminder()
-        if refusal or not self._event.takes_context_before_tool:
+        event = self._event
+        refusal = self._refusal() or self._reminder()
+        if refusal or not (self._edits or event.takes_context_before_tool):
             return Response(refusal=refusal)
-        return Response(self._for_action())
+        with self._acting() as (injector, action):
+            if action.changes_files and (held := injector.before_edit(action)):
+                return Response(refusal=held)
+            return Response(injector.for_action(action) if event.takes_context_before_tool else "")
 
     def _reminder(self) -> str:
         self._note_tool()
@@ -218,14 +215,8 @@ class Responder:
             self._turn.after_success(event.command, event.workdir)
         elif not event.result.failed:
             self._turn.after_edits(self._edits)
-        return self._for_action()
-
-    def _hold(self) -> str:
-        if not self._edits:
-            return ""
-        with self._injector(self._session_of_action) as injector:
-            self._catch_up(injector)
-            return injector.before_edit(action_of(injector.session.root, self._event))
+        with self._acting() as (injector, action):
+            return injector.for_action(action)
 
     def _refusal(self) -> str:
         if self._event.command:
@@ -245,12 +236,13 @@ class Responder:
             return self._session
         return open_session(top, self._session.explicit_profile)
 
-    def _for_action(self) -> str:
-        with self._injector(self._session_of_action) as injector:
+    @contextmanager
+    def _acting(self) -> Iterator[tuple["inject.Injector", "inject.ToolUse"]]:
+        session = self._session_of_action()
+        with self._injector(session) as injector:
             self._catch_up(injector)
-            return injector.for_action(action_of(injector.session.root, self._event))
+            yield injector, action_of(session.root, self._event)
 
-    @cached_property
     def _session_of_action(self) -> Session:
         """Another worktree answers for its files, and so does another repository with memory of its own.
 
@@ -280,11 +272,42 @@ class Responder:
         return Response()
 
 
+def _store_in_use(session: Session) -> Store | None:
+    """The one that keeps local records. With no memory anywhere, nothing is left behind."""
+    return next((store for store in session.stores if store.tree), None)
+
+
 def _chat_of(session: Session, name: str, reader: str) -> Chat:
-    for store in session.stores:
-        if store.tree:
-            return Chat(store.state_dir, name, reader)
-    return Chat.unrecorded()
+    store = _store_in_use(session)
+    return Chat(store.state_dir if store else None, name, reader)
+
+
+def _has_outdated_link(session: Session, host: Host) -> bool:
+    """The installer takes two interpreter starts to import, so a link is judged once for each state of its files."""
+    store = _store_in_use(session)
+    cache = KeyValueCache(store.cache_dir / "links.sqlite") if store else None
+    key = ascii([host.name, session.root, host.user_folder()])
+    marks = json.loads(cache.get([key]).get(key, "{}")) if cache else {}
+    if marks and all(file_mark(file) == mark for file, mark in marks.items()):
+        return False
+    from engram.app.link import has_outdated_hooks
+    from engram.hosts.installer import plan_of
+    from engram.hosts.structured_parts import Hooks
+
+    parts = [*plan_of(host, session.root).parts, *plan_of(host, None).parts]
+    files = [str(part.path) for part in parts if isinstance(part, Hooks)]
+    marks = {file: file_mark(file) for file in (*files, engram.__file__)}  # an upgrade writes that one anew
+    is_outdated = has_outdated_hooks(host, session.root)
+    if cache and not is_outdated:
+        cache.put({key: json.dumps(marks)})
+    return is_outdated
+
+
+def _folder_of(root: Path, event: Event) -> str:
+    """Where the agent stands, from the top of the project."""
+    if event.folder == str(root):
+        return ""
+    return inside(root, event.folder, "") or ""
 
 
 def _changing_edits(event: Event) -> list[Edit]:
@@ -301,7 +324,7 @@ def action_of(root: Path, event: Event) -> "inject.ToolUse":
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
     edits = _changing_edits(event)
     written = "\n".join(edit.written for edit in edits)
-    folder = inside(root, event.folder, "") or ""
+    folder = _folder_of(root, event)
     return inject.ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)
 
 

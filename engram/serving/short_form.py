@@ -53,6 +53,7 @@ class ShortForm:
         learn_new_citations(library)
         self._stale: dict[str, Sequence[Staleness]] = {}
         self._quoted: dict[str, Entry | None] = {}
+        self._whole: dict[str, str] = {}
 
     def look_up_staleness(self, entries: Sequence[Entry]) -> None:
         """Quicker for many memories at once than for each as it is served."""
@@ -113,6 +114,12 @@ class ShortForm:
         return self.library.session.settings_for(entry.store).variant
 
     def whole(self, entry: Entry) -> str:
+        """A start tries each memory in up to three selections, so it is worded once."""
+        if entry.name not in self._whole:
+            self._whole[entry.name] = self._worded_whole(entry)
+        return self._whole[entry.name]
+
+    def _worded_whole(self, entry: Entry) -> str:
         text = _whole_text(entry.memory, self._variant_for(entry))
         heading = self._heading(entry, text, [])
         if "\n" in text:

@@ -130,7 +130,9 @@ class Start:
         misfits = 0
         for first in range(0, len(orders), _READ_AT_ONCE):
             some = orders[first : first + _READ_AT_ONCE]
-            for entry, order in zip(self._library.fetch([order.memory for order in some]), some, strict=True):
+            entries = self._library.fetch([order.memory for order in some])
+            self._form.look_up_staleness(entries)
+            for entry, order in zip(entries, some, strict=True):
                 passages = None if order.position == WHOLE else (order.position,)
                 misfits += not self._budgeted.add(Piece(entry, passages, reason), within)
                 if misfits == _MOST_MISFITS:

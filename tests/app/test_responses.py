@@ -17,6 +17,7 @@ from tests.hooks.calling import (
     whole_answer,
     write_by_shell,
 )
+from tests.hooks.chat import Played
 from tests.support import memory_file
 
 NO_NPM = "Install with pnpm."
@@ -178,3 +179,16 @@ def test_devin_gets_nothing_twice_from_claude_codes_hook(project, monkeypatch):
     (context_file,) = project.path.glob(".*/rules/engram-context.md")
     context_file.unlink()
     assert ALWAYS in project.engram("agent-hook", "--host", "windsurf", stdin=payload).stdout
+
+
+def test_hooks_that_fall_out_of_date_are_reported_at_each_later_start(project):
+    project.engram("link", "claude")
+    assert Played(project, "one").start().messages == []
+    assert Played(project, "two").start().messages == []
+    file = project.path / ".claude/settings.json"
+    settings = json.loads(file.read_text(encoding="utf-8"))
+    del settings["hooks"]["PreToolUse"]
+    file.write_text(json.dumps(settings), encoding="utf-8")
+    for name in ("three", "four"):
+        (message,) = Played(project, name).start().messages
+        assert "engram doctor --fix" in message
