@@ -79,7 +79,11 @@ def _failures(results: list[Result], overall: Figures, minimums: Mapping[str, fl
 
 def parse_cases(text: str, name: str) -> list[Case]:
     """A JSON list, or one object a line."""
-    rows = _case_rows(_json_or_json_lines(text, name))
+    rows = _json_or_json_lines(text, name)
+    if isinstance(rows, dict):
+        rows = rows.get("cases", rows)
+    if not isinstance(rows, list):
+        rows = [rows]
     if not rows:
         raise EngramError(f"{name} holds no cases. Add some.")
     return [_parse_case(row, f"{name}, case {number}") for number, row in enumerate(rows, 1)]
@@ -94,14 +98,6 @@ def _json_or_json_lines(text: str, name: str) -> Any:
         return [json.loads(line) for line in text.split("\n") if line.strip()]
     except json.JSONDecodeError:
         raise EngramError(complaint) from None
-
-
-def _case_rows(document: Any) -> list[Any]:
-    if isinstance(document, dict) and "cases" in document:
-        document = document["cases"]
-    if isinstance(document, list):
-        return document
-    return [document]
 
 
 def _parse_case(row: Any, place: str) -> Case:

@@ -16,8 +16,7 @@ from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
 from engram.serving.matching import head_and_tail
 from engram.serving.retrieval import add_for_action, add_for_edit, add_for_prompt
-from engram.serving.selection import FRAME_SIZE, USUAL_ROOM, ChatHistory, Piece, Selection, no_own_lines
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import FRAME_SIZE, USUAL_ROOM, ChatHistory, Piece, Selection, ShortForm, no_own_lines
 from engram.serving.start import Start, is_automatic
 from engram.stores.records import Chat
 from engram.stores.session import Session

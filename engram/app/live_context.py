@@ -20,8 +20,7 @@ from engram.hosts.catalog import all_hosts, find_host
 from engram.hosts.host import Host
 from engram.hosts.texts import with_header
 from engram.index.library import Library
-from engram.serving.selection import Selection
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import Selection, ShortForm
 from engram.serving.staleness import source_text_or_nothing
 from engram.serving.start import Start
 from engram.stores.records import Chat
@@ -152,9 +151,7 @@ def _note_as_given(injector: Injector, start: Start, old: dict[str, str], same: 
     form = start.whole.form
     given = Selection(form, start.whole.known, sys.maxsize)
     given.add_in_order(one for one in start.whole.pieces.values() if form.short_id(one.entry.memory) in same)
-    for entry in start.whole.pointers:
-        if f"\n{form.pointer(entry)}\n" in old[""]:
-            given.point_to(entry)
+    given.point_to_each(entry for entry in start.whole.pointers if f"\n{form.pointer(entry)}\n" in old[""])
     injector.note_as_given(given)
     if start.closing in old[""]:
         injector.chat.note(CLOSING, start.closing)

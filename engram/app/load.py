@@ -13,8 +13,7 @@ from engram.memory.model import TYPE_WORDS
 from engram.memory.passages import outline
 from engram.serving.loading import Loaded, LoadOptions, Served, load_for_task, load_ids
 from engram.serving.ranking import search
-from engram.serving.selection import Piece
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import Piece, ShortForm
 from engram.serving.start import Start
 from engram.text import counted, first_few, size_of
 
@@ -103,7 +102,7 @@ def loaded_data(loaded: Loaded) -> dict[str, Any]:
     return {
         "selected": len(loaded.served),
         "total_related": loaded.total_related,
-        "omitted": loaded.omitted,
+        "omitted": loaded.total_related - len(loaded.served),
         "entries": [
             entry_data(one.entry)
             | {"text": one.text, "prerequisite": one.prerequisite, "stale": [moved._asdict() for moved in one.stale]}

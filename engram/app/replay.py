@@ -5,7 +5,7 @@ Each chat is an unrecorded one, and nothing is counted or proposed.
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,8 +29,7 @@ from engram.rules.checks import judge
 from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library, rules_on_any_branch
 from engram.rules.requirements import Ledger, requirements_of
 from engram.secrets.masking import mask
-from engram.serving.selection import USUAL_ROOM, Piece
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import USUAL_ROOM, Piece, ShortForm
 from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.text import cut, size_of
@@ -207,14 +206,13 @@ def _new_chat(session: Session, host: Host | None) -> Injector:
     return Injector(session, Chat.unrecorded(), host, host.event_class.room if host else USUAL_ROOM)
 
 
-def _started_chat(session: Session, host: Host | None) -> Injector:
+def _trial(session: Session, host: Host | None, step: Callable[[Injector], str] | None) -> Trial:
+    """What one step brings once a chat has had its start. With no step, what the start brings."""
     injector = _new_chat(session, host)
-    whole_start(injector)
-    injector.given.clear()
-    return injector
-
-
-def _trial_of(injector: Injector, text: str) -> Trial:
+    text = whole_start(injector)
+    if step:
+        injector.given.clear()
+        text = step(injector)
     sent: list[Piece] = []
     named, reused = [], set()
     for selection in injector.given:
@@ -226,18 +224,15 @@ def _trial_of(injector: Injector, text: str) -> Trial:
 
 
 def try_start(session: Session, host: Host | None) -> Trial:
-    injector = _new_chat(session, host)
-    return _trial_of(injector, whole_start(injector))
+    return _trial(session, host, None)
 
 
 def _try_action(session: Session, host: Host | None, action: ToolUse) -> Trial:
-    injector = _started_chat(session, host)
-    return _trial_of(injector, injector.for_action(action))
+    return _trial(session, host, lambda injector: injector.for_action(action))
 
 
 def try_prompt(session: Session, host: Host | None, prompt: str) -> Trial:
-    injector = _started_chat(session, host)
-    return _trial_of(injector, injector.for_prompt(prompt))
+    return _trial(session, host, lambda injector: injector.for_prompt(prompt))
 
 
 def try_error(session: Session, host: Host | None, output: str) -> Trial:

@@ -17,7 +17,7 @@ from engram.cache import KeyValueCache, file_mark
 from engram.git.discovery import work_tree_around
 from engram.hosts.edits import Edit, edits_of, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, CHAT_END, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
-from engram.hosts.host import Host, mentions
+from engram.hosts.host import Host
 from engram.index.database import hurried
 from engram.lazy import OnFirstUse
 from engram.rules.shell_syntax import in_folders, simple_commands
@@ -50,10 +50,6 @@ class Response(NamedTuple):
     """Why the turn must go on."""
     message: str = ""
     """For the person."""
-
-
-def has_own_hooks(host: Host, root: Path) -> bool:
-    return any(mentions(path, " agent-hook") for path in host.hook_files(root))
 
 
 class Responder:

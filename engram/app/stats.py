@@ -57,12 +57,7 @@ def memory_stats(library: Library) -> list[MemoryStats]:
     for index in library.indexes:
         by_key = usage_of(index.store)
         for memory_id, key in ids_and_keys(index):
-            stats.append(_stats_of(memory_id, index.store, by_key.get(key, Usage())))
+            served, refused, size, seconds, overridden = by_key.get(key, Usage())
+            last_used = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)) if seconds else None
+            stats.append(MemoryStats(memory_id, index.store.scope, served, refused, overridden, size, last_used))
     return sorted(stats, key=lambda one: (-one.served - one.refused, one.id))
-
-
-def _stats_of(memory_id: str, store: Store, usage: Usage) -> MemoryStats:
-    last_used = None
-    if usage.time:
-        last_used = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(usage.time))
-    return MemoryStats(memory_id, store.scope, usage.served, usage.refused, usage.overridden, usage.bytes, last_used)

@@ -24,5 +24,5 @@ class Warmth:
             import_module("engram.app.inject")
             model = installed_model(open_session(self.folder, self.profile).settings)
             if model:
-                import_module("engram.serving.embedder").embedder(model).embed("warm up")
+                import_module("engram.serving.embedding").embedder(model).embed("warm up")
         gc.freeze()  # later collections then look only at what a call made

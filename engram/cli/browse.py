@@ -23,7 +23,6 @@ from engram.app.load import edit_notices, invalid_notices, no_match, no_memories
 from engram.cli.base import LongReply, Reply, command, joined
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, scope_option
 from engram.errors import UsageError
-from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import servable_count
 from engram.memory.model import TYPE_WORDS
@@ -85,13 +84,6 @@ def show_command(session: Session, reference: str, scope: str | None) -> Reply:
     return Reply(data, data["text"].rstrip("\n"), notices=edit_notices(library, [entry]))
 
 
-def _node_line(entry: Entry, needs: dict[str, list[str]]) -> str:
-    name = entry.memory.id
-    if name in needs:
-        return f"  {name} -> {', '.join(needs[name])}"
-    return f"  {name}"
-
-
 def _layers_text(graph: Graph, whole: bool) -> str:
     """In the graph of a whole store, a wide layer names only the memories that have a dependency or a dependant."""
     needs: dict[str, list[str]] = {}
@@ -102,11 +94,11 @@ def _layers_text(graph: Graph, whole: bool) -> str:
     total = sum(map(len, graph.layers))
     lines = [f"{counted(total, 'memory')}, {counted(len(graph.depends_on), 'dependency')}"]
     for depth, layer in enumerate(graph.layers):
-        shown = layer
+        shown = [entry.memory.id for entry in layer]
         if whole and len(layer) > _LAYER_WIDTH:
-            shown = [entry for entry in layer if entry.memory.id in linked]
+            shown = [name for name in shown if name in linked]
         lines.append(click.style(f"Layer {depth}", bold=True))
-        lines += [_node_line(entry, needs) for entry in shown]
+        lines += [f"  {name} -> {', '.join(needs[name])}" if name in needs else f"  {name}" for name in shown]
         if len(shown) < len(layer):
             lines.append(f"  … and {len(layer) - len(shown):,} that nothing depends on")
     if graph.related:
@@ -176,12 +168,6 @@ def _moved_back(session: Session, dry_run: bool) -> Reply:
     return Reply(data, "\n".join(lines))
 
 
-def _wants_markdown(form: str | None, out: Path | None) -> bool:
-    if form:
-        return form != "json"
-    return out is not None and out.suffix.lower() in (".md", ".mdc")
-
-
 @command(
     "export",
     "engram export --out memories.json",
@@ -207,20 +193,22 @@ def export_command(
             raise UsageError("--sources writes the project's own files, and takes no --format, --out or --scope.")
         return _moved_back(session, dry_run)
     library = exported_library(session, scope)
-    if _wants_markdown(form, out):
-        return _export_markdown(library, out, dry_run)
+    has_markdown_name = out is not None and out.suffix.lower() in (".md", ".mdc")
+    is_markdown = form != "json" if form else has_markdown_name
+    if is_markdown:
+        pieces = markdown_pieces(exported_entries(library), library.settings.variant)
+        data, text = _markdown_data(library, pieces), between_markers(pieces, out)
+    else:
+        data = text = json_pieces(library)
     if not out:
-        return LongReply(json_pieces(library), json_pieces(library), invalid_notices(library))
-    if not force:
+        return LongReply(data, text, invalid_notices(library))
+    if not is_markdown and not force:
         check_replaceable(out)
-    return _export_to_file(library, json_pieces(library), out, dry_run)
-
-
-def _export_markdown(library: Library, out: Path | None, dry_run: bool) -> Reply | LongReply:
-    pieces = markdown_pieces(exported_entries(library), library.settings.variant)
-    if out:
-        return _export_to_file(library, between_markers(pieces, out), out, dry_run)
-    return LongReply(_markdown_data(library, pieces), between_markers(pieces, None), invalid_notices(library))
+    if not dry_run:
+        write_pieces(out, text)
+    count = servable_count(library)
+    done = f"{did('Exported', 'export', dry_run)} {counted(count, 'memory')} to {out}."
+    return Reply({"count": count, "path": out, "dry_run": dry_run}, done, notices=invalid_notices(library))
 
 
 def _markdown_data(library: Library, pieces: Iterable[str]) -> Iterator[str]:
@@ -228,11 +216,3 @@ def _markdown_data(library: Library, pieces: Iterable[str]) -> Iterator[str]:
     for piece in pieces:
         yield json.dumps(piece, ensure_ascii=False)[1:-1]
     yield '"}'
-
-
-def _export_to_file(library: Library, pieces: Iterable[str], out: Path, dry_run: bool) -> Reply:
-    if not dry_run:
-        write_pieces(out, pieces)
-    count = servable_count(library)
-    done = f"{did('Exported', 'export', dry_run)} {counted(count, 'memory')} to {out}."
-    return Reply({"count": count, "path": out, "dry_run": dry_run}, done, notices=invalid_notices(library))

@@ -22,7 +22,7 @@ from engram.cli.options import comma_list, flag, scope_option
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.serving.loading import Loaded, LoadOptions, narrowing_tags, near_misses, reasons
+from engram.serving.loading import Loaded, LoadOptions, narrowing_tags, near_misses
 from engram.serving.start import Start, is_automatic
 from engram.stores.layers import Layer
 from engram.stores.session import Session
@@ -50,27 +50,26 @@ def _start_summary(library: Library, loaded: Loaded, start: Start, cut: dict[str
 
 def _explained(library: Library, loaded: Loaded) -> Reply:
     data = loaded_data(loaded)
+    data.update(cut=[], near_misses=[], narrowing_tags=[])
     lines = [loaded_header(loaded)]
-    for one, entry_data, reason in zip(loaded.served, data["entries"], reasons(library, loaded), strict=True):
-        entry_data["reason"] = reason
-        lines.append(_described(one.entry, reason))
-    cut = loaded.start.cut_lines() if loaded.start else {}
-    if loaded.start and loaded.start_text:
-        lines += _start_summary(library, loaded, loaded.start, cut)
-    data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut.items()]
-    misses = near_misses(library, loaded)
-    data["near_misses"] = [{"id": entry.memory.id, "reason": text} for entry, text in misses]
-    if misses:
-        lines.append("Not loaded:")
-        lines += [_described(entry, text) for entry, text in misses]
-    if loaded.ranking:
-        passed = len(loaded.ranking.related)
-        data["candidates"] = passed + len(loaded.ranking.weak)
-        data["ranked_by"] = "words and meaning" if loaded.ranking.used_model else "words"
-        lines.append(f"{data['candidates']} considered, ranked by {data['ranked_by']}; {passed} passed.")
-    data["narrowing_tags"] = narrowing_tags(library, loaded)
-    if data["narrowing_tags"]:
-        lines.append(f"Narrow with tags: {', '.join(data['narrowing_tags'])}")
+    for one, entry_data in zip(loaded.served, data["entries"], strict=True):
+        entry_data["reason"] = one.reason
+        lines.append(_described(one.entry, one.reason))
+    if loaded.start:
+        cut = loaded.start.cut_lines()
+        data["cut"] = [{"id": name, "lines": left_out} for name, left_out in cut.items()]
+        if loaded.start_text:
+            lines += _start_summary(library, loaded, loaded.start, cut)
+    if ranking := loaded.ranking:
+        if misses := near_misses(library, ranking, loaded.served):
+            data["near_misses"] = [{"id": entry.memory.id, "reason": text} for entry, text in misses]
+            lines += ["Not loaded:", *(_described(entry, text) for entry, text in misses)]
+        data["candidates"] = len(ranking.related) + len(ranking.weak)
+        data["ranked_by"] = "words and meaning" if ranking.used_model else "words"
+        lines.append(f"{data['candidates']} considered, ranked by {data['ranked_by']}; {len(ranking.related)} passed.")
+        if tags := narrowing_tags(library, ranking):
+            data["narrowing_tags"] = tags
+            lines.append(f"Narrow with tags: {', '.join(tags)}")
     return Reply(data, "\n".join(lines))
 
 

@@ -2,11 +2,11 @@
 
 import json
 
-from engram.app.responses import Responder, has_own_hooks, session_of_chat
+from engram.app.responses import Responder, session_of_chat
 from engram.errors import explain
 from engram.hosts.catalog import read_event
 from engram.hosts.events import Event, HookReply
-from engram.hosts.host import Host
+from engram.hosts.host import Host, mentions
 from engram.hosts.values import object_at
 from engram.stores.records import Work
 from engram.text import decode_loosely
@@ -42,8 +42,8 @@ def _answer_to(host: Host, event: Event, arguments: list[str]) -> HookReply:
     work = Work(event.chat)
     session = session_of_chat(event.folder, event.project or work.get("project") or "", _option(arguments, "--profile"))
     is_borrowed = _option(arguments, "--host").lower() != host.name
-    if is_borrowed and has_own_hooks(host, session.root):  # it runs those as well as another host's
-        return event.with_context("")
+    if is_borrowed and any(mentions(path, " agent-hook") for path in host.hook_files(session.root)):
+        return event.with_context("")  # it runs its own hooks as well as another host's
     room = event.room
     if (asked := _option(arguments, "--room")).isdecimal():
         room = max(room, int(asked))

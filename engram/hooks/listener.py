@@ -13,7 +13,7 @@ from queue import SimpleQueue
 
 from engram.app.warm import Warmth
 from engram.cache import postponing
-from engram.hooks import address, agent
+from engram.hooks import agent, client
 from engram.hooks.client import KEPT, READY, TAKEN, receive, send
 
 _TURN_SECONDS = 1.0
@@ -24,17 +24,17 @@ _REMOVE_WHEN_INPUT_ENDS = 'read -r line; rm -f "$1"; rmdir "$2"'
 
 
 def _set_host_variables(variables: dict[str, str]) -> None:
-    for name in address.host_variables():
+    for name in client.host_variables():
         del os.environ[name]
     for name, value in variables.items():
-        if name.startswith(address.HOST_VARIABLES):
+        if name.startswith(client.HOST_VARIABLES):
             os.environ[name] = value
 
 
 @contextmanager
 def _in_place_of_hook(folder: str, variables: dict[str, str]) -> Iterator[None]:
     """The folder and the environment are the whole process's, so this needs the turn."""
-    own = address.host_variables()
+    own = client.host_variables()
     try:
         _set_host_variables(variables)
         with chdir(folder):
@@ -60,9 +60,9 @@ class Listener:
         self._waiting: SimpleQueue[tuple[socket.socket, float]] = SimpleQueue()
         self._overdue_at = math.inf
         self._sweeper: subprocess.Popen[bytes] | None = None
-        if address.HAS_SOCKETS:
+        if client.HAS_SOCKETS:
             with suppress(OSError):
-                self._identity = address.identity()
+                self._identity = client.identity()
 
     def serve(self) -> None:
         """For as long as the process lives. Where it cannot listen, hooks do the work themselves."""
@@ -77,9 +77,9 @@ class Listener:
                 self._answer_next()
 
     def _listen(self, listening: socket.socket) -> bool:
-        for place in address.addresses(self._identity):
+        for place in client.addresses(self._identity):
             with suppress(OSError):
-                if address.SOCKETS_ARE_FILES:
+                if client.SOCKETS_ARE_FILES:
                     self._bind_file(listening, place)
                 else:
                     listening.bind(place)
@@ -89,13 +89,13 @@ class Listener:
 
     def _bind_file(self, listening: socket.socket, place: str) -> None:
         """A shell waits on a pipe that closes however this process ends, and then removes the file."""
-        os.makedirs(address.own_folder(), 0o700, exist_ok=True)
-        if not address.has_private_folder():
+        os.makedirs(client.own_folder(), 0o700, exist_ok=True)
+        if not client.has_private_folder():
             raise PermissionError
         if os.path.exists(place):
             _remove_if_dead(place)
         listening.bind(place)
-        command = ["/bin/sh", "-c", _REMOVE_WHEN_INPUT_ENDS, "engram", place, address.own_folder()]
+        command = ["/bin/sh", "-c", _REMOVE_WHEN_INPUT_ENDS, "engram", place, client.own_folder()]
         quiet = subprocess.DEVNULL
         self._sweeper = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
@@ -110,7 +110,7 @@ class Listener:
     def _greet(self, connection: socket.socket) -> None:
         """While one answer drags on, as when a large store is indexed, later hooks are turned away at once."""
         with suppress(OSError):
-            if address.is_own(connection) and time.monotonic() < self._overdue_at:
+            if client.is_own(connection) and time.monotonic() < self._overdue_at:
                 send(connection, READY, _HOOK_SECONDS)
                 self._waiting.put((connection, time.monotonic() + _TURN_SECONDS))
                 return

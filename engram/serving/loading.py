@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from engram.errors import EngramError
@@ -12,11 +13,9 @@ from engram.memory.markdown import as_block
 from engram.memory.model import fold, reference_key
 from engram.memory.wording import render_memory
 from engram.serving.graph import Dependencies
-from engram.serving.matching import WordMatch
 from engram.serving.ranking import Match, Ranking, pointers, rank
 from engram.serving.retrieval import best_passages
-from engram.serving.selection import USUAL_ROOM, ChatHistory, Piece, Selection
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import USUAL_ROOM, ChatHistory, Piece, Selection, ShortForm
 from engram.serving.staleness import Staleness
 from engram.serving.start import Start
 from engram.stores.records import Chat
@@ -44,10 +43,6 @@ class Loaded(NamedTuple):
     """For a task."""
     start: Start | None = None
     """With no task."""
-
-    @property
-    def omitted(self) -> int:
-        return self.total_related - len(self.served)
 
     @property
     def start_text(self) -> str:
@@ -96,40 +91,50 @@ class FullForm(ShortForm):
 
 
 def _fill(
-    library: Library, wanted: Sequence[Entry], limit: int | None, options: LoadOptions, task: WordMatch | None = None
+    library: Library, wanted: Sequence[Piece], options: LoadOptions, limit: int | None = None, within: int | None = None
 ) -> Loaded:
-    """Takes memories with their prerequisites, for as long as the count and the budget last."""
+    """Takes memories with their prerequisites while the count and the budget last. The first may exceed `within`."""
     room = 4 * options.budget_tokens if options.budget_tokens is not None else sys.maxsize
-    is_as_a_hook = task and not options.unlimited and options.budget_tokens is None
     form = FullForm(library, options.for_agents)
     selection = Selection(form, ChatHistory(Chat.unrecorded(), ""), room)
-    dependencies = Dependencies(library, wanted)
+    dependencies = Dependencies(library, [piece.entry for piece in wanted])
     form.look_up_staleness(list(dependencies.entries.values()))
-    passages = best_passages(task, wanted) if task and not options.unlimited else {}
-    names = dict.fromkeys(entry.name for entry in wanted)
+    pieces = {piece.entry.name: piece for piece in wanted}
     over_budget = {}
-    for name in names:
+    for name in pieces:
         group = [needed for needed in dependencies.with_prerequisites(name) if needed not in selection.pieces]
         if limit and selection.pieces and len(selection.pieces) + len(group) > limit:
             continue
-        within = USUAL_ROOM if is_as_a_hook and selection.pieces else None
+        most_bytes = within if selection.pieces else None
         for needed in group[:limit]:  # the best match keeps its place, with its nearest prerequisites
-            if not selection.add(Piece(dependencies.entries[needed], passages.get(needed)), within):
+            if not selection.add(pieces.get(needed) or Piece(dependencies.entries[needed]), most_bytes):
                 over_budget[needed] = dependencies.entries[needed]
             if name in over_budget:
                 break
+    entries = list(chain.from_iterable(dependencies.layers(list(selection.pieces))))
+    users: dict[str, list[str]] = {}
+    for entry in entries:
+        for needed in dependencies.edges[entry.name]:
+            users.setdefault(needed, []).append(entry.memory.id)
     served = []
-    for layer in dependencies.layers(list(selection.pieces)):
-        for entry in layer:
-            served.append(Served(entry, selection.texts[entry.name], entry.name not in names, form.staleness(entry)))
-    return Loaded(served, len({*names, *selection.pieces, *over_budget}), list(over_budget.values()))
+    for entry in entries:
+        name = entry.name
+        reason = pieces[name].reason if name in pieces else f"prerequisite of {', '.join(users.get(name, []))}"
+        served.append(Served(entry, selection.texts[name], name not in pieces, form.staleness(entry), reason))
+    return Loaded(served, len({*pieces, *selection.pieces, *over_budget}), list(over_budget.values()))
 
 
 def load_for_task(library: Library, task: str, options: LoadOptions) -> Loaded:
     ranking = rank(library, task, options.unlimited)
     limit = None if options.unlimited else library.settings.count("load.limit")
-    considered = ranking.related[: limit and limit + _SPARE]
-    loaded = _fill(library, library.fetch([match.handle for match in considered]), limit, options, ranking.words)
+    matches = ranking.related[: limit and limit + _SPARE]
+    entries = library.fetch([match.handle for match in matches])
+    passages = {} if options.unlimited else best_passages(ranking.words, entries)
+    wanted = []
+    for match, entry in zip(matches, entries, strict=True):
+        wanted.append(Piece(entry, passages.get(entry.name), _signs(ranking, match, entry)))
+    is_as_a_hook = not options.unlimited and options.budget_tokens is None
+    loaded = _fill(library, wanted, options, limit, USUAL_ROOM if is_as_a_hook else None)
     served = {library.handle(one.entry) for one in loaded.served}
     related = served.union(match.handle for match in ranking.related)
     see_also = pointers(ranking, served.union(map(library.handle, loaded.over_budget)), _MOST_POINTERS)
@@ -146,14 +151,12 @@ def load_ids(library: Library, references: Sequence[str], options: LoadOptions) 
         if not servable:
             cause = "is superseded, expired, ignored, overridden, or for another role or branch"
             raise EngramError(f"{entry.memory.id} {cause}. See `engram show`.")
-    return _fill(library, entries, None, options)
+    return _fill(library, [Piece(entry, None, "asked for by id") for entry in entries], options)
 
 
-def narrowing_tags(library: Library, loaded: Loaded) -> list[str]:
+def narrowing_tags(library: Library, ranking: Ranking) -> list[str]:
     """Tags that split the related memories, so that adding one to the task narrows it."""
-    if not loaded.ranking:
-        return []
-    related = library.fetch([match.handle for match in loaded.ranking.related])
+    related = library.fetch([match.handle for match in ranking.related])
     counts = Counter(tag for entry in related for tag in entry.memory.tags if not tag.startswith("task_type:"))
     return [tag for tag, count in counts.most_common() if count < len(related)][:6]
 
@@ -171,29 +174,9 @@ def _signs(ranking: Ranking, match: Match, entry: Entry) -> str:
     return "; ".join(signs)
 
 
-def reasons(library: Library, loaded: Loaded) -> list[str]:
-    """Why each memory was served, in their order."""
-    matches = {match.handle: match for match in loaded.ranking.related} if loaded.ranking else {}
-    found = []
-    for served in loaded.served:
-        match = matches.get(library.handle(served.entry))
-        if loaded.ranking and match:
-            found.append(_signs(loaded.ranking, match, served.entry))
-        elif served.prerequisite:
-            users = library.dependants(served.entry)
-            ids = [one.entry.memory.id for one in loaded.served if one.entry in users]
-            found.append(f"prerequisite of {', '.join(ids)}")
-        else:
-            found.append(served.reason or "asked for by id")
-    return found
-
-
-def near_misses(library: Library, loaded: Loaded) -> list[tuple[Entry, str]]:
-    ranking = loaded.ranking
-    if not ranking:
-        return []
-    served = {library.handle(one.entry) for one in loaded.served}
-    matches = ranking.apart_from(served)[:_MOST_MISSES]
+def near_misses(library: Library, ranking: Ranking, served: Sequence[Served]) -> list[tuple[Entry, str]]:
+    """The likeliest memories that did not load, each with why."""
+    matches = ranking.apart_from({library.handle(one.entry) for one in served})[:_MOST_MISSES]
     misses = []
     for match, entry in zip(matches, library.fetch([match.handle for match in matches]), strict=True):
         if match in ranking.related:

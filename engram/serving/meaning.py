@@ -3,14 +3,13 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.index.library import Handle, Library, by_layer
 from engram.index.queries import blobs_of, numbers_of_blobs
 from engram.processes import start_in_background
-from engram.serving.model import Model, Vector, VectorFile, installed_model, quantised
+from engram.serving.model import Model, Vector, VectorFile, installed_model, progress_marker
 from engram.settings import SETTINGS
 from engram.stores.layers import Layer
 from engram.stores.session import Session
@@ -22,10 +21,6 @@ class Nearest(NamedTuple):
     cosines: dict[Handle, float]
     affinity: float
     """How near a text is to the store's subject. One memory may be close by chance; a twentieth of them are not."""
-
-
-def progress_marker(layer: Layer, model: Model) -> Path:
-    return layer.cache_dir / f"{model.key}.progress"
 
 
 def _progress(layer: Layer, model: Model) -> bytes:
@@ -101,10 +96,10 @@ class Meaning:
         return found
 
     def embed(self, text: str) -> Vector | None:
-        from engram.serving.embedder import embedder
+        from engram.serving.embedding import embedder
 
         try:
-            return quantised(embedder(self._model).embed(text))
+            return embedder(self._model).embed(text)
         except EngramError as error:
             self._library.failures.append(str(error))
             return None

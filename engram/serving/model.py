@@ -14,16 +14,13 @@ from functools import cache
 from importlib.machinery import PathFinder
 from operator import mul
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from engram.errors import EngramError
 from engram.settings import Settings
+from engram.stores.layers import Layer
 from engram.stores.profiles import config_dir
 from engram.stores.store import Store
-
-if TYPE_CHECKING:
-    from numpy import float32
-    from numpy.typing import NDArray
 
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
@@ -134,9 +131,9 @@ class Vector(NamedTuple):
         return float(sum(map(mul, array("b", self.values), array("b", other.values)))) * self.scale * other.scale
 
 
-def quantised(unit: "NDArray[float32]") -> Vector:
-    scale = float(abs(unit).max()) / 127
-    return Vector(scale, (unit / scale).round().astype("int8").tobytes())
+def progress_marker(layer: Layer, model: Model) -> Path:
+    """Holds "started" or "done", and then the tree whose vectors that is about."""
+    return layer.cache_dir / f"{model.key}.progress"
 
 
 def key_of(blob: str) -> bytes:
@@ -171,13 +168,6 @@ class VectorFile:
                         found[blob] = Vector(scale, record[_HEAD.size :])
         return found
 
-    def _stored_keys(self) -> bytes:
-        if not self.dimension:
-            return b""
-        records = self.path.read_bytes()
-        starts = map(self._offset, range(self._rows()))
-        return b"".join(records[start : start + _KEY_SIZE] for start in starts)
-
     def nearest(self, query: Vector, count: int) -> tuple[dict[str, float], float]:
         """The closest records, by the start of their blob ids, and the mean similarity of the closest twentieth."""
         import numpy
@@ -202,14 +192,15 @@ class VectorFile:
 
     def mend(self) -> set[bytes]:
         """Drops a torn record and writes the keys afresh. Returns them. For the writer, which holds the lock."""
-        keys = self._stored_keys()
-        if not self._keys.exists() or self._keys.read_bytes() != keys:
-            self._keys.write_bytes(keys)
+        records = self.path.read_bytes() if self.dimension else b""
+        keys = [records[start : start + _KEY_SIZE] for start in map(self._offset, range(self._rows()))]
+        if not self._keys.exists() or self._keys.read_bytes() != b"".join(keys):
+            self._keys.write_bytes(b"".join(keys))
         size = self._offset(self._rows()) if self.dimension else 0
         with self.path.open("ab") as file:
             if file.tell() != size:
                 file.truncate(size)
-        return {keys[start : start + _KEY_SIZE] for start in range(0, len(keys), _KEY_SIZE)}
+        return set(keys)
 
     def append(self, vectors: Mapping[str, Vector]) -> None:
         dimension = len(next(iter(vectors.values())).values)

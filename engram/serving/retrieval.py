@@ -76,8 +76,8 @@ class _Scored(NamedTuple):
     passage: Weighed
 
 
-def _scored_passages(words: WordMatch) -> list[_Scored]:
-    """Best first."""
+def _scored_passages(words: WordMatch, least: float = 0) -> list[_Scored]:
+    """Best first. Those with less evidence than `least` need not be looked up."""
     library = words.library
     evidence = {handle: words.sure_evidence(score) for handle, score in words.best(_POOL).items()}
     labelled: dict[Handle, float] = {}
@@ -87,8 +87,9 @@ def _scored_passages(words: WordMatch) -> list[_Scored]:
         labelled = in_passages.labelled(_MOST_LABELLED)
     for handle, rarity in quoting(library, words.repaired_text).items():
         evidence[handle] = evidence.get(handle, 0) + tuning.QUOTE_WEIGHT * rarity
+    candidates = [handle for handle in evidence if evidence[handle] >= least]
     scored = []
-    for handle, passage in weighed(library, evidence, labelled, tuning.WEIGHTS).items():
+    for handle, passage in weighed(library, candidates, labelled, tuning.WEIGHTS).items():
         own = evidence.get(handle, 0)
         score = own + tuning.LABEL_SHARE * labelled.get(passage.memory, 0) + passage.weight
         scored.append(_Scored(score, own, passage))
@@ -121,8 +122,9 @@ class _Search:
         stored = sum(index.state.unconditional_size for index in self._library.indexes)
         share_left = max(0.0, tuning.FULL_SHARE - self._selection.known.share_sent(stored))
         enough = tuning.ENOUGH_WHEN_FULL - tuning.EASING * share_left + extra
+        has_guidance = any(map(has_imports, self._library.indexes))
         strong = []
-        for score, evidence, passage in _scored_passages(self._words):
+        for score, evidence, passage in _scored_passages(self._words, 0 if has_guidance else _PLAINLY_ABOUT):
             if passage.is_guidance:
                 is_strong = score >= enough or evidence >= _PLAINLY_ABOUT + extra
             else:

@@ -1,4 +1,4 @@
-"""A selection: the pieces of memory that fit one reply, without what the chat has already."""
+"""A selection: the pieces of memory that fit one reply, worded, and without what the chat has already."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -6,16 +6,18 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from engram.index.database import Entry
+from engram.index.library import SHORTENED, Library
 from engram.index.schema import WHOLE
-from engram.memory.fields import has_forbidding_heading, is_enforced
-from engram.memory.markdown import bare
+from engram.memory.fields import conditions_of, has_condition, has_forbidding_heading, is_enforced
+from engram.memory.markdown import bare, section_text, split_sections
 from engram.memory.model import Memory
-from engram.memory.passages import GAP, Outline, outline, unfenced
-from engram.memory.wording import content_of
-from engram.serving.short_form import ShortForm
+from engram.memory.passages import GAP, outline, unfenced
+from engram.memory.wording import content_of, render_body, split_title, word_rule
+from engram.serving.matching import quoted_memory
+from engram.serving.staleness import Staleness, learn_new_citations, stale_citations
 from engram.serving.tuning import LARGEST_PASTE
 from engram.stores.records import Chat
-from engram.text import letters_of, size_of
+from engram.text import cut, letters_of, size_of
 
 Lines = dict[str, None]
 """A set that keeps its order."""
@@ -26,6 +28,11 @@ USUAL_ROOM = 10_000
 """In UTF-8 bytes. Past it, Codex and Claude Code cut a hook's reply."""
 FRAME_SIZE = 900
 """Kept back from a reply for its heading, closing line, notice and proof."""
+_LONGEST_WHOLE_ID = 32
+_SHORT_ID = 16
+_LONGEST_DESCRIPTION = 300
+_LONGEST_SCOPE = 400
+_LONGEST_TITLE = 70
 _SHORT_OPENING = 50
 _HEADING = "Engram: approved memory. Follow it."
 _POINTERS_HEADING = "More, with `engram load --id <id>`:"
@@ -38,6 +45,141 @@ class Piece(NamedTuple):
     reason: str = ""
     is_sequel: bool = False
     """Whether the chat has been told already what the memory is about."""
+
+
+def _needs_title(memory: Memory, shown_id: str, text: str) -> bool:
+    title = letters_of(memory.title)
+    if title not in letters_of(f"{shown_id} {text[:2000]}"):
+        return True
+    # An id reads as a mere name, so it cannot carry a prohibition.
+    return not letters_of(text[:2000]).startswith(title) and has_forbidding_heading(memory)
+
+
+def _conditions(memory: Memory) -> list[str]:
+    limits = conditions_of(memory) | {"branches": memory.items("on_branch")}
+    return [f"for {kind} {cut(', '.join(values), _LONGEST_SCOPE)}" for kind, values in limits.items() if values]
+
+
+def _whole_text(memory: Memory, variant: str) -> str:
+    """All that a memory says, and the notes beside it."""
+    body = split_title(render_body(memory, variant, for_agents=False))[1]
+    blocks = []
+    for section in split_sections(body):
+        if section.name == "content":
+            blocks.append(unfenced(section.text.strip("\n")))
+        else:
+            blocks.append((section.heading + section.text).strip("\n"))
+    return "\n\n".join(filter(None, blocks))
+
+
+class ShortForm:
+    """A memory as hooks serve it: a short id, when it applies, and its text. It remembers what it has looked up."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        learn_new_citations(library)
+        self._stale: dict[str, Sequence[Staleness]] = {}
+        self._quoted: dict[str, Entry | None] = {}
+        self._whole: dict[str, str] = {}
+
+    def look_up_staleness(self, entries: Sequence[Entry]) -> None:
+        """Quicker for many memories at once than for each as it is served."""
+        unknown = [entry for entry in entries if entry.name not in self._stale]
+        found = stale_citations(self.library, unknown) if unknown else {}
+        for entry in unknown:
+            self._stale[entry.name] = found.get(entry.name, ())
+
+    def staleness(self, entry: Entry) -> Sequence[Staleness]:
+        self.look_up_staleness([entry])
+        return self._stale[entry.name]
+
+    def is_said_elsewhere(self, entry: Entry) -> bool:
+        """Whether it only quotes a memory that reaches the agent wherever this one would."""
+        if entry.name not in self._quoted:
+            self._quoted[entry.name] = quoted_memory(self.library, entry)
+        other = self._quoted[entry.name]
+        if not other or entry.memory.always or entry.memory.items("on_command") or entry.memory.items("on_error"):
+            return False
+        return other.memory.type == "rule" and (not has_condition(other.memory) or has_condition(entry.memory))
+
+    def short_id(self, memory: Memory) -> str:
+        """The id, or as many of its first words as no other id starts with. `load --id` takes either."""
+        if len(memory.id.encode()) <= _LONGEST_WHOLE_ID:
+            return memory.id
+        start = ""
+        for word in memory.id.split("-")[:-1]:
+            start = f"{start}-{word}".removeprefix("-")
+            if len(start.encode()) >= _SHORT_ID and len(self.library.starting_with(start)) == 1:
+                return start + SHORTENED
+        return memory.id
+
+    def _limits(self, entry: Entry, remarks: list[str]) -> list[str]:
+        """Where a memory holds, and whether it still does."""
+        limits = _conditions(entry.memory) + remarks
+        if stale := self.staleness(entry):
+            limits.append(f"May be stale: {cut('; '.join(map(str, stale)), _LONGEST_SCOPE)}")
+        return limits
+
+    def _heading(self, entry: Entry, text: str, remarks: list[str]) -> str:
+        memory = entry.memory
+        shown_id = self.short_id(memory)
+        words = [f"[{shown_id}]"]
+        if _needs_title(memory, shown_id, text):
+            words.append(cut(memory.title, _LONGEST_DESCRIPTION))
+        remarks = self._limits(entry, remarks)
+        if entry.branch:
+            remarks.append(f"from branch {cut(entry.branch, _LONGEST_TITLE)}")
+        if memory.text("description") and not memory.always:
+            remarks.insert(0, cut(memory.text("description"), _LONGEST_DESCRIPTION))
+        if remarks:
+            words.append(f"({'; '.join(remarks)})")
+        return " ".join(words)
+
+    def _variant_for(self, entry: Entry) -> str:
+        return self.library.session.settings_for(entry.store).variant
+
+    def whole(self, entry: Entry) -> str:
+        """A start tries each memory in up to three selections, so it is worded once."""
+        if entry.name not in self._whole:
+            self._whole[entry.name] = self._worded_whole(entry)
+        return self._whole[entry.name]
+
+    def _worded_whole(self, entry: Entry) -> str:
+        text = _whole_text(entry.memory, self._variant_for(entry))
+        heading = self._heading(entry, text, [])
+        if "\n" in text:
+            return f"{heading}\n{text}"
+        if heading.endswith(("]", ")")):
+            return f"{heading} {bare(text)}"
+        return f"{heading}: {bare(text)}"
+
+    def _text_of_part(self, entry: Entry, passages: Sequence[int]) -> str:
+        """A person's note may limit all of a memory, so it goes with any part."""
+        parts = outline(entry.memory)
+        assert parts
+        text = parts.text_of(passages)
+        if entry.memory.type == "rule":
+            text = word_rule(text, {}, self._variant_for(entry))
+        if note := section_text(split_sections(entry.memory.body), "human note"):
+            text += f"\n\nNote: {note.strip()}"
+        return text
+
+    def part(self, entry: Entry, passages: Sequence[int]) -> str:
+        text = self._text_of_part(entry, passages)
+        return f"{self._heading(entry, text, ['in part'])}\n{text}"
+
+    def further_part(self, entry: Entry, passages: Sequence[int]) -> str:
+        """Without the title and description, which the chat has."""
+        limits = "; ".join(self._limits(entry, ["in part"]))
+        return f"[{self.short_id(entry.memory)}] ({limits})\n{self._text_of_part(entry, passages)}"
+
+    def pointer(self, entry: Entry) -> str:
+        memory = entry.memory
+        about = cut(memory.text("description"), _LONGEST_DESCRIPTION // 2) or cut(memory.title, _LONGEST_TITLE)
+        line = f"- {self.short_id(memory)}: {about}"
+        if when := _conditions(memory):
+            line += f" ({cut('; '.join(when), _LONGEST_SCOPE // 4)})"
+        return line
 
 
 def said_lines(text: str) -> Lines:
@@ -93,15 +235,6 @@ class ChatHistory:
     def was_named(self, entry: Entry) -> bool:
         return self.chat.has(f"name {entry.name}", entry.blob)
 
-    def _unknown_passages(self, entry: Entry, parts: Outline, positions: Iterable[int]) -> tuple[int, ...]:
-        own = self._own_lines(entry.memory)
-        unknown = []
-        for position in positions:
-            is_in_own_file = own and said_lines(parts.text_of([position])).keys() <= own.keys()
-            if not is_in_own_file and not self.was_sent(entry.name, entry.blob, position):
-                unknown.append(position)
-        return tuple(unknown)
-
     def _is_in_own_file(self, memory: Memory) -> bool:
         own = self._own_lines(memory)
         if own and is_enforced(memory):  # it may quote one sentence of a line, or one that is wrapped
@@ -116,12 +249,17 @@ class ChatHistory:
         parts = outline(entry.memory)
         if not parts:
             return None if self._is_in_own_file(entry.memory) else piece
-        unknown = self._unknown_passages(entry, parts, piece.passages or range(len(parts.passages)))
+        own = self._own_lines(entry.memory)
+        unknown = []
+        for position in piece.passages or range(len(parts.passages)):
+            is_in_own_file = own and said_lines(parts.text_of([position])).keys() <= own.keys()
+            if not is_in_own_file and not self.was_sent(entry.name, entry.blob, position):
+                unknown.append(position)
         if not unknown:
             return None
         if len(unknown) == len(parts.passages):
             return piece._replace(passages=None)
-        return piece._replace(passages=unknown)
+        return piece._replace(passages=tuple(unknown))
 
 
 class Selection:

@@ -17,8 +17,7 @@ from engram.memory.wording import content_of
 from engram.serving import tuning
 from engram.serving.floor import Floor
 from engram.serving.graph import with_prerequisites
-from engram.serving.selection import ChatHistory, OwnLines, Piece, Selection, no_own_lines
-from engram.serving.short_form import ShortForm
+from engram.serving.selection import ChatHistory, OwnLines, Piece, Selection, ShortForm, no_own_lines
 from engram.settings import AUTOMATIC, Settings
 from engram.stores.records import Chat
 from engram.text import size_of

@@ -11,7 +11,7 @@ import pytest
 
 import engram
 from engram.app.warm import Warmth
-from engram.hooks import address, agent, client, listener
+from engram.hooks import agent, client, listener
 from engram.hooks.client import receive, send
 from engram.hooks.listener import Listener
 from tests.hooks.calling import ASK, ROUTED, add_memories
@@ -63,8 +63,8 @@ def test_an_answer_that_was_taken_is_noted(server):
 
 def test_an_answer_that_was_not_taken_is_not_noted(server):
     def hang_up():
-        connection = client._ready_server(address.addresses(address.identity())[0])
-        send(connection, (address.identity(), os.getcwd(), {}, ARGUMENTS, PAYLOAD), 60)
+        connection = client._ready_server(client.addresses(client.identity())[0])
+        send(connection, (client.identity(), os.getcwd(), {}, ARGUMENTS, PAYLOAD), 60)
         reply, _changes = receive(connection, 60)
         connection.close()
         return reply
@@ -98,24 +98,24 @@ def test_a_chat_whose_record_cannot_be_written_is_still_answered(project, server
 def test_neither_end_talks_to_another_user(monkeypatch):
     one, other = socket.socketpair()
     with one, other:
-        assert address.is_own(one)
+        assert client.is_own(one)
         someone_else = os.getuid() + 1
         monkeypatch.setattr(os, "getuid", lambda: someone_else)
-        assert not address.is_own(one)
+        assert not client.is_own(one)
 
 
 def test_an_upgrade_in_place_is_another_program(tmp_path, monkeypatch):
     file = tmp_path / "__init__.py"
     file.touch()
     monkeypatch.setattr(engram, "__file__", str(file))
-    before, written = address.identity(), file.stat().st_mtime_ns
+    before, written = client.identity(), file.stat().st_mtime_ns
     while file.stat().st_mtime_ns == written:
         file.write_text("# the same version, built again")
-    assert address.identity() != before
+    assert client.identity() != before
 
 
 def test_without_sockets_no_server_listens_and_no_hook_asks(project, monkeypatch):
-    monkeypatch.setattr(address, "HAS_SOCKETS", False)
+    monkeypatch.setattr(client, "HAS_SOCKETS", False)
     monkeypatch.delattr(os, "getuid")
     Listener(Warmth(project.path, None)).serve()
     assert client.ask(ARGUMENTS, PAYLOAD) is None
@@ -125,23 +125,23 @@ def test_without_sockets_no_server_listens_and_no_hook_asks(project, monkeypatch
 def shared_folder(monkeypatch):
     """As on macOS."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        monkeypatch.setattr(address, "SOCKETS_ARE_FILES", True)
-        monkeypatch.setattr(address, "SHARED_FOLDER", folder)
+        monkeypatch.setattr(client, "SOCKETS_ARE_FILES", True)
+        monkeypatch.setattr(client, "SHARED_FOLDER", folder)
         yield Path(folder)
 
 
 def test_a_socket_file_replaces_a_dead_one_and_goes_with_its_server(server, shared_folder):
-    os.mkdir(address.own_folder(), 0o700)
+    os.mkdir(client.own_folder(), 0o700)
     with socket.socket(socket.AF_UNIX) as dead:
-        dead.bind(address.addresses(address.identity())[0])
+        dead.bind(client.addresses(client.identity())[0])
     assert ROUTED in exchange(server)[0]
     server._sweeper.communicate()  # closes the pipe, as the end of the process would
     assert list(shared_folder.iterdir()) == []
 
 
 def test_no_socket_file_is_made_in_a_folder_that_others_can_enter(server, shared_folder):
-    os.mkdir(address.own_folder())
-    os.chmod(address.own_folder(), 0o755)
+    os.mkdir(client.own_folder())
+    os.chmod(client.own_folder(), 0o755)
     with socket.socket(socket.AF_UNIX) as listening:
         assert not server._listen(listening)
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.agents import HOOK, Server
-from engram.hooks import address, client
+from engram.hooks import client
 from engram.hooks.agent import answer
 from engram.hooks.client import ask
 from tests.hooks.calling import ALWAYS, ASK, BY_FILE, ROUTED, add_memories
@@ -119,7 +119,7 @@ def test_each_variable_that_a_host_reads_is_lent_to_the_server():
         "XDG_CONFIG_HOME"
     }
     assert "CODEX_HOME" in names
-    assert [name for name in names if not name.startswith(address.HOST_VARIABLES)] == []
+    assert [name for name in names if not name.startswith(client.HOST_VARIABLES)] == []
 
 
 def test_hooks_side_by_side_give_a_memory_and_note_it(project, server):
