@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from engram.adopt import adopt_user_settings, is_foreign_store
 from engram.app.config import configure
 from engram.app.first_steps import SET_UP
 from engram.app.git_hooks import advice, install_hooks
-from engram.app.link import link
 from engram.app.load import locked_count
 from engram.app.reindex import prepare, prepare_model, wait_for_vectors
 from engram.app.save import propose
@@ -40,12 +39,10 @@ _FUTURE_IGNORE = b"/.engram/\n/.gitignore\n"
 """What that holds to keep a private store out of a repository that is made later."""
 
 
-@dataclass
-class Setup:
+@dataclass(kw_only=True)
+class Setup(Upgraded):
     store: Store
-    outcomes: list[Outcome]
     memories: int = 0
-    notes: list[str] = field(default_factory=list)
     locked: int = 0
     """How many more memories are encrypted in this clone."""
 
@@ -55,28 +52,27 @@ def init(
 ) -> Setup:
     """Sets up the workspace store, and adopts the global one if it is the TypeScript engram's."""
     store, notes = workspace_for_setup(session, private, dry_run)
-    done = Upgraded(notes=notes + adopt_user_settings(dry_run))
+    done = Setup(store=store, notes=notes + adopt_user_settings(dry_run))
     now = session.refreshed()
     done.add(upgrade_store(now, store, "init", dry_run))
     if now.global_store and is_foreign_store(now.global_store.root):
         done.add(upgrade_store(now, now.global_store, "init", dry_run))
     if hooks and session.project:
         done.notes += _install_hooks(session.project, dry_run)
-    if dry_run:
-        return Setup(store, done.outcomes, notes=done.notes)
-    _hide_from_future_repository(session)
-    if store.prefix:
-        write_whole(store.state_dir / SET_UP, "")
-    return _make_ready(session, store, done, model)
+    if not dry_run:
+        _hide_from_future_repository(session)
+        if store.prefix:
+            write_whole(store.state_dir / SET_UP, "")
+        _make_ready(session, done, model)
+    return done
 
 
 def init_global(session: Session, *, model: bool = True, dry_run: bool = False) -> Setup:
-    store = session.store("global")
-    done = Upgraded(notes=adopt_user_settings(dry_run))
-    done.add(upgrade_store(session.refreshed(), store, "init", dry_run))
-    if dry_run:
-        return Setup(store, done.outcomes, notes=done.notes)
-    return _make_ready(session, store, done, model)
+    done = Setup(store=session.store("global"), notes=adopt_user_settings(dry_run))
+    done.add(upgrade_store(session.refreshed(), done.store, "init", dry_run))
+    if not dry_run:
+        _make_ready(session, done, model)
+    return done
 
 
 def with_settings(session: Session, settings: Mapping[str, str | None], dry_run: bool) -> Session:
@@ -86,13 +82,6 @@ def with_settings(session: Session, settings: Mapping[str, str | None], dry_run:
             configure(session, {key: value}, dry_run=dry_run)
             session = session.refreshed()
     return session
-
-
-def link_hosts(session: Session, hosts: list[str], dry_run: bool) -> list[str]:
-    """Notes on what was linked, and what is left to do."""
-    linked = link(session.refreshed(), hosts, dry_run=dry_run)
-    notes = [f"{change.action} {change.path}" for change in linked.changes]
-    return notes + linked.steps
 
 
 def _install_hooks(project: Repo, dry_run: bool) -> list[str]:
@@ -120,12 +109,6 @@ def stop_ignoring(session: Session) -> None:
     write_whole(path, in_style_of(text, "\n".join(lines) + "\n"))
 
 
-def _unignoring_advice(rule: str) -> str:
-    if ".agents" in rule.rpartition(":")[2] or ".engram" in rule:
-        return "Remove that line, then run this again."
-    return f"Add the line `{UNIGNORE}` to .gitignore, then run this again."
-
-
 def _hide_from_future_repository(session: Session) -> None:
     """A later `git init` in this folder must not pick up the private store."""
     ignore = session.root / _IGNORE_FILE
@@ -133,22 +116,22 @@ def _hide_from_future_repository(session: Session) -> None:
         ignore.write_bytes(_FUTURE_IGNORE)
 
 
-def _make_ready(session: Session, store: Store, done: Upgraded, model: bool) -> Setup:
+def _make_ready(session: Session, done: Setup, model: bool) -> None:
     """Everything that git does not carry: empty folders, the model, the index and the vectors."""
     for folder in (*FOLDERS.values(), "archive", "inbox"):
-        (store.root / folder).mkdir(parents=True, exist_ok=True)
+        (done.store.root / folder).mkdir(parents=True, exist_ok=True)
     session = session.refreshed()
     refresh_untracked(session)
-    notes = list(done.notes)
     if model:
-        notes += prepare_model(session)
-    notes += prepare(session)
+        done.notes += prepare_model(session)
+    done.notes += prepare(session)
     if Library(session).size < _MOST_EMBEDDED_AT_ONCE:
         wait_for_vectors(session)
     else:
         start_embedding(session)
-    library = Library.of(session, [store.refreshed()])
-    return Setup(store, done.outcomes, library.size, notes, sum(map(locked_count, library.indexes)))
+    library = Library.of(session, [done.store.refreshed()])
+    done.memories = library.size
+    done.locked = sum(map(locked_count, library.indexes))
 
 
 def share(session: Session, decide: Decider, dry_run: bool) -> list[Outcome]:
@@ -194,7 +177,9 @@ def _refuse_obstacles(project: Repo, private: Store) -> None:
         )
     rule = project.ignore_rule(f"{WORKSPACE_PREFIX}rules/any.md")
     if rule and not (rule.startswith(f"{_IGNORE_FILE}:") and _has_own_ignore_file(project)):
-        raise UsageError(f"git ignores {WORKSPACE_PREFIX} (rule {rule}). {_unignoring_advice(rule)}")
+        is_about_us = ".agents" in rule.rpartition(":")[2] or ".engram" in rule
+        step = "Remove that line" if is_about_us else f"Add the line `{UNIGNORE}` to .gitignore"
+        raise UsageError(f"git ignores {WORKSPACE_PREFIX} (rule {rule}). {step}, then run this again.")
     if private.edited_paths():
         raise EngramError("hand edits of private memory wait for approval. Run `engram review` first.")
 

@@ -10,17 +10,7 @@ from click.shell_completion import get_completion_class
 
 from engram.app.first_steps import NextStep, next_step
 from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
-from engram.app.init import (
-    UNIGNORE,
-    Setup,
-    ignoring_rule,
-    init,
-    init_global,
-    link_hosts,
-    share,
-    stop_ignoring,
-    with_settings,
-)
+from engram.app.init import UNIGNORE, Setup, ignoring_rule, init, init_global, share, stop_ignoring, with_settings
 from engram.app.lessons import learn
 from engram.app.link import installed_hosts, is_home, link, linked_hosts, shown_path
 from engram.app.load import locked_note
@@ -80,7 +70,7 @@ def init_command(
     global_path: str | None,
     global_remote: str | None,
     dry_run: bool,
-    # These three are hidden, and come from the table in moving.py.
+    # These three are hidden, and come from the table `OLD_FLAGS`.
     global_branch: str | None,
     scope: str | None,
     skillset: str | None,
@@ -117,7 +107,8 @@ def init_command(
     else:
         done = init(session, private=private, hooks=not no_hooks, model=not no_model, dry_run=dry_run)
     if skillset:
-        done.notes += link_hosts(session, comma_list([skillset]), dry_run)
+        linked = link(session.refreshed(), comma_list([skillset]), dry_run=dry_run)
+        done.notes += [f"{action} {path}" for path, action in linked.changes] + linked.steps
     reply = _changes_reply(sharing + done.outcomes, done.notes)
     data = {"path": done.store.root, "private": done.store.is_private, "memories": done.memories, "locked": done.locked}
     reply = reply._replace(data=reply.data | data)
