@@ -7,7 +7,6 @@ While they are there, the copies of those hosts are spare, and are left out.
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -15,11 +14,10 @@ from typing import Literal, NamedTuple
 from engram.app.live_context import LiveDraft, live_draft, without_exclusion
 from engram.errors import EngramError, Finding, UsageError, explain
 from engram.git.repo import Repo
-from engram.hosts.catalog import HOSTS, all_hosts, find_host
-from engram.hosts.host import Host
+from engram.hosts.host import HOSTS, Host, all_hosts, find_host
 from engram.hosts.installer import Draft, LinkChange, changes_of, plan_of, write_files
-from engram.hosts.parts import Foreign, Generated, LinkPart, MarkedBlock, obsolete
-from engram.hosts.structured_parts import Hooks
+from engram.hosts.installer import has_outdated_hooks as has_outdated_hooks
+from engram.hosts.parts import Foreign, Generated, Hooks, LinkPart, MarkedBlock, Obsolete
 from engram.hosts.texts import BOOTSTRAP
 from engram.serving.references import imported_names
 from engram.stores.session import Session
@@ -88,9 +86,9 @@ class _Linker:
             if not _is_copy(part) or part.path.resolve() not in self._spare:
                 kept.append(part)
             elif isinstance(part, Generated):  # it stays, for the rest of its text and for what the user wrote below
-                kept.append(replace(part, body=part.body.replace(f"{BOOTSTRAP}\n\n", "").replace(BOOTSTRAP, "")))
+                kept.append(Generated(part.path, part.body.replace(f"{BOOTSTRAP}\n\n", "").replace(BOOTSTRAP, "")))
             else:
-                kept.append(obsolete(part))
+                kept.append(Obsolete(part))
         return kept
 
     @contextmanager
@@ -187,7 +185,7 @@ def _parts_of(host: Host, root: Path | None) -> list[LinkPart]:
     """All that linking does in a project or, with no root, in the user's home."""
     parts = plan_of(host, root).parts
     if root:
-        from engram.adopt import left_behind  # the start of a chat uses this module, and not that
+        from engram.adopt import left_behind  # brings in the gate
 
         parts += left_behind(host.name, root)
     return parts
@@ -210,7 +208,8 @@ def host_links(session: Session) -> list[Link]:
 
 def linked_hosts(session: Session) -> list[Host]:
     """Here, or for all projects."""
-    return [host for host in all_hosts() if any(Draft(root).is_linked(host) for root in _levels(session))]
+    drafts = list(map(Draft, _levels(session)))
+    return [host for host in all_hosts() if any(draft.is_linked(host) for draft in drafts)]
 
 
 def _link_of(host: Host, root: Path | None) -> Link:
@@ -287,16 +286,6 @@ def _missing_programs() -> list[Finding]:
     message = f"{' and '.join(missing)} cannot be found on PATH, so no memory arrives."
     fix = "Put Engram's programs on the PATH that your agent starts with, as `pipx install` does."
     return [Finding("error", "agents", message, fix)]
-
-
-def has_outdated_hooks(host: Host, root: Path) -> bool:
-    """Whether the hooks that run in this project are not those that this release would install."""
-    for level in (root, None):
-        draft = Draft(level)
-        hooks = [part for part in plan_of(host, level).parts if isinstance(part, Hooks)]
-        if any(draft.holds_outdated(part) for part in hooks):
-            return True
-    return False
 
 
 def refresh_links(session: Session, *, everything: bool = False, dry_run: bool = False) -> Linked:

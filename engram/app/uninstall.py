@@ -13,7 +13,7 @@ from engram.approval.commit import recover
 from engram.errors import EngramError, UsageError
 from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
-from engram.hosts.catalog import HOSTS
+from engram.hosts.host import HOSTS
 from engram.hosts.installer import Draft, LinkChange, changes_of
 from engram.sources.moved import files_with_a_note
 from engram.stores.memory_branch import branch_notes

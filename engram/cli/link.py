@@ -6,7 +6,7 @@ from engram.app.link import Linked, host_links, link, shown_path, unlink
 from engram.cli.base import Reply, command
 from engram.cli.options import comma_list, dry_run_option, flag
 from engram.errors import UsageError
-from engram.hosts.catalog import HOSTS
+from engram.hosts.host import HOSTS
 from engram.hosts.installer import LinkChange
 from engram.hosts.texts import GUIDE
 from engram.stores.session import Session

@@ -1,13 +1,9 @@
 """Any other agent. With no hooks, it is told in AGENTS.md to load memory by hand."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from engram.hosts import texts
-from engram.hosts.host import Host, LiveFile
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
+from engram.hosts.host import Host, LinkPlan, LiveFile
 
 _CONTEXT_FILE = ".agents/engram-context.md"
 
@@ -17,11 +13,11 @@ class AgentsMd(Host):
     title = "Any agent that reads AGENTS.md"
     link_sign = ("AGENTS.md", "<!-- manual-engram:start")
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         path = (plan.root or plan.folder) / "AGENTS.md"
         plan.agents_bootstrap(path)
         plan.block(path, f"{texts.MANUAL}\n\nIf you cannot run commands, read `{_CONTEXT_FILE}`.", "manual-engram")
-        plan.common_skill()
+        plan.skill()
 
     def live_file(self, root: Path) -> LiveFile:
         return root / _CONTEXT_FILE, {}

@@ -4,17 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event
-from engram.hosts.host import Host, LiveFile, mentions, moved_folder
+from engram.hosts.host import Host, LinkPlan, LiveFile, mentions, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import object_at, record_of, text_at, value_at
 from engram.memory.model import Memory
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _READING_TOOLS = ("engram_load", "engram_search", "engram_status", "engram_verify")
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -134,7 +131,7 @@ class Claude(Host):
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".claude/rules/") or (file.endswith("/CLAUDE.md") and bool(memory.items("applies_to")))
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         settings = plan.folder / "settings.json"
         plan.hooks(settings)
         plan.items(settings, ("permissions", "allow"), [f"mcp__engram__{tool}" for tool in _READING_TOOLS], shared=True)

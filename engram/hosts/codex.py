@@ -7,18 +7,16 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram import __version__
 from engram.errors import Finding
 from engram.hosts.edits import PATCH_START, ToolResult, Tools
 from engram.hosts.events import Event
-from engram.hosts.host import Host, first_present
+from engram.hosts.host import Host, LinkPlan, first_present
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, last_lines, typed_text
 from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
+from engram.text import read_source
 
 _START_ROOM = 200_000
 ANSWER_SECONDS = 10
@@ -136,7 +134,7 @@ class Codex(Host):
     def instruction_files(self, root: Path) -> list[str]:
         return first_present(root, "AGENTS.override.md", "AGENTS.md")
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         config = plan.folder / "config.toml"
         # Each hook must be trusted by itself, so the start is one reply with a raised cap. A token is 4 bytes there.
         at_start = plan.handler(f"--room {_START_ROOM}") | {"additionalContextLimit": _START_ROOM // 4}
@@ -147,12 +145,14 @@ class Codex(Host):
         top = plan.root or plan.folder
         for name in ["AGENTS.md", *first_present(top, "AGENTS.override.md")]:
             plan.agents_bootstrap(top / name)
-        plan.common_skill()
+        plan.skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
+    def trust_findings(self, plan: LinkPlan, subject: str) -> Iterator[Finding]:
+        import tomllib  # no hook needs it
+
         path = self.user_folder() / "config.toml"
         try:
-            config = plan.read_toml(path)
+            config = tomllib.loads(read_source(path)) if path.is_file() else {}
         except ValueError as error:
             fix = "Correct it; Codex cannot start either."
             yield Finding("error", subject, f"{path} is not valid TOML: {error}", fix)

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Event
-from engram.hosts.host import Host
+from engram.hosts.host import Host, LinkPlan
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
 from engram.hosts.values import list_at, object_at, text_at, value_at
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _WATCHED_TOOLS = (
     *("Bash", "Read", "Edit", "Write"),
@@ -132,7 +129,7 @@ class Copilot(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".github/hooks/engram.json", self.user_folder() / "hooks/engram.json"]
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         if plan.root:
             plan.flat_hooks(plan.root / ".github/hooks/engram.json", plan.handler())
             _link_servers(plan, plan.root)
@@ -142,9 +139,9 @@ class Copilot(Host):
             plan.flat_hooks(plan.folder / "hooks/engram.json", plan.handler())
             plan.server(plan.folder / "mcp-config.json")
             plan.block(plan.folder / "copilot-instructions.md")
-        plan.common_skill()
+        plan.skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
+    def trust_findings(self, plan: LinkPlan, subject: str) -> Iterator[Finding]:
         """The CLI's trust. Someone who has only VS Code has no such file, and its trust cannot be read."""
         config = self.user_folder() / "config.json"
         if plan.root and config.is_file():
@@ -161,7 +158,7 @@ class Copilot(Host):
 HOST = Copilot()
 
 
-def _link_servers(plan: "LinkPlan", root: Path) -> None:
+def _link_servers(plan: LinkPlan, root: Path) -> None:
     """Adds the MCP server. The CLI reads `.github/mcp.json` only without a `.mcp.json`, so a new one would hide it."""
     usual = root / ".mcp.json"
     other = root / ".github/mcp.json"

@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.hosts import events, texts
 from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event, HookReply, json_answer
-from engram.hosts.host import Host, LiveFile
+from engram.hosts.host import Host, LinkPlan, LiveFile
 from engram.hosts.values import list_at, record_of
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _RULE_HEADER = {"description": "Engram memory", "alwaysApply": "true"}
 _EXPERIMENTAL = (
@@ -101,13 +98,13 @@ class Cursor(Host):
     def hook_files(self, root: Path) -> list[Path]:
         return [root / ".cursor/hooks.json", Path.home() / ".cursor/hooks.json"]
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         # The bare command is enough, as no failure blocks but exit 2.
         plan.flat_hooks(plan.folder / "hooks.json", {"command": plan.hook_command, "timeout": CursorEvent.hook_timeout})
         plan.server(plan.folder / "mcp.json")
         if plan.root:
             plan.own_file(plan.folder / "rules/engram.mdc", texts.with_header(texts.BY_HAND, **_RULE_HEADER))
-        plan.common_skill()
+        plan.skill()
 
     def live_file(self, root: Path) -> LiveFile:
         return root / ".cursor/rules/engram-context.mdc", _RULE_HEADER

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
 from engram.hosts.events import START, Event, HookReply
-from engram.hosts.host import Host, first_present
+from engram.hosts.host import Host, LinkPlan, first_present
 from engram.hosts.transcripts import Compaction, Step, Transcript, last_lines, records_in
 from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _FAILED = "Error: Command failed"
 _ROLES = {"user": "user", "assistant": "agent"}
@@ -91,7 +88,7 @@ class Droid(Host):
     project_steps = ("Trust the folder when Droid asks.",)
     instructions = ("AGENTS.md", "CLAUDE.md", ".factory/AGENTS.md")
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         # The older place is read only while there is no file in the newer.
         (name,) = first_present(plan.folder, "hooks.json", "hooks/hooks.json") or ["hooks.json"]
         settings = plan.folder / "settings.json"
@@ -101,9 +98,9 @@ class Droid(Host):
         plan.hooks(settings, events=[event for event in DroidEvent.hooks if event in in_force])
         plan.server(plan.folder / "mcp.json")
         plan.block(plan.folder / "AGENTS.md")
-        plan.common_skill()
+        plan.skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
+    def trust_findings(self, plan: LinkPlan, subject: str) -> Iterator[Finding]:
         for path, event, position in plan.installed_hooks():
             if event == "UserPromptSubmit" and position:
                 message = "Droid keeps only the first text that a prompt hook adds, and another runs before Engram's."

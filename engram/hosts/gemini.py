@@ -4,19 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.errors import EngramError
 from engram.hosts import events, texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import Event, HookReply, json_answer
-from engram.hosts.host import Host
+from engram.hosts.host import Host, LinkPlan
 from engram.hosts.transcripts import Said, Step, Transcript, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.text import read_json
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _AROUND_SUBAGENT = {"BeforeTool": events.DELEGATING, "AfterTool": events.DELEGATED}
 _ROLES = {"user": "user", "gemini": "agent"}
@@ -140,7 +137,7 @@ class Gemini(Host):
     project_steps = ("Start Gemini CLI at the top of the project and trust the folder when asked.",)
     steps = ("Headless, pass `--allowed-mcp-server-names engram` for the MCP tools.",)
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         plan.hooks(plan.folder / "settings.json")
         plan.server(plan.folder / "settings.json")
         plan.block((plan.root or plan.folder) / "GEMINI.md", shared=True)

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from engram.errors import EngramError
-from engram.hosts.catalog import all_hosts
-from engram.hosts.host import Host
-from engram.hosts.parts import Foreign, LinkPart, Notes, Obsolete, Unusable
-from engram.hosts.plan import LinkPlan
-from engram.hosts.structured_parts import Hooks, Server
+from engram.hosts.host import Host, LinkPlan, all_hosts
+from engram.hosts.parts import Foreign, Hooks, LinkPart, Notes, Obsolete, Server, Unusable
 from engram.stores.profiles import config_dir
 from engram.text import BOM, json_text, read_exactly, read_json, write_whole
 
@@ -53,7 +50,7 @@ def _remove_file(path: Path, top: Path) -> None:
 
 
 def plan_of(host: Host, root: Path | None) -> LinkPlan:
-    plan = LinkPlan(host.name, host.event_class, root, root / host.folder if root else host.user_folder())
+    plan = LinkPlan(host, root)
     host.link(plan)
     return plan
 
@@ -162,6 +159,16 @@ class Draft:
     def _is_needed(self, part: LinkPart) -> bool:
         """Whether to apply the part. Tidying a file that the host does not read is no reason to fail."""
         return not isinstance(part, Obsolete) or bool(self._holds_if_readable(part))
+
+
+def has_outdated_hooks(host: Host, root: Path) -> bool:
+    """Whether the hooks that run in this project are not those that this release would install."""
+    for level in (root, None):
+        draft = Draft(level)
+        hooks = [part for part in plan_of(host, level).parts if isinstance(part, Hooks)]
+        if any(draft.holds_outdated(part) for part in hooks):
+            return True
+    return False
 
 
 def _names_engram(path: Path) -> bool:

@@ -5,17 +5,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.hosts import texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import Event
-from engram.hosts.host import Host, moved_folder
+from engram.hosts.host import Host, LinkPlan, moved_folder
 from engram.hosts.transcripts import LONGEST_RECORD, Compaction, Said, Step, Transcript, Workspace, typed_text
 from engram.hosts.values import object_at, record_of, value_at
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _SESSIONS = "SELECT id, directory, coalesce(time_updated, 0) / 1000.0 FROM session WHERE parent_id IS NULL"
 _PARTS = """
@@ -84,7 +81,7 @@ class OpenCode(Host):
     def user_folder(self) -> Path:
         return moved_folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         plan.own_file(plan.folder / "plugins/engram.js", Path(__file__).with_name("opencode.js").read_text("utf-8"))
         top = plan.root or plan.folder
         used, unused = top / "opencode.json", top / "opencode.jsonc"
@@ -99,7 +96,7 @@ class OpenCode(Host):
         plan.own_file(plan.folder / "engram.md", texts.BOOTSTRAP)
         command = texts.with_header(texts.slash_prompt("$ARGUMENTS"), description=texts.SUMMARY)
         plan.own_file(plan.folder / "commands/engram.md", command)
-        plan.common_skill()
+        plan.skill()
 
     def transcripts(self, workspace: Workspace) -> Iterator[Transcript]:
         path = moved_folder("XDG_DATA_HOME", Path.home() / ".local/share").absolute() / "opencode/opencode.db"

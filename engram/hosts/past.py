@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.git.discovery import worktree_roots
-from engram.hosts.catalog import all_hosts
 from engram.hosts.edits import edit_violations, edited_paths
-from engram.hosts.host import Host
+from engram.hosts.host import Host, all_hosts
 from engram.hosts.transcripts import Said, Step, ToolCall, Transcript, Workspace
 from engram.rules.checks import ShellLine, fields_reading, judge
 from engram.rules.enforced import Rule, Violation

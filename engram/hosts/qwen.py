@@ -3,18 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.errors import Finding
 from engram.hosts.edits import Tools
 from engram.hosts.events import HOOK_SECONDS, PROMPT, START, Event
-from engram.hosts.host import Host, moved_folder
+from engram.hosts.host import Host, LinkPlan, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, typed_text
 from engram.hosts.values import list_at, object_at, text_at
 from engram.memory.model import Memory
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _UNCAPPED_ROOM = 100_000
 _HOOK_TEXT = "<qwen:user-prompt-submit-context>"
@@ -87,13 +84,13 @@ class Qwen(Host):
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".qwen/rules/")
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         plan.hooks(plan.folder / "settings.json")
         plan.server(plan.folder / "settings.json", alwaysLoadTools=True)
         plan.block(plan.folder / "rules/engram.md")
-        plan.common_skill()
+        plan.skill()
 
-    def trust_findings(self, plan: "LinkPlan", subject: str) -> Iterator[Finding]:
+    def trust_findings(self, plan: LinkPlan, subject: str) -> Iterator[Finding]:
         home = self.user_folder()
         settings = plan.settings_in(home / "settings.json") | plan.settings_in(plan.folder / "settings.json")
         if settings.get("disableAllHooks"):

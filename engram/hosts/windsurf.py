@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engram.hosts import texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Event, HookReply, json_answer
-from engram.hosts.host import Host, LiveFile
+from engram.hosts.host import Host, LinkPlan, LiveFile
 from engram.hosts.values import value_at
-
-if TYPE_CHECKING:
-    from engram.hosts.plan import LinkPlan
 
 _CASCADE_KINDS = {
     "pre_write_code": BEFORE_TOOL,
@@ -79,13 +76,13 @@ class Windsurf(Host):
     def user_folder(self) -> Path:
         return Path.home() / ".codeium/windsurf"
 
-    def link(self, plan: "LinkPlan") -> None:
+    def link(self, plan: LinkPlan) -> None:
         cascade = plan.folder
         devin = plan.root / ".devin" if plan.root else Path.home() / ".config/devin"
         # The bare command is enough, as no failure blocks but exit 2.
         plan.exact_hooks(cascade / "hooks.json", {event: {"command": plan.hook_command} for event in _CASCADE_KINDS})
         plan.server(devin / "mcp_config.json")
-        plan.common_skill()
+        plan.skill()
         if plan.root:
             plan.hooks(devin / "hooks.v1.json", keys=())
             used, unused = _rule_folders(plan.root)

@@ -8,7 +8,7 @@ from engram.app.link import host_links, link, link_findings, refresh_links, unli
 from engram.app.live_context import refresh_live_context
 from engram.errors import EngramError
 from engram.hosts import jsonc, texts
-from engram.hosts.catalog import HOSTS
+from engram.hosts.host import HOSTS
 from engram.stores.session import open_session
 from tests.support import memory_file
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from engram.hosts.catalog import all_hosts
+from engram.hosts.host import all_hosts
 
 GUIDE = "# Guide\n\n## Testing\n\nAlways run the tests before a push.\n"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from engram.hosts.catalog import find_host, read_event
+from engram.hosts.host import find_host, read_event
 from engram.hosts.transcripts import Compaction, Said, ToolCall, Workspace
 
 CHANGES = {

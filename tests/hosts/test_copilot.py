@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engram.app.link import host_links, link, link_findings, unlink
-from engram.hosts.catalog import find_host
+from engram.hosts.host import find_host
 from engram.hosts.transcripts import Compaction, ToolCall, Workspace
 from engram.stores.session import open_session
 from tests.hooks.calling import ALWAYS, ASK, BY_FILE, ROUTED, RULE, add_memories, hook

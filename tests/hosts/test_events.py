@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from engram.hosts.catalog import HOSTS, find_host, read_event
 from engram.hosts.events import CHAT_END, TURN_END
+from engram.hosts.host import HOSTS, find_host, read_event
 from tests.hooks.calling import (
     ALWAYS,
     ASK,

@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engram.hosts import jsonc
-from engram.hosts.catalog import HOSTS, find_host
+from engram.hosts.host import HOSTS, find_host
 from engram.hosts.installer import plan_of
-from engram.hosts.parts import MarkedBlock, Unusable
-from engram.hosts.structured_parts import JsonPart
+from engram.hosts.parts import JsonPart, MarkedBlock, Unusable
 from engram.hosts.values import value_at
 from tests.hosts.documents import AWKWARD, VALUES, document
 

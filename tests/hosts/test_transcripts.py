@@ -7,8 +7,8 @@ import tracemalloc
 
 import pytest
 
-from engram.hosts.catalog import all_hosts, find_host
 from engram.hosts.edits import ToolResult, edited_paths
+from engram.hosts.host import all_hosts, find_host
 from engram.hosts.transcripts import KEPT_AT_EACH_END, Compaction, ToolCall, Workspace
 from tests.app.sources.test_chats import HOSTS, chat, install, prompts
 from tests.support import shared

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from engram.hosts.catalog import read_event
 from engram.hosts.events import AFTER_TOOL
+from engram.hosts.host import read_event
 from tests.hooks.calling import BY_FILE, RULE, add_memories, context, hook
 
 PATCH = "*** Begin Patch\n*** Update File: src/app.py\n@@\n-x = 1\n+print(1)\n*** End Patch\n"
