@@ -17,7 +17,7 @@ from engram.approval.gate import Outcome
 from engram.approval.hand_edits import hand_edits
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import Proposal, note_rejected, put_in_place_of, queued, take_out, without_rejected
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite, is_move
+from engram.approval.requests import Candidate, Change, Request, Rewrite, is_move
 from engram.conflicts.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
 from engram.errors import EngramError, Problem, UsageError
 from engram.sources.finding import SourceChoice, find_sources
@@ -59,29 +59,17 @@ def offer_hand_edits(session: Session, waiting: list[StoreEdits], decide: Decide
 
 
 def sort_out(session: Session, store: Store, edits: list[Rewrite]) -> tuple[list[Rewrite], list[str]]:
-    """The edits that pass the checks, and what is wrong with each of the others."""
-    if not edits or not _fault_in(session, store, edits):
-        return edits, []
-    sound = [edit for edit in edits if not _fault_in(session, store, [edit])]
-    while True:  # an edit may depend on a file that another adds
-        faults = []
-        doubtful = [edit for edit in edits if edit not in sound]
-        for edit in doubtful:
-            fault = _fault_in(session, store, [*sound, edit])
-            if fault:
-                faults.append(fault)
-            else:
-                sound.append(edit)
-        if len(faults) == len(doubtful):
-            return sound, faults
-
-
-def _fault_in(session: Session, store: Store, edits: list[Rewrite]) -> str | None:
-    try:
-        make_plan(session, store, list(edits))
-    except EngramError as error:
-        return str(error).removesuffix(" Nothing was written.")
-    return None
+    """The edits that pass the checks together, and what is wrong with each of the others."""
+    sound = list(edits)
+    faults = []
+    while sound:
+        try:
+            make_plan(session, store, list(sound))
+            break
+        except EngramError as error:
+            del sound[error.position or 0]
+            faults.append(str(error).removesuffix(" Nothing was written."))
+    return sound, faults
 
 
 def discard_hand_edits(store: Store, edits: Sequence[Change]) -> list[Path]:
@@ -123,37 +111,28 @@ class _NotAsked(Exception):
     """A yes that was given in advance does not cover another branch."""
 
 
-def _only_when_shown(decide: Decider) -> Decider:
-    def decide_if_shown(plans: list[Plan]) -> Decision:
+def offer_proposal(session: Session, proposal: Proposal, decide: Decider) -> Reviewed:
+    way_out = f"`engram review --reject {proposal.id}` drops it."
+    if not proposal.requests:
+        return Reviewed([], [f"proposal {proposal.id}: {proposal.cause} {way_out}"])
+    question = branch_question(session, proposal)
+
+    def decide_if_asked(plans: list[Plan]) -> Decision:
         decision = decide(plans)
-        if decision.verdict == "approve" and decision.in_advance:
+        if question and decision.verdict == "approve" and decision.in_advance:
             raise _NotAsked
         return decision
 
-    return decide_if_shown
-
-
-def offer_proposal(session: Session, proposal: Proposal, decide: Decider) -> Reviewed:
-    if not proposal.requests:
-        return _refusal(proposal, proposal.cause)
-    question = branch_question(session, proposal)
-    if question:
-        decide = _only_when_shown(decide)
-    decide = with_move_remade(session, proposal, decide)
     try:
-        outcomes = propose(session, [proposal.store.refreshed()], proposal.requests, decide, proposal.id)
+        decider = with_move_remade(session, proposal, decide_if_asked)
+        return Reviewed(propose(session, [proposal.store.refreshed()], proposal.requests, decider, proposal.id), [])
     except _NotAsked:
         advice = f"Run `engram review {proposal.id}` and answer, or switch to {proposal.branch}."
         return Reviewed([], [f"proposal {proposal.id} unasked. {question} {advice}"])
     except BadAnswer:
         raise
     except EngramError as error:
-        return _refusal(proposal, str(error))
-    return Reviewed(outcomes, [])
-
-
-def _refusal(proposal: Proposal, cause: str) -> Reviewed:
-    return Reviewed([], [f"proposal {proposal.id}: {cause} `engram review --reject {proposal.id}` drops it."])
+        return Reviewed([], [f"proposal {proposal.id}: {error} {way_out}"])
 
 
 class Inbox(NamedTuple):
@@ -173,7 +152,10 @@ def inbox(session: Session, scope: str | None = None) -> Inbox:
     if scope in ("workspace", "global"):
         merging = [store for store in merging if store.scope == scope]
     conflicts = conflicts_in(merging)
-    operations = _unfinished_operations(stores)
+    operations = {}
+    for store in stores:
+        if store.exists and (operation := store.repo.unfinished_operation()):
+            operations[store] = operation
     notices = [] if operations else queue_changed_sources(session).warnings  # where no git hook has done it
     # In the middle of a merge, what differs from HEAD is the other side's work.
     edits = [_edits_in(store, conflicts) for store in stores if store not in operations]
@@ -197,14 +179,6 @@ def waiting_proposals(session: Session, scope: str | None = None) -> list[Propos
     return proposals
 
 
-def _unfinished_operations(stores: list[Store]) -> dict[Store, str]:
-    operations = {}
-    for store in stores:
-        if store.exists and (operation := store.repo.unfinished_operation()):
-            operations[store] = operation
-    return operations
-
-
 def _edits_in(store: Store, conflicts: list[Unmerged]) -> StoreEdits:
     """A file in conflict waits as a conflict, and not as an edit too."""
     in_conflict = {file.path for file in conflicts if file.store == store}
@@ -226,11 +200,10 @@ class ProposalPart(NamedTuple):
 def source_of(request: Request) -> str:
     if isinstance(request, Candidate):
         return ", ".join(request.items("source_files"))
-    if isinstance(request, Archival):
-        return ""
-    for change in request.changes:
-        if memory := memory_in(change.path, change.after):
-            return memory.text("source_files")
+    if isinstance(request, Rewrite):
+        for change in request.changes:
+            if memory := memory_in(change.path, change.after):
+                return memory.text("source_files")
     return ""
 
 
@@ -246,9 +219,7 @@ def parts_of(proposal: Proposal) -> list[ProposalPart]:
         starts = range(0, len(requests), PART_SIZE)
         for page, start in enumerate(starts, 1):
             parts.append(ProposalPart(source, requests[start : start + PART_SIZE], page, len(starts)))
-    if len(parts) == 1:
-        return []
-    return parts
+    return parts if len(parts) > 1 else []
 
 
 def reject_part(proposal: Proposal, requests: Sequence[Request]) -> None:

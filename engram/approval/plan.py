@@ -211,13 +211,14 @@ def _check_references(overlay: Overlay, items: list[MemoryChange], before: dict[
     for path, fault in dependency_faults(overlay.memories, overlay.find):
         memory = overlay.memories[path]
         if path not in before or before[path].depends_on != memory.depends_on:
-            raise _refusal_in_batch(memory, fault, items)
+            raise _blamed_on(path, _refusal(f"{memory.id}: {fault.cause}", fault.field), items)
     for path, memory in overlay.memories.items():
         if path in before and before[path].key == memory.key:
             continue
         twin = overlay.with_same_id(memory)
         if twin and bool(twin.subscription) == bool(memory.subscription):  # else both load, or one overrides
-            raise CheckFailed(f"{path} has the same id as {twin.path}. Change one; nothing was written.")
+            error = CheckFailed(f"{path} has the same id as {twin.path}. Change one; nothing was written.")
+            raise _blamed_on(path, error, items)
 
 
 def _check_privacy(overlay: Overlay, items: list[MemoryChange], before: dict[str, Memory]) -> None:
@@ -231,14 +232,13 @@ def _check_privacy(overlay: Overlay, items: list[MemoryChange], before: dict[str
         known = private_references(before[path], overlay.is_private) if path in before else []
         for fault in private_references(memory, overlay.is_private):
             if fault not in known:
-                raise _refusal_in_batch(memory, fault, items)
+                raise _blamed_on(path, _refusal(f"{memory.id}: {fault.cause}", fault.field), items)
 
 
-def _refusal_in_batch(memory: Memory, fault: Problem, items: list[MemoryChange]) -> CheckFailed:
-    """For a fault that shows only once the whole batch is laid out."""
-    error = _refusal(f"{memory.id}: {fault.cause}", fault.field)
+def _blamed_on(path: str, error: CheckFailed, items: list[MemoryChange]) -> CheckFailed:
+    """A fault that shows only once the whole batch is laid out belongs to the last item that writes the file."""
     for position, item in enumerate(items):
-        if any(change.path == memory.path for change in item.changes):
+        if any(change.path == path for change in item.changes):
             error.position = position
     return error
 
@@ -263,24 +263,17 @@ def _checks_of(memory: Memory | None) -> list[list[str]]:
 
 def _keep_folders(overlay: Overlay, items: list[MemoryChange]) -> None:
     """When a move empties a folder, git takes the folder for renamed, and moves other people's new files too."""
-    for folder, item in _last_move_out_of_each_folder(items).items():
-        if not folder or not overlay.is_empty(f"{folder}/"):
-            continue
-        keep = f"{folder}/.gitkeep"
-        item.changes = [change for change in item.changes if change.path != keep]
-        if keep not in overlay.texts:
-            item.changes.insert(1, Change(keep, None, ""))  # the first and last changes are the move's two ends
-
-
-def _last_move_out_of_each_folder(items: list[MemoryChange]) -> dict[str, MemoryChange]:
-    moves = {}
+    last_to_leave = {}
     for item in items:
         if item.action not in ("archive", "restore", "undo") or len(item.changes) < 2:
             continue
-        for change in item.changes:
-            if item.action == "undo" and subscription_of(change.path):  # an undone subscription leaves no folder
-                continue
-            if change.after is None and not is_project_path(change.path):
-                folder, _, _ = change.path.rpartition("/")
-                moves[folder] = item
-    return moves
+        for path, _, after, _ in item.changes:
+            ends_subscription = item.action == "undo" and subscription_of(path)  # which leaves no folder
+            if after is None and not is_project_path(path) and not ends_subscription:
+                last_to_leave[path.rpartition("/")[0]] = item
+    for folder, item in last_to_leave.items():
+        if folder and overlay.is_empty(f"{folder}/"):
+            keep = f"{folder}/.gitkeep"
+            item.changes = [change for change in item.changes if change.path != keep]
+            if keep not in overlay.texts:
+                item.changes.insert(1, Change(keep, None, ""))  # the first and last changes are the move's two ends

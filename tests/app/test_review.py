@@ -95,3 +95,11 @@ def test_a_conflict_is_listed_and_the_other_sides_work_is_no_hand_edit(project):
     assert "A merge is in progress" in project.engram("review").stdout
     project.git("commit", "--no-edit")
     assert "Nothing waits" in project.engram("review").stdout
+
+
+def test_two_new_files_with_one_id_hold_up_no_other_edit(project):
+    project.save("Retry invoices 3 times.")
+    files = {"first": ("twin", "Be brief."), "second": ("twin", "Pin images."), "other": ("other", "Tag last.")}
+    project.write({f"{STORE}/rules/{name}.md": memory_file(*memory) for name, memory in files.items()})
+    assert "rules/first.md has the same id" in project.engram("review", "-a", code=4).stdout
+    assert "Tag last." in project.git("show", f"HEAD:{STORE}/rules/other.md")
