@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from engram.app.memory_branch import commit_to_memory_branch, commit_to_own_branch
 from engram.app.reindex import refresh_derived
-from engram.app.sync import remote_of, sync
 from engram.approval.change import Action
 from engram.approval.commit import commit_changes
 from engram.approval.decision import Decider
@@ -21,7 +19,6 @@ from engram.index.library import Library
 from engram.memory.guidance import is_outside
 from engram.memory.header import split_header
 from engram.memory.model import TYPE_WORDS, Fields
-from engram.merge.files import merge_file
 from engram.stores.layers import Layer
 from engram.stores.records import rename_usage
 from engram.stores.session import Session, privacy_notices, save_targets
@@ -44,17 +41,14 @@ def read_one(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> lis
 
 def read_batch(text: str, memory_type: str = "", roles: Sequence[str] = ()) -> list[Request]:
     """Candidate lines, or a note from `engram observe`. The type and roles go to candidates that name none."""
-    return _with_defaults(_candidates_in(normalised(text)), memory_type, roles)
-
-
-def _candidates_in(text: str) -> list[Candidate]:
+    text = normalised(text)
     if text.lstrip().startswith("---"):
         from engram.sources.notes import note_candidates  # brings in the whole import
 
         from_note = note_candidates(text)
         if from_note is not None:
-            return from_note
-    return parse_candidates(text)
+            return _with_defaults(from_note, memory_type, roles)
+    return _with_defaults(parse_candidates(text), memory_type, roles)
 
 
 def _with_defaults(candidates: list[Candidate], memory_type: str, roles: Sequence[str]) -> list[Request]:
@@ -67,7 +61,7 @@ def propose(
 ) -> list[Outcome]:
     """What every door calls to write."""
     stores = [destination(session, store, requests) for store in stores]
-    requests = [_fitted_to(stores[0], request) for request in requests]
+    requests = [_merged_with_waiting(stores[0], request) for request in requests]
     outcomes = submit(session, stores, requests, decide, proposal_id, _land)
     outcomes[0].notices += privacy_notices(session, stores)
     saved = [outcome.plan for outcome in outcomes if outcome.status == "saved"]
@@ -89,13 +83,12 @@ def save(session: Session, requests: list[Request], decide: Decider, scope: str 
 
 
 def notices_of(outcomes: list[Outcome]) -> list[str]:
-    notices = []
-    for outcome in outcomes:
-        notices += outcome.notices
-    return notices
+    return [notice for outcome in outcomes for notice in outcome.notices]
 
 
 def _sync_if_automatic(session: Session) -> list[str]:
+    from engram.app.sync import remote_of, sync  # only global memory is synced
+
     try:
         if session.settings.flag("global_git.enabled") and remote_of(session):
             done = sync(session, _SYNC_SECONDS)
@@ -130,10 +123,16 @@ def destination(session: Session, store: Store, requests: list[Request]) -> Stor
     if not branch and not store.origins and not session.other_branches:
         return store
     library = Library(session, [Layer.of(store), *session.other_branches])
-    elsewhere = _on_another_branch(library, requests)
-    if elsewhere:
-        return destination(session, elsewhere, requests)
-    paths = _changed_paths(library, requests)
+    entries = [library.find(request.target) if request.target else None for request in requests]
+    ref = _other_branch_of(library, requests, entries)
+    if ref:
+        return destination(session, store.on_ref(ref), requests)
+    paths = []  # a new memory names no file
+    for request, entry in zip(requests, entries, strict=True):
+        if isinstance(request, Rewrite):
+            paths += [change.path for change in request.changes]
+        elif entry:
+            paths.append(entry.memory.path)
     waits_on = next(filter(None, map(Layer.of(store).branch_of, paths)), "")
     if waits_on:
         return store._replace(branch=waits_on)
@@ -142,26 +141,10 @@ def destination(session: Session, store: Store, requests: list[Request]) -> Stor
     return store._replace(branch=branch)
 
 
-def _changed_paths(library: Library, requests: list[Request]) -> list[str]:
-    """The files that requests name. A new memory names none."""
-    paths = []
-    for request in requests:
-        if isinstance(request, Rewrite):
-            paths += [change.path for change in request.changes]
-        elif entry := _changed_entry(library, request):
-            paths.append(entry.memory.path)
-    return paths
-
-
-def _changed_entry(library: Library, request: Request) -> Entry | None:
-    return library.find(request.target) if request.target else None
-
-
-def _on_another_branch(library: Library, requests: list[Request]) -> Store | None:
+def _other_branch_of(library: Library, requests: list[Request], entries: list[Entry | None]) -> str:
     """A rule of another branch is changed there, or it would come back as it was when that branch is merged."""
     refs = set()
-    for request in requests:
-        entry = _changed_entry(library, request)
+    for request, entry in zip(requests, entries, strict=True):
         if entry and entry.layer.label:
             refs.add(entry.layer.ref_of(entry.memory.path))
         else:
@@ -170,7 +153,7 @@ def _on_another_branch(library: Library, requests: list[Request]) -> Store | Non
     ref = max(refs, default="")
     if ref and len(refs) > 1:
         raise UsageError(f"one of these changes a rule that is on branch {short_name(ref)}. Give that one alone.")
-    return library.indexes[0].store.on_ref(ref) if ref else None
+    return ref
 
 
 def _refuse_prerequisites_elsewhere(library: Library, request: Request) -> None:
@@ -183,32 +166,36 @@ def _refuse_prerequisites_elsewhere(library: Library, request: Request) -> None:
             raise UsageError(f"{reference} is only on branch {entry.branch}. Save this there, or merge that first.")
 
 
-def _fitted_to(store: Store, request: Request) -> Request:
-    """Merges hand edits with what waits on the memory branch."""
-    if not isinstance(request, Rewrite):
-        return request
-    return replace(request, changes=[_merged_with_waiting(store, change) for change in request.changes])
-
-
 def _land(session: Session, store: Store, changes: list[Change], message: str, proposal_id: str) -> Landed:
-    if store.ref and store.branch != session.settings.text("commit.branch"):
-        return commit_to_own_branch(store, changes, message, proposal_id)
+    memory_branch = session.settings.text("commit.branch")
     if store.branch:
+        from engram.app.memory_branch import commit_to_memory_branch, commit_to_own_branch  # brings in the merge
+
+        if store.ref and store.branch != memory_branch:
+            return commit_to_own_branch(store, changes, message, proposal_id)
         return commit_to_memory_branch(store, changes, message, proposal_id)
     author_of = session.project if store.is_private else None
     commit = commit_changes(store, changes, message, proposal_id=proposal_id, author_of=author_of)
-    if store.prefix and session.settings.text("commit.branch") not in ("", store.repo.branch()):
+    if store.prefix and memory_branch and memory_branch != store.repo.branch():
         return Landed(commit, ["This builds on files that only the current branch has, so it was committed here."])
     return Landed(commit, [])
 
 
-def _merged_with_waiting(store: Store, change: Change) -> Change:
+def _merged_with_waiting(store: Store, request: Request) -> Request:
     """A file that was edited by hand lacks what waits on the memory branch, and must not undo that."""
-    if not change.by_hand or not Layer.of(store).branch_of(change.path):
-        return change
-    checked_out = store.as_committed().committed_text(change.path)
-    merged = merge_file(change.path, checked_out, change.before, change.after)
-    return change._replace(after=merged.text("both") if merged else None)
+    if not isinstance(request, Rewrite) or not store.origins:
+        return request
+    from engram.merge.files import merge_file  # most saves merge nothing
+
+    changes = []
+    for change in request.changes:
+        if change.by_hand and Layer.of(store).branch_of(change.path):
+            checked_out = store.as_committed().committed_text(change.path)
+            merged = merge_file(change.path, checked_out, change.before, change.after)
+            changes.append(change._replace(after=merged.text("both") if merged else None))
+        else:
+            changes.append(change)
+    return replace(request, changes=changes)
 
 
 def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:

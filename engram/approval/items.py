@@ -1,6 +1,7 @@
 """What each request comes to: the files that it changes, and what a person should know before approving it."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from engram.approval.change import Action, Answer, MemoryChange, Question, quoted
 from engram.approval.edit import complete_answers, new_file, revised_file
@@ -28,14 +29,17 @@ from engram.memory.naming import fingerprint, headings_in, id_from, title_from
 from engram.memory.parse import memory_id_in, without_checksum
 from engram.memory.points import comparable, points_of
 from engram.memory.wording import content_of, guess_type
-from engram.merge.files import merge_file
-from engram.merge.parts import Choice
 from engram.related.claims import claim_of
 from engram.related.compare import Relation, compare, neighbours, paraphrased, relations
 from engram.serving.source_marks import holds_lines_of, line_keys
 from engram.serving.staleness import source_text_or_nothing
 from engram.stores.layers import OVERRIDES
 from engram.text import letters_of, normalised
+
+if TYPE_CHECKING:
+    from engram.merge.parts import Choice
+
+_SIDES: "dict[Choice, str]" = {"theirs": "take theirs", "ours": "keep ours", "both": "keep both, or edit them"}
 
 
 def item_for(request: Request, overlay: Overlay, additions: "Additions") -> MemoryChange:
@@ -146,7 +150,12 @@ class Additions:
         if self._is_small:
             for memory_id, text in self._text_by_id.items():
                 texts[f"{memory_id}, in this batch"] = text
-        return [f"it may contradict {name}" for name, text in texts.items() if _contradicts(candidate, text)]
+        warnings = []
+        for name, text in texts.items():
+            verdict = compare(candidate.text, text, are_imported=candidate.is_imported)
+            if verdict and verdict[0] == "contradiction":
+                warnings.append(f"it may contradict {name}")
+        return warnings
 
     def _hints(self, candidate: Candidate, near: list[Entry]) -> list[Relation]:
         hints = relations(candidate.text, self._unanswered(candidate, near), candidate.is_imported)
@@ -224,11 +233,6 @@ def _says(memory: Memory, wordings: set[str]) -> bool:
     return any(comparable(point.text) in wordings for point in points_of(content) if not point.lead_ins)
 
 
-def _contradicts(candidate: Candidate, other: str) -> bool:
-    verdict = compare(candidate.text, other, are_imported=candidate.is_imported)
-    return verdict is not None and verdict[0] == "contradiction"
-
-
 def _edit_item(overlay: Overlay, candidate: Candidate) -> MemoryChange:
     memory = overlay.require(candidate.target)
     _check_variants(candidate, memory.type)
@@ -289,10 +293,9 @@ def _archival_item(overlay: Overlay, request: Archival) -> MemoryChange:
     removal = Change(path, text, None)
     copy = Change(_free_archive_path(overlay, path), None, archived_text(text, request.reason, today()))
     item = MemoryChange(request, Action.ARCHIVE, memory_id, changes=[removal, copy])
-    entry = overlay.library.find(request.reference)
-    if entry:
+    for entry in overlay.committed.at_paths([path]):
         item.type = entry.memory.type
-        item.warnings += _dependants_left(overlay, [entry]) + _still_in_sources(overlay, entry.memory)
+        item.warnings += _dependants_left(overlay, item.changes) + _still_in_sources(overlay, entry.memory)
     return item
 
 
@@ -307,26 +310,19 @@ def _still_in_sources(overlay: Overlay, memory: Memory) -> list[str]:
     return warnings
 
 
-def _dependants_left(overlay: Overlay, going: list[Entry]) -> list[str]:
-    """A warning that names the memories which stay, and depend on those that go."""
+def _dependants_left(overlay: Overlay, changes: list[Change]) -> list[str]:
+    """A warning that names the memories which stay, and depend on those that go. One that only moves does not go."""
+    removed = overlay.committed.at_paths(change.path for change in changes if change.after is None)
+    if not removed:
+        return []
+    moved = {memory_id_in(one.path, one.after) for one in changes if one.after and is_memory_path(one.path)}
+    going = [entry for entry in removed if entry.memory.id not in moved]
     dependants: set[str] = set()
     for entry in going:
         dependants.update(user.memory.id for user in overlay.library.dependants(entry))
     dependants -= {entry.memory.id for entry in going}
-    if not dependants:
-        return []
     what = "it" if len(going) == 1 else "memories that go"
-    return [f"these depend on {what}: {', '.join(sorted(dependants))}"]
-
-
-def _deleted(overlay: Overlay, changes: list[Change]) -> list[Entry]:
-    """The memories that go, and are not written again in another place."""
-    removed = overlay.committed.at_paths(change.path for change in changes if change.after is None)
-    if not removed:
-        return []
-    written = [change for change in changes if change.after and is_memory_path(change.path)]
-    staying = {memory_id_in(change.path, change.after) for change in written}
-    return [entry for entry in removed if entry.memory.id not in staying]
+    return [f"these depend on {what}: {', '.join(sorted(dependants))}"] if dependants else []
 
 
 def _file_to_archive(overlay: Overlay, reference: str) -> tuple[str, str]:
@@ -352,8 +348,11 @@ def _rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
     item = MemoryChange(request, Action(request.action), request.subject)
     changes = request.changes
     if request.action == "reconcile":
-        item.question = _clash_in(overlay, request)
-        changes = [] if item.question else _merged(overlay, request, "ours").changes
+        merged = _merged_with_store(overlay, request)
+        if isinstance(merged, Question):
+            item.question, changes = merged, []
+        else:
+            changes = merged.changes
     for change in changes:
         _check_inside(overlay, request, change.path)
         current = overlay.text(change.path)
@@ -367,32 +366,30 @@ def _rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
     if request.why:
         item.warnings.append(request.why)
     if request.action in ("remove", "update", "unsubscribe", "undo"):
-        item.warnings += _dependants_left(overlay, _deleted(overlay, item.changes))
+        item.warnings += _dependants_left(overlay, item.changes)
     return item
 
 
-def _merged(overlay: Overlay, request: Rewrite, choice: Choice) -> Rewrite:
-    """Changes that were made to older text, made to what the store has now."""
-    changes = []
-    for path, before, after, _ in request.changes:
-        merged = merge_file(path, before, after, overlay.text(path))
-        text = merged.text(choice) if merged else ""
-        changes.append(Change(path, overlay.text(path), text if text.strip() else None))
-    if changes[0].after and is_memory_path(changes[0].path):  # the memory stays, so it gets no archive copy
-        changes = [change for change in changes if not change.path.startswith(ARCHIVE) or change.after is None]
-    return replace(request, changes=changes)
+def _merged_with_store(overlay: Overlay, request: Rewrite) -> Rewrite | Question:
+    """Changes that were made to older text, made to what the store has now; or the question that a conflict leaves."""
+    from engram.merge.files import merge_file  # most plans merge nothing
 
+    merges = {path: merge_file(path, before, after, overlay.text(path)) for path, before, after, _ in request.changes}
 
-def _clash_in(overlay: Overlay, request: Rewrite) -> Question | None:
-    conflicts = []
-    for path, before, after, _ in request.changes:
-        merged = merge_file(path, before, after, overlay.text(path))
-        conflicts += merged.conflicts if merged else []
+    def settled(choice: "Choice") -> Rewrite:
+        changes = []
+        for path, merged in merges.items():
+            text = merged.text(choice) if merged else ""
+            changes.append(Change(path, overlay.text(path), text if text.strip() else None))
+        if changes[0].after and is_memory_path(changes[0].path):  # the memory stays, so it gets no archive copy
+            changes = [change for change in changes if not change.path.startswith(ARCHIVE) or change.after is None]
+        return replace(request, changes=changes)
+
+    conflicts = [merged.conflicts[0] for merged in merges.values() if merged and merged.conflicts]
     if not conflicts:
-        return None
+        return settled("ours")
     ours, theirs = (quoted(side) if side else "nothing" for side in (conflicts[0].ours, conflicts[0].theirs))
-    labels: dict[Choice, str] = {"theirs": "take theirs", "ours": "keep ours", "both": "keep both, or edit them"}
-    answers = [Answer(label, _merged(overlay, request, choice), word=choice) for choice, label in labels.items()]
+    answers = [Answer(label, settled(choice), word=choice) for choice, label in _SIDES.items()]
     return Question(f"{request.subject} is in conflict. Ours says {ours}, and theirs {theirs}.", answers)
 
 

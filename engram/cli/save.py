@@ -3,25 +3,25 @@
 import os
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from engram.app.chats import Mined, MinedChat, mine, recent_chats
-from engram.app.lessons import learn
-from engram.app.link import is_home
 from engram.app.save import propose, read_batch, read_one, save
 from engram.approval.decision import Decider, leave_queued
+from engram.approval.gate import Outcome
 from engram.approval.requests import Candidate
 from engram.cli.base import Reply, command, invocation
 from engram.cli.dialogue import decider, outcomes_reply, read_lines_or_answer, read_text, say
-from engram.cli.learn import evidence_lines, learnt_data, lesson_lines, searched_text, silent_notices
 from engram.cli.options import comma_list, dry_run_option, flag, force_option, full_option, save_scope_option, stacked
 from engram.errors import UsageError
 from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
-from engram.sources.notes import make_note, note_candidates, note_path, write_note
 from engram.stores.session import Session, save_targets
 from engram.text import counted
+
+if TYPE_CHECKING:
+    from engram.app.chats import MinedChat
 
 _saving_options = stacked(
     force_option,
@@ -99,10 +99,8 @@ def save_session_command(
     else:
         text, answer = read_text(words, file), None
     if query_level and not text.strip():
-        decide = decider(dry_run=dry_run, answer=answer)
-        if accept_all and not dry_run:
-            decide = leave_queued
-        return mined_reply(session, query_level, decide, scope, comma_list(roles), dry_run)
+        decide = leave_queued if accept_all and not dry_run else decider(dry_run=dry_run, answer=answer)
+        return _mined_reply(session, query_level, decide, scope, comma_list(roles), dry_run)
     requests = read_batch(text, roles=comma_list(roles))
     if not requests:
         message = "Nothing was given to save. Pass `TYPE: rule | TEXT: …` lines as an argument, a --file or input."
@@ -110,60 +108,59 @@ def save_session_command(
     return outcomes_reply(save(session, requests, decider(accept_all, dry_run), scope))
 
 
-def _field_list() -> str:
-    rows = [f"{field.name.upper():17}{field.help}" for field in FIELDS.values() if not field.is_engrams]
-    return "\n  ".join(["\b\nFields:", *rows])
+_FIELD_ROWS = "".join(f"  {one.name.upper():17}{one.help}\n" for one in FIELDS.values() if not one.is_engrams)
+save_session_command.epilog = f"\b\nFields:\n{_FIELD_ROWS}\n{save_session_command.epilog}"
 
 
-save_session_command.epilog = f"{_field_list()}\n\n{save_session_command.epilog}"
-
-
-def mined_reply(
+def _mined_reply(
     session: Session, most: int, decide: Decider, scope: str | None, roles: list[str], dry_run: bool
 ) -> Reply:
+    # These bring in every host, which a plain save does without.
+    from engram.app.chats import mine, recent_chats
+    from engram.app.lessons import learn
+    from engram.app.link import is_home
+    from engram.cli.learn import evidence_lines, learnt_data, lesson_lines, searched_text, silent_notices
+
     chats = recent_chats(session, most)
     found = f"Found {counted(len(chats), 'session')} of this workspace ({most:,} asked for)."
-    if not chats:
-        found += f" {searched_text()}"
-    elif not invocation().json:
+    if chats and not invocation().json:
         say("\n\n".join([found, *map(_chat_text, chats), _NEXT]) + "\n")
     mined = mine(session, chats, decide, scope, roles)
-    passed_over = _passed_over(mined)
     nothing = "No standing instruction was typed in them."
     if not chats:
-        nothing = found
-    elif passed_over:
+        nothing = f"{found} {searched_text()}"
+    elif mined.waiting or mined.rejected:
         nothing = "No new standing instruction was typed in them."
     reply = outcomes_reply(mined.outcomes, nothing)
-    lines = [*_queued_lines(mined), reply.text, *passed_over]
-    data = reply.data | {"found": len(chats), "sessions": [_chat_data(chat) for chat in chats]}
-    if not session.workspaces or is_home(session):
-        return reply._replace(data=data, text="\n".join(lines))
-    learnt = learn(session.refreshed(), most, dry_run)
-    lines += lesson_lines(learnt, dry_run) + evidence_lines(learnt)
-    notices = [*reply.notices, *silent_notices(learnt)]
-    return reply._replace(data=data | {"learnt": learnt_data(learnt)}, text="\n".join(lines), notices=notices)
-
-
-def _queued_lines(mined: Mined) -> list[str]:
-    for outcome in mined.outcomes:
-        if outcome.status == "queued":
-            requests = [item.request for item in outcome.plan.items]
-            texts = [f"  {request.text}" for request in requests if isinstance(request, Candidate)]
-            return ["Standing instructions that were typed:", *texts]
-    return []
-
-
-def _passed_over(mined: Mined) -> list[str]:
-    lines = []
+    lines = [*_queued_lines(mined.outcomes), reply.text]
     if mined.waiting:
         lines.append(f"Already in `engram review`: {counted(mined.waiting, 'instruction')}.")
     if mined.rejected:
         lines.append(f"Rejected earlier, and not proposed again: {counted(mined.rejected, 'instruction')}.")
-    return lines
+    reply.data.update(found=len(chats), sessions=list(map(_chat_data, chats)))
+    notices = list(reply.notices)
+    if session.workspaces and not is_home(session):
+        learnt = learn(session.refreshed(), most, dry_run)
+        lines += lesson_lines(learnt, dry_run) + evidence_lines(learnt)
+        notices += silent_notices(learnt)
+        reply.data["learnt"] = learnt_data(learnt)
+    return reply._replace(text="\n".join(lines), notices=notices)
 
 
-def _chat_text(chat: MinedChat) -> str:
+def _queued_lines(outcomes: list[Outcome]) -> list[str]:
+    for outcome in outcomes:
+        if outcome.status == "queued":
+            texts = [f"  {item.request.text}" for item in outcome.plan.items if isinstance(item.request, Candidate)]
+            return ["Standing instructions that were typed:", *texts]
+    return []
+
+
+def _chat_data(chat: "MinedChat") -> dict[str, object]:
+    messages = [{"role": said.role, "text": said.text} for said in chat.messages]
+    return {"host": chat.host, "id": chat.name, "updated": chat.updated, "omitted": chat.omitted, "messages": messages}
+
+
+def _chat_text(chat: "MinedChat") -> str:
     heading = f"## {chat.host}, {chat.updated}"
     if chat.omitted:
         heading += f" ({counted(chat.omitted, 'earlier message')} left out)"
@@ -172,11 +169,6 @@ def _chat_text(chat: MinedChat) -> str:
         indented = said.text.replace("\n", "\n  ")
         lines.append(f"{said.role.capitalize()}: {indented}")
     return "\n".join(lines)
-
-
-def _chat_data(chat: MinedChat) -> dict[str, object]:
-    messages = [{"role": said.role, "text": said.text} for said in chat.messages]
-    return {"host": chat.host, "id": chat.name, "updated": chat.updated, "omitted": chat.omitted, "messages": messages}
 
 
 @command(
@@ -205,16 +197,16 @@ def observe_command(
     Credentials and personal data are masked. The note goes to the store's inbox, which git ignores and `load` never
     reads. `engram save-session --file <note>` proposes it as memories.
     """
+    from engram.sources.notes import make_note, note_candidates, note_path, write_note  # brings in the whole import
+
     if accept_all and not also_propose:
         raise UsageError("a note needs no approval. Leave out --accept-all, or add --propose to make it a memory.")
-    note = make_note(read_text(words, file), _file_name(file))
+    note = make_note(read_text(words, file), Path(file).name if file and file != "-" else "")
     stores = save_targets(session, scope)
     path = note_path(stores[0], note)
-    shown = _shown_path(session, path)
+    shown = os.path.relpath(path, session.folder) if path.is_relative_to(session.root) else str(path)
     data = {"scope": stores[0].scope, "file": shown, "masked": note.masked, "written": not dry_run}
-    place = shown
-    if note.masked:
-        place += f" ({counted(note.masked, 'value')} masked)"
+    place = f"{shown} ({counted(note.masked, 'value')} masked)" if note.masked else shown
     if dry_run:
         text = f"{note.text}\nDry run: would write {place}."
     else:
@@ -225,24 +217,6 @@ def observe_command(
         reply = outcomes_reply(propose(session, stores, list(candidates), decider(accept_all, dry_run)))
         return reply._replace(data=data | reply.data, text=f"{text}\n{reply.text}")
     if not dry_run:
-        text += f"\nTo make it a memory: {_promoting_command(shown, scope)}"
+        scope_words = ["--scope", scope] if scope else []
+        text += "\nTo make it a memory: " + shlex.join(["engram", "save-session", *scope_words, "--file", shown])
     return Reply(data, text)
-
-
-def _file_name(file: str | None) -> str:
-    if not file or file == "-":
-        return ""
-    return Path(file).name
-
-
-def _shown_path(session: Session, path: Path) -> str:
-    if path.is_relative_to(session.root):
-        return os.path.relpath(path, session.folder)
-    return str(path)
-
-
-def _promoting_command(file: str, scope: str | None) -> str:
-    words = ["engram", "save-session"]
-    if scope:
-        words += ["--scope", scope]
-    return shlex.join([*words, "--file", file])

@@ -7,6 +7,7 @@ import pytest
 
 from engram.app.save import read_batch, read_one
 from engram.approval.requests import Candidate
+from tests.hooks.test_imports import by_engram
 from tests.support import STORE, made_up, memory_file
 
 THREE = "TYPE: rule | TEXT: Pin every image.\nTYPE: knowledge | TEXT: Staging is in Oslo.\nworkflow: Tag, then publish."
@@ -252,3 +253,10 @@ def test_one_form_filled_in_for_another_subject_is_no_contradiction(project):
 def test_a_type_beside_a_full_candidate_line_is_only_a_default():
     assert read_one("TYPE: rule | TEXT: Sign tags.", "knowledge") == [Candidate("rule", "Sign tags.")]
     assert read_batch("TEXT: Tag last.", "workflow") == [Candidate("skill", "Tag last.")]
+
+
+def test_a_plain_save_loads_nothing_that_merges_syncs_or_reads_chats(project):
+    project.save("Sign tags.")
+    found = by_engram(project, "save", "-a", "rule", "Pin every image.")
+    assert "engram.approval.gate" in found
+    assert found & {"engram.merge", "engram.app.sync", "engram.app.chats", "engram.sources"} == set()
