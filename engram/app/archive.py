@@ -62,19 +62,12 @@ def list_archived(session: Session, scope: str | None) -> list[Archived]:
     return found
 
 
-def _archive_path_in(reference: str) -> str:
-    """The archived file that a reference spells out, from wherever it starts; empty for an id."""
-    _, folder, rest = reference.replace("\\", "/").rpartition(ARCHIVE)
-    if not folder or not is_memory_path(original_path(folder + rest)):
-        return ""
-    return folder + rest
-
-
 def _is_named(reference: str, path: str, text: str) -> bool:
     """A path names that file, or the copies of that file. An id names every copy of the memory."""
     spelled = fold(reference).replace("\\", "/")
-    if _archive_path_in(spelled):
-        return _archive_path_in(spelled) == fold(path)
+    _, folder, rest = spelled.rpartition(ARCHIVE)  # from wherever the path starts
+    if folder and is_memory_path(original_path(folder + rest)):
+        return folder + rest == fold(path)
     if "/" in spelled and spelled.endswith(".md"):
         return spelled.endswith(fold(original_path(path)))
     return reference_key(reference) in (reference_key(path), fold(memory_id_in(path, text)))
@@ -88,9 +81,7 @@ def _from_archive(store: Store, copies: dict[str, str]) -> Rewrite:
     if store.blob(target):
         raise EngramError(f"{target} exists again, so {path} cannot go back. Archive or rename it first.")
     changes = [Change(path, text, None), Change(target, None, split_archived(text)[1])]
-    why = ""
-    if others:
-        why = f"this is the copy archived last; to restore another, give its path: {', '.join(others)}"
+    why = f"this is the copy archived last; to restore another, give its path: {', '.join(others)}" if others else ""
     return Rewrite("restore", memory_id_in(path, text), changes, why)
 
 
@@ -102,9 +93,7 @@ def _from_record(store: Store, lost: LostApproval) -> Rewrite:
     merged = merge_file(path, before, current, approved)
     if not current or not merged:
         return Rewrite("restore", name, [Change(path, current, approved)])
-    why = ""
-    if merged.conflicts:
-        why = "the same part was changed since, and both wordings are kept"
+    why = "the same part was changed since, and both wordings are kept" if merged.conflicts else ""
     return Rewrite("restore", name, [Change(path, current, merged.text("both"))], why)
 
 
@@ -130,31 +119,16 @@ def restorations(session: Session, references: list[str], scope: str | None) -> 
     missing = list(dict.fromkeys(references))
     for store in session.stores_in(scope):
         lost = lost_approvals(store)
-        requests = []
-        if not references:
-            requests = [_from_record(store, approval) for approval in lost]
-        elif missing:
-            named = _named_in(store, lost, missing)
-            missing = [reference for reference in missing if reference not in named]
-            requests = list({request.changes[0].path: request for request in named.values()}.values())
-        if requests:
-            found[store] = requests
+        requests = [] if references else [_from_record(store, approval) for approval in lost]
+        archived = archived_files(store) if missing else {}
+        for reference in [name for name in missing if may_name_one_in(store, name)]:
+            approvals = [one for one in lost if _is_named(reference, one.change.path, one.change.after or "")]
+            copies = {path: text for path, text in archived.items() if _is_named(reference, path, text)}
+            if approvals or copies:
+                requests.append(_from_record(store, approvals[-1]) if approvals else _from_archive(store, copies))
+                missing.remove(reference)
+        if requests:  # two references may name one file
+            found[store] = list({request.changes[0].path: request for request in requests}.values())
     if missing:
         raise EngramError(f"{missing[0]!r} is not archived or lost. See `engram list --archived` and `engram status`.")
     return found
-
-
-def _named_in(store: Store, lost: list[LostApproval], references: list[str]) -> dict[str, Rewrite]:
-    """By reference, for those that name something in this store."""
-    archived = archived_files(store)
-    named = {}
-    for reference in references:
-        if not may_name_one_in(store, reference):
-            continue
-        approvals = [one for one in lost if _is_named(reference, one.change.path, one.change.after or "")]
-        copies = {path: text for path, text in archived.items() if _is_named(reference, path, text)}
-        if approvals:
-            named[reference] = _from_record(store, approvals[-1])
-        elif copies:
-            named[reference] = _from_archive(store, copies)
-    return named

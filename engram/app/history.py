@@ -19,7 +19,7 @@ from engram.memory.parse import memory_id_in
 from engram.stores.layers import Layer
 from engram.stores.session import Session
 from engram.stores.store import Store, archived_files
-from engram.text import decode, decode_loosely
+from engram.text import decode, normalised
 
 _MOST_PATHS_BY_NAME = 200
 _OUT_OF_SIGHT = "Everything up to the oldest commit of this clone"
@@ -61,12 +61,8 @@ def _histories(layer: Layer, paths: list[str] | None) -> Iterator[tuple[Store, s
             files = [store.prefix]
         if files:
             yield layer.store_of(min(origin.paths)), f"{store.head}..{origin.ref}", files
-    if layer.label or not store.head:
-        return
-    if paths is None:
-        yield store, store.head, [store.prefix or "."]
-    else:
-        yield store, store.head, [store.prefix + path for path in paths]
+    if store.head and not layer.label:
+        yield store, store.head, [store.prefix + path for path in paths] if paths else [store.prefix or "."]
 
 
 def paths_of(session: Session, layer: Layer, reference: str) -> list[str]:
@@ -100,8 +96,7 @@ def changes_of(store: Store, objects: Objects, commit: Commit) -> list[Change]:
 
 
 def _deltas(store: Store, objects: Objects, commit: Commit) -> list[Delta]:
-    first_parent = commit.parents.partition(" ")[0] or None
-    return objects.diff(objects.subtree(first_parent, store.prefix), objects.subtree(commit.id, store.prefix))
+    return objects.diff_under(commit.parents.partition(" ")[0], commit.id, store.prefix)
 
 
 class Approval(NamedTuple):
@@ -160,21 +155,16 @@ def _writers(entry: Entry, text: str) -> list[str]:
     is_as_stored = not objects.may_filter(path) and objects.text(entry.blob).count("\n") == text.count("\n")
     if is_as_stored and store.at(head).blob(path) == entry.blob:
         return blame(store.repo, head, store.prefix + path)
+
+    def lines_at(commit: str) -> set[str]:
+        return {line.strip() for line in normalised(objects.text_in(commit, path) or "").split("\n")}
+
     commits = store_log(store.repo, head, [store.prefix + path])
     writers: dict[str, str] = {}
     for commit in reversed(commits):
-        added = _lines_at(store, objects, commit.id, path)
-        for parent in commit.parents.split():
-            added -= _lines_at(store, objects, parent, path)
+        added = lines_at(commit.id).difference(*map(lines_at, commit.parents.split()))
         writers |= dict.fromkeys(added, commit.id)
     return [writers.get(line.strip(), commits[0].id) for line in text.split("\n")]
-
-
-def _lines_at(store: Store, objects: Objects, commit: str, path: str) -> set[str]:
-    file = objects.file(commit, store.prefix + path)
-    if not file:
-        return set()
-    return {line.strip() for line in decode_loosely(objects.read(file.blob, path)).split("\n")}
 
 
 def _approvals(store: Store, commits: list[Commit]) -> dict[str, Approval]:

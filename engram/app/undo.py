@@ -20,10 +20,7 @@ def _named_commit(session: Session, name: str, scope: str | None) -> StoreCommit
     is_known = False
     for layer in session.layers(scope):
         store = layer.store
-        if not store.head:
-            continue
-        commit = store.repo.resolve(f"{name}^{{commit}}")
-        if not commit:
+        if not store.head or not (commit := store.repo.resolve(f"{name}^{{commit}}")):
             continue
         is_known = True
         for tip in (store.head, *(origin.ref for origin in layer.origins)):
@@ -36,10 +33,9 @@ def _named_commit(session: Session, name: str, scope: str | None) -> StoreCommit
 
 
 def _last_approval(session: Session, scope: str | None) -> StoreCommit:
-    if scope != "global":
-        last = _named_commit(session, "HEAD", scope)
-        if last and _source_changes(*last):  # a move of text that was stored already changes no memory
-            return last
+    last = None if scope == "global" else _named_commit(session, "HEAD", scope)
+    if last and _source_changes(*last):  # a move of text that was stored already changes no memory
+        return last
     for found in commits_holding(session, None, scope, _MOST_COMMITS):
         if memories_changed_by(found.store, found.store.objects(), found.commit):
             return found
@@ -97,14 +93,6 @@ def _source_changes(store: Store, commit: Commit) -> list[Change]:
     return [Change(path, before.committed_text(path), after.committed_text(path)) for path in paths]
 
 
-def _subject(changes: list[Change], commit: Commit) -> str:
-    """The memory's id when there is just one, else the commit's."""
-    names = {reference_key(change.path) for change in changes if is_memory_path(change.path.removeprefix(ARCHIVE))}
-    if len(names) == 1:
-        return names.pop()
-    return commit.id[:8]
-
-
 def _reversal(store: Store, commit: Commit, change: Change) -> Change:
     current = store.committed_text(change.path)
     merged = merge_file(change.path, change.after, current, change.before)
@@ -137,7 +125,8 @@ def undoing(session: Session, target: str | None, scope: str | None = None) -> t
     if all(change.before == change.after for change in changes):
         raise EngramError(f"what {commit.id[:8]} did has been taken back already. `engram log` lists what came after.")
     _refuse_losing_moved_text(changes, commit)
-    subject = _subject(changes, commit)
+    names = {reference_key(change.path) for change in changes if is_memory_path(change.path.removeprefix(ARCHIVE))}
+    subject = names.pop() if len(names) == 1 else commit.id[:8]
     why = f"this reverses {commit.id[:8]}, {commit.subject}"
     if set(memories_changed_by(store, store.objects(), commit)) - {reference_key(change.path) for change in made}:
         why = f"this reverses only what {commit.id[:8]} did to {subject}; `engram undo {commit.id[:8]}` takes it all"

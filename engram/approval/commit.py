@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.approval import record
@@ -92,9 +91,7 @@ def commit_changes(
     parents = [parent for parent in (store.head, merged) if parent]
     tree = objects.write_tree(store.head, blobs, _executable_sources(store, changes))
     commit = create_commit(store.repo, tree, parents, message, author_of)
-    start = store.head or EMPTY_TREE
-    if by_hand:
-        start = objects.write_tree(store.head, by_hand)
+    start = objects.write_tree(store.head, by_hand) if by_hand else store.head or EMPTY_TREE
     approval = record.entry_for(commit, changes, store.branch or store.repo.branch() or "")
     move(store, commit, start, by_hand, {"proposal": proposal_id, "approval": approval})
     return commit
@@ -152,29 +149,31 @@ def _abandon(store: Store, error: EngramError) -> CannotCommit:
     now = store.refreshed()
     with suppress(CannotCommit, OSError):
         _settle(store)
-    if now.head != store.head:
-        return HeadMoved(_one_line(error))
-    return CannotCommit(_one_line(error))
+    failure = CannotCommit if now.head == store.head else HeadMoved
+    return failure(_one_line(error))
 
 
 def _check_ready(store: Store, changes: Sequence[Change]) -> None:
-    operation = store.repo.unfinished_operation()
+    """Refuses to overwrite anything in the work tree that the preview did not show."""
+    repo = store.repo
+    operation = repo.unfinished_operation()
     if operation:
         raise CannotCommit(f"a {operation} is in progress; finish or abort it")
     if not changes:
         return
-    paths = [store.repo_path(change.path) for change in changes]
-    _check_no_links(store.repo, paths)
-    sources = [change for change in changes if is_project_path(change.path)]
-    for change in sources:  # a plan is made again when the store changes, but a commit may have changed only a source
+    by_path = {store.repo_path(change.path): change for change in changes}
+    for folder in {folder for path in by_path for folder in (repo.work_tree / path).parents}:
+        if repo.work_tree in folder.parents and folder.is_symlink():
+            raise CannotCommit(f"{folder} is a symbolic link, which Engram never follows; replace it with a folder")
+    sources = {path: change for path, change in by_path.items() if is_project_path(change.path)}
+    for path, change in sources.items():  # a commit that changed only a source leaves the plan standing
         if store.committed_text(change.path) != change.before:
-            raise CannotCommit(f"{store.label(change.path)} has changed since the preview")
-    named = paths
-    if len(paths) > _MOST_PATHS_BY_NAME:
-        named = [store.prefix or ".", *(store.repo_path(change.path) for change in sources)]
-    dirty = changed_paths(store.repo, named, ignored=True)
-    working_blobs = _blobs_of_hand_edits(store, changes)
-    for path, change in zip(paths, changes, strict=True):
+            raise CannotCommit(f"{path} has changed since the preview")
+    named = list(by_path) if len(by_path) <= _MOST_PATHS_BY_NAME else [store.prefix or ".", *sources]
+    dirty = changed_paths(repo, named, ignored=True)
+    edited = [path for path, one in by_path.items() if one.by_hand is not None and (repo.work_tree / path).is_file()]
+    working_blobs = dict(zip(edited, hash_work_files(repo, edited), strict=True)) if edited else {}
+    for path, change in by_path.items():
         is_in_the_way = change.by_hand is None and path in dirty
         is_edited_again = change.by_hand is not None and working_blobs.get(path, "") != change.by_hand
         if is_in_the_way or is_edited_again:
@@ -192,24 +191,6 @@ def _check_stays_encrypted(store: Store, objects: Objects, changes: Sequence[Cha
         if "crypt" in name and not objects.filter_of(change.path):
             target = store.repo_path(change.path)
             raise CannotCommit(f"{target} would not be encrypted; give it `filter={name}` in .gitattributes too")
-
-
-def _check_no_links(repo: Repo, paths: list[str]) -> None:
-    folders: set[Path] = set()
-    for path in paths:
-        folders.update((repo.work_tree / path).parents)
-    for folder in folders:
-        if repo.work_tree in folder.parents and folder.is_symlink():
-            raise CannotCommit(f"{folder} is a symbolic link, which Engram never follows; replace it with a folder")
-
-
-def _blobs_of_hand_edits(store: Store, changes: Sequence[Change]) -> dict[str, str]:
-    """The blob id that each hand-edited file has now."""
-    edited = [store.repo_path(change.path) for change in changes if change.by_hand is not None]
-    present = [path for path in edited if (store.repo.work_tree / path).is_file()]
-    if not present:
-        return {}
-    return dict(zip(present, hash_work_files(store.repo, present), strict=True))
 
 
 def finish(store: Store, journal: dict[str, Any]) -> None:

@@ -46,12 +46,8 @@ class Decision:
 Decider = Callable[[list[Plan]], Decision]
 SKIP = Decision("wait", is_skip=True)
 WORD_ANSWERS = {
-    "n": Decision("cancel"),
-    "no": Decision("cancel"),
-    "c": Decision("cancel"),
-    "cancel": Decision("cancel"),
-    "s": SKIP,
-    "skip": SKIP,
+    **dict.fromkeys(("n", "no", "c", "cancel"), Decision("cancel")),
+    **dict.fromkeys(("s", "skip"), SKIP),
     "reject": Decision("reject"),  # it cannot be taken back, so it has no short form
 }
 """The answers that write nothing."""
@@ -107,59 +103,34 @@ def approve_shown(shown: str, how: str, otherwise: Decider) -> Decider:
     return decide
 
 
-def _picks(listed: str, count: int) -> tuple[int, ...]:
-    picks = sorted({int(number) for number in re.findall(r"\d+", listed)})
-    if picks and (picks[0] < 1 or picks[-1] > count):
-        raise BadAnswer(f"they are numbered 1 to {count}. Give {ANSWERS}.")
-    return tuple(picks)
-
-
 def parse_answer(answer: str, count: int, how: str) -> Decision:
     """Bare `B`, or `edit`, comes back as `revise`, for the door to open an editor."""
     text = answer.strip()
     if text.lower() in WORD_ANSWERS:
         return WORD_ANSWERS[text.lower()]
-    if text.lower() in ("e", "edit"):
+    if text.lower() in ("b", "e", "edit"):
         return Decision("revise")
     parts = _ANSWER.fullmatch(text)
     takes_note = text.lower().startswith("b")
     if not parts or (parts["note"] and not takes_note):
         raise BadAnswer(f"{text[:40]!r} is not an answer. Give {ANSWERS}.")
-    picks = _picks(parts["picks"] or "", count)
+    picks = sorted(set(map(int, re.findall(r"\d+", parts["picks"] or ""))))
+    if picks and (picks[0] < 1 or picks[-1] > count):
+        raise BadAnswer(f"they are numbered 1 to {count}. Give {ANSWERS}.")
     note = parts["note"] or ""
-    if note or not takes_note:
-        return Decision("approve", how, picks, note)
-    if picks:
+    if takes_note and not note:
         raise BadAnswer("B needs a note after the numbers, as in `B 1,3 only on staging`.")
-    return Decision("revise")
+    return Decision("approve", how, tuple(picks), note)
 
 
-def narrowed(requests: list[Request], decision: Decision) -> list[Request]:
-    """The requests that an approval covers, with its note."""
-    if decision.picks:
-        requests = _picked(requests, decision.picks)
-    if decision.note:
-        requests = [_with_note(request, decision.note) for request in requests]
-    return requests
+def picked(requests: list[Request], picks: tuple[int, ...]) -> list[Request]:
+    """Those that an approval covers. A move takes the text of all its memories out of their files, so it needs all."""
+    if len(picks) in (0, len(requests)):
+        return requests
+    return [requests[pick - 1] for pick in picks if not is_move(requests[pick - 1])]
 
 
-def left_out(requests: list[Request], decision: Decision) -> list[Request]:
-    """The requests that an approval does not cover."""
-    if not decision.picks:
-        return []
-    picked = _picked(requests, decision.picks)
-    return [request for request in requests if request not in picked]
-
-
-def _picked(requests: list[Request], picks: tuple[int, ...]) -> list[Request]:
-    """A move takes the text of all its memories out of their files, so it needs them all."""
-    picked = [requests[pick - 1] for pick in picks]
-    if len(picked) == len(requests):
-        return picked
-    return [request for request in picked if not is_move(request)]
-
-
-def _with_note(request: Request, note: str) -> Request:
+def with_note(request: Request, note: str) -> Request:
     if isinstance(request, Candidate):
         return replace(request, note=f"{request.note}\n\n{note}".strip())
     if isinstance(request, Archival):

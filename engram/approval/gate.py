@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from engram.approval.change import Answer, MemoryChange
 from engram.approval.commit import HeadMoved, writing
-from engram.approval.decision import SKIP, Decider, Decision, left_out, narrowed
+from engram.approval.decision import SKIP, Decider, Decision, picked, with_note
 from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import dequeue, dequeue_answered, enqueue, note_rejected, reject
@@ -54,14 +54,17 @@ class Rerun(NamedTuple):
     def lines(self) -> list[str]:
         return [candidate_line(answers[0].candidate) for answers in self.choices.values()]
 
+    @property
+    def open_choices(self) -> dict[int, list[Answer]]:
+        return {number: answers for number, answers in self.choices.items() if len(answers) > 1}
+
     def text(self, how: str) -> str:
         """`how` is the sentence that says where the lines go."""
-        open_choices = {number: answers for number, answers in self.choices.items() if len(answers) > 1}
-        if open_choices and len(self.choices) == 1:
-            (answers,) = open_choices.values()
+        if self.open_choices and len(self.choices) == 1:
+            (answers,) = self.choices.values()
             return "\n\n".join([f"{how} with one of these lines:", *map(_offered, answers)])
         paragraphs = ["\n".join([f"{how} with these lines:", *self.lines])]
-        for number, (safest, *others) in open_choices.items():
+        for number, (safest, *others) in self.open_choices.items():
             paragraphs.append(f"The line for [{number}] will {safest.label}. Or put one of these in its place:")
             paragraphs += map(_offered, others)
         return "\n\n".join(paragraphs)
@@ -116,8 +119,9 @@ def submit(
     """One outcome for each store. `queued` is the id of the proposal that this decides."""
     submission = _Submission(session, requests, queued, land)
     while stores:
-        plans = submission.plans_for(stores)
-        decision = _decision_on(plans, decide)
+        plans = [make_plan(session, store, submission.requests) for store in stores]
+        needs_answer = any(plan.changes or plan.has_questions for plan in plans)
+        decision = decide(plans) if needs_answer else Decision("approve", in_advance=True)
         if decision.revised:  # it may approve too, as the word that answers a question does
             submission.requests = list(decision.revised)
             submission.is_revised = True
@@ -140,12 +144,6 @@ def _join_reruns(outcomes: list[Outcome]) -> None:
         second.rerun = None
 
 
-def _decision_on(plans: list[Plan], decide: Decider) -> Decision:
-    if any(plan.changes or plan.has_questions for plan in plans):
-        return decide(plans)
-    return Decision("approve", in_advance=True)
-
-
 @dataclass
 class _Submission:
     """Requests on their way through the gate, and the outcomes so far."""
@@ -156,9 +154,6 @@ class _Submission:
     land: Committer
     outcomes: list[Outcome] = field(default_factory=list)
     is_revised: bool = False
-
-    def plans_for(self, stores: list[Store]) -> list[Plan]:
-        return [make_plan(self.session, store, self.requests) for store in stores]
 
     def set_aside(self, plan: Plan, decision: Decision) -> Outcome:
         if decision.is_skip and self.proposal_id and self.is_revised:  # what the person typed waits with it
@@ -182,18 +177,28 @@ class _Submission:
 
     def approve(self, plans: list[Plan], decision: Decision) -> list[Store]:
         """Returns the stores that have changed meanwhile, whose plans must be shown again."""
-        chosen = narrowed(self.requests, decision)
+        chosen = picked(self.requests, decision.picks)
+        rest = []
+        if self.proposal_id and decision.picks:
+            rest = [request for request in self.requests if request not in chosen]
+        if decision.note:
+            chosen = [with_note(request, decision.note) for request in chosen]
         if decision.revised or chosen != self.requests:
             plans = [make_plan(self.session, plan.store, chosen) for plan in plans]
         if any(plan.has_questions for plan in plans):  # a yes does not say which answer is meant
             self.outcomes += [self.set_aside(plan, Decision("pause")) for plan in plans]
             return []
-        rest = left_out(self.requests, decision) if self.proposal_id else []
         # Queued before anything is written, so that a crash or a failed commit leaves each store's part waiting.
         queue_ids = [self._queue(plan, chosen, rest) for plan in plans]
         changed = []
         for plan, queue_id in zip(plans, queue_ids, strict=True):
-            outcome = self._commit_or_queue(plan, chosen, decision, queue_id)
+            try:
+                outcome = self._commit(plan, chosen, decision, queue_id)
+            except CannotCommit as error:
+                waiting = error.requests if isinstance(error, MustAskAgain) else chosen
+                if queue_id:
+                    enqueue(plan.store.created(), waiting, str(error), queue_id)
+                outcome = Outcome("queued", plan, cause=str(error), proposal_id=queue_id)
             if outcome:
                 outcome.kept = self.proposal_id if rest else None
                 self.outcomes.append(outcome)
@@ -201,6 +206,12 @@ class _Submission:
                 self._restore_queue(plan.store, queue_id)
                 changed.append(plan.store.refreshed())
         return changed
+
+    def _restore_queue(self, store: Store, queue_id: str | None) -> None:
+        if self.proposal_id:
+            enqueue(store, self.requests, _UNANSWERED, self.proposal_id)
+        if queue_id and queue_id != self.proposal_id:
+            dequeue(store, queue_id)
 
     def _queue(self, plan: Plan, chosen: list[Request], rest: list[Request]) -> str | None:
         """Returns the id of what was chosen. The rest of a proposal was not rejected, and keeps the proposal's."""
@@ -213,23 +224,6 @@ class _Submission:
         if not plan.changes or plan.has_hand_edits:
             return self.proposal_id
         return enqueue(plan.store.created(), chosen, _INTERRUPTED, self.proposal_id)
-
-    def _restore_queue(self, store: Store, queue_id: str | None) -> None:
-        if self.proposal_id:
-            enqueue(store, self.requests, _UNANSWERED, self.proposal_id)
-        if queue_id and queue_id != self.proposal_id:
-            dequeue(store, queue_id)
-
-    def _commit_or_queue(
-        self, plan: Plan, chosen: list[Request], decision: Decision, queue_id: str | None
-    ) -> Outcome | None:
-        try:
-            return self._commit(plan, chosen, decision, queue_id)
-        except CannotCommit as error:
-            waiting = error.requests if isinstance(error, MustAskAgain) else chosen
-            if queue_id:
-                enqueue(plan.store.created(), waiting, str(error), queue_id)
-            return Outcome("queued", plan, cause=str(error), proposal_id=queue_id)
 
     def _commit(self, plan: Plan, chosen: list[Request], decision: Decision, queue_id: str | None) -> Outcome | None:
         """None when the store has changed in a way that the decision does not cover."""
@@ -262,21 +256,16 @@ def _still_covers(decision: Decision, seen: Plan, remade: Plan) -> bool:
 
 
 def _rerun_of(session: Session, plan: Plan) -> Rerun:
+    """Each candidate that resembles a memory is planned again as an UPDATE of it, to find the ways to make one."""
+    edits = plan.items
+    if any(map(_alike_ids, plan.items)):
+        with suppress(EngramError):
+            edits = make_plan(session, plan.store, [_as_update(item) for item in plan.items]).items
     choices = {}
-    for number, (item, edit) in enumerate(zip(plan.items, _as_edits(session, plan), strict=True), 1):
+    for number, (item, edit) in enumerate(zip(plan.items, edits, strict=True), 1):
         if isinstance(item.request, Candidate):
             choices[number] = _ways_to_save(item, item.request, edit)
     return Rerun(plan.store.scope, session.explicit_profile, choices)
-
-
-def _as_edits(session: Session, plan: Plan) -> list[MemoryChange]:
-    """The items if each candidate that resembles a memory were an UPDATE of it. Where none can be, as they are."""
-    if not any(map(_alike_ids, plan.items)):
-        return plan.items
-    try:
-        return make_plan(session, plan.store, [_as_update(item) for item in plan.items]).items
-    except EngramError:
-        return plan.items
 
 
 def _ways_to_save(item: MemoryChange, candidate: Candidate, edit: MemoryChange) -> list[Answer]:
@@ -298,9 +287,7 @@ def _as_update(item: MemoryChange) -> Request:
         return item.request
     candidate = _with_prerequisites(item.request, item)
     alike = _alike_ids(item)
-    if not alike:
-        return candidate
-    return replace(candidate, update=alike[0])
+    return replace(candidate, update=alike[0]) if alike else candidate
 
 
 def _with_prerequisites(candidate: Candidate, item: MemoryChange) -> Candidate:
@@ -314,37 +301,32 @@ def _alike_ids(item: MemoryChange) -> list[str]:
 
 def commit_message(session: Session, plan: Plan, how: str) -> str:
     items = [item for item in plan.items if item.changes]
-    memory_ids = list(dict.fromkeys(item.id for item in items if _changes_a_memory(item)))
-    lines = [session.settings_for(plan.store).commit_subject(_subject(items, memory_ids)), ""]
+    of_memories = [item for item in items if any(is_memory_path(change.path) for change in item.changes)]
+    lines = [session.settings_for(plan.store).commit_subject(_subject(items, of_memories)), ""]
     subscriptions = [item.id for item in items if item.is_subscription]
-    for name in memory_ids:
+    for name in dict.fromkeys(item.id for item in of_memories):
         trailer = "Engram-Subscription" if name in subscriptions else "Engram-Memory"
         lines.append(f"{trailer}: {name}")
     for change in plan.changes:
         if is_project_path(change.path):
             lines.append(f"Engram-Source: {quote(change.path)}")
     lines.append(f"Engram-Approval: {how}")
-    if memory_ids:
+    if of_memories:
         lines.append(f"Engram-Digest: {digest(plan.changes)}")
     # Collapsing white space keeps an odd file name from starting a trailer of its own.
     return "".join(" ".join(line.split()) + "\n" for line in lines)
 
 
-def _changes_a_memory(item: MemoryChange) -> bool:
-    return any(is_memory_path(change.path) for change in item.changes)
-
-
-def _subject(items: list[MemoryChange], memory_ids: list[str]) -> str:
+def _subject(items: list[MemoryChange], of_memories: list[MemoryChange]) -> str:
     for item in items:
         if is_move(item.request):
             return f"move guidance out of {first_few([change.path[1:] for change in item.changes], 2)}"
-    if len(memory_ids) <= 1:
-        about_the_memory = [item for item in items if item.id in memory_ids]
-        first = (about_the_memory or items)[0]
+    count = len({item.id for item in of_memories})
+    if count <= 1:
+        first = (of_memories or items)[0]
         return f"{first.action} {first.type} {first.id}"
     if all(item.is_subscription for item in items):
         return f"update {len(items)} subscriptions"
-    actions = {item.action for item in items if _changes_a_memory(item)}
-    if len(actions) == 1:
-        return f"{actions.pop()} {len(memory_ids)} memories"
-    return f"change {len(memory_ids)} memories"
+    actions = {item.action for item in of_memories}
+    verb = actions.pop() if len(actions) == 1 else "change"
+    return f"{verb} {count} memories"

@@ -24,21 +24,31 @@ def hand_edits(store: Store) -> HandEdits:
     if not paths:
         return HandEdits([], [])
     ids = {}
-    deleted = []
-    invalid = []
+    invalid = {}
     for path in paths:
-        if not os.path.lexists(store.root / path):
-            deleted.append(path)
-            continue
         try:
-            ids[path] = _checked_id(store, path)
+            if os.path.lexists(store.root / path):
+                ids[path] = _checked_id(store, path)
         except InvalidMemory as error:
-            invalid.append(Problem("invalid", error.line, error.cause, path))
+            invalid[path] = Problem("invalid", error.line, error.cause, path)
+    hashed = hash_work_files(store.repo, [store.prefix + path for path in ids], write=True)
+    blobs = dict(zip(ids, hashed, strict=True))
+    objects = store.objects()
     edits = []
-    for change in _changes(store, list(ids), deleted):
-        memory_id = ids.get(change.path) or reference_key(change.path)
-        edits.append(Rewrite(_action_of(change), memory_id, [change]))
-    return HandEdits(edits, invalid)
+    for path in paths:
+        committed = objects.file(store.tree, path)
+        before = objects.text(committed.blob, path) if committed else None
+        after = objects.text_or_none(blobs.get(path), path)
+        if path not in invalid and before != after:
+            change = Change(path, before, after, by_hand=blobs.get(path, ""))
+            edits.append(Rewrite(_action_of(change), ids.get(path) or reference_key(path), [change]))
+    return HandEdits(edits, list(invalid.values()))
+
+
+def _action_of(change: Change) -> str:
+    if change.before is None:
+        return "add"
+    return "remove" if change.after is None else "edit"
 
 
 def _checked_id(store: Store, path: str) -> str:
@@ -51,25 +61,3 @@ def _checked_id(store: Store, path: str) -> str:
     if faults:
         raise InvalidMemory(faults[0].line, faults[0].cause)
     return parse_memory(path, data).id
-
-
-def _changes(store: Store, checked: list[str], deleted: list[str]) -> list[Change]:
-    hashed = hash_work_files(store.repo, [store.prefix + path for path in checked], write=True)
-    blobs = dict(zip(checked, hashed, strict=True))
-    objects = store.objects()
-    changes = []
-    for path in sorted({*checked, *deleted}):
-        committed = objects.file(store.tree, path)
-        before = objects.text(committed.blob, path) if committed else None
-        after = objects.text(blobs[path], path) if path in blobs else None
-        if before != after:
-            changes.append(Change(path, before, after, by_hand=blobs.get(path, "")))
-    return changes
-
-
-def _action_of(change: Change) -> str:
-    if change.before is None:
-        return "add"
-    if change.after is None:
-        return "remove"
-    return "edit"

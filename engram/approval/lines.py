@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from engram.approval.requests import Candidate
 from engram.errors import EngramError, UsageError
-from engram.memory.fields import FIELDS, Field
+from engram.memory.fields import FIELDS
 from engram.memory.header import split_list, without_brackets
 from engram.memory.markdown import as_block, scan_fences
 from engram.memory.model import TYPE_WORDS
@@ -38,14 +38,7 @@ class Opening(NamedTuple):
         return bool(field) and (field != "type" or _names_a_type(self))
 
 
-def _fields_by_spelling() -> dict[str, str]:
-    spelt: dict[str, str] = {}
-    for field in FIELDS.values():
-        spelt |= dict.fromkeys([field.name, *field.spellings.split()], field.name)
-    return spelt
-
-
-SPELLINGS = _fields_by_spelling()
+SPELLINGS = {spelt: field.name for field in FIELDS.values() for spelt in (field.name, *field.spellings.split())}
 
 
 def field_called(name: str) -> str | None:
@@ -72,33 +65,19 @@ def _names_a_type(opening: Opening) -> bool:
     return field_called(opening.name) == "type" and first_word.lower() in TYPE_WORDS
 
 
-def _leads_other_fields(opening: Opening) -> bool:
-    """As in `title: Images | text: Pin them.`"""
-    return bool(re.search(r"(?i)\s\|\s+(?:text|type) ?:", opening.rest)) and is_meant_as_field(opening.name)
-
-
-def _is_field_in_capitals(name: str) -> bool:
-    return name.isupper() and field_called(name) is not None and name not in _COMMON_IN_PROSE
-
-
-def _is_short_form(opening: Opening, line: str) -> bool:
-    """`rule: text`, but not a YAML key or a numbered step inside some other candidate's text."""
-    if opening.name.lower() not in TYPE_WORDS:
-        return False
-    text = opening.rest.strip()
-    if not text or text.startswith("|"):
-        return False
-    return bool(re.match(r"\\*(?:[-*] +)?[^\W\d]", line))
-
-
 def opening_of(line: str) -> Opening | None:
     found = _OPENING.match(line)
     if not found:
         return None
-    opening = Opening(found["name"], line[found.end() :], is_escaped=bool(found["escape"]))
-    if _names_a_type(opening) or _leads_other_fields(opening):
-        return opening
-    if _is_field_in_capitals(opening.name) or _is_short_form(opening, line):
+    name, rest = found["name"], line[found.end() :]
+    opening = Opening(name, rest, is_escaped=bool(found["escape"]))
+    # As in `title: Images | text: Pin them.`
+    leads_other_fields = re.search(r"(?i)\s\|\s+(?:text|type) ?:", rest) and is_meant_as_field(name)
+    is_in_capitals = name.isupper() and field_called(name) and name not in _COMMON_IN_PROSE
+    # `rule: text`, but not a YAML key or a numbered step inside some other candidate's text.
+    has_text = rest.strip()[:1] not in ("", "|")
+    is_short_form = name.lower() in TYPE_WORDS and has_text and re.match(r"\\*(?:[-*] +)?[^\W\d]", line)
+    if _names_a_type(opening) or leads_other_fields or is_in_capitals or is_short_form:
         return opening
     return None
 
@@ -123,16 +102,14 @@ def split_fields(line: str, is_field: Callable[[str], bool]) -> Iterator[tuple[s
     yield name, "".join(pieces)
 
 
-def _escaped_separator(found: re.Match[str]) -> str:
-    if found["code"] or not is_meant_as_field(found["name"]):
-        return found[0]
-    return "\\" + found[0]
-
-
-def escape_separators(line: str) -> str:
+def _escape_separators(line: str) -> str:
     """Puts a backslash before each pipe that would start a field."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return found[0] if found["code"] or not is_meant_as_field(found["name"]) else "\\" + found[0]
+
     # A separator follows white space, and so does the start of a value once it is written.
-    return _SEPARATOR.sub(_escaped_separator, " " + line).removeprefix(" ")
+    return _SEPARATOR.sub(escaped, " " + line).removeprefix(" ")
 
 
 class _GivenFields:
@@ -150,7 +127,9 @@ class _GivenFields:
     def start(self, name: str, value: str = "") -> None:
         field = field_called(name)
         if not field:
-            raise self.error(f"{name} is not a field of a candidate. {_spelling_hint(name)}")
+            close = get_close_matches(name.lower(), SPELLINGS, n=1)
+            hint = f"Did you mean {close[0].upper()}?" if close else "To keep it as text, write \\| for the pipe."
+            raise self.error(f"{name} is not a field of a candidate. {hint}")
         if FIELDS[field].is_engrams and field not in self._allowed:
             raise self.error(f"only Engram sets {field.upper()}, as it imports a file. Leave it out.")
         if field in self.values and not FIELDS[field].is_list:
@@ -214,24 +193,13 @@ class _GivenFields:
         return UsageError(f"line {self._line}: {cause}")
 
 
-def _spelling_hint(name: str) -> str:
-    close = get_close_matches(name.lower(), SPELLINGS, n=1)
-    if close:
-        return f"Did you mean {close[0].upper()}?"
-    return "To keep it as text, write \\| for the pipe."
-
-
 def _value_of(field: str, given: list[str]) -> str | list[str]:
-    if FIELDS[field].is_repeated:
-        return [_without_backticks(value.strip()) for value in given if value.strip()]
+    if FIELDS[field].is_repeated:  # patterns, which agents like to put in backticks
+        return [re.sub(r"^`(.+)`$", r"\1", value.strip()) for value in given if value.strip()]
     if FIELDS[field].is_list:
         lists = [without_brackets(value.strip().replace("\n", ",")) for value in given]
         return split_list(",".join(lists))
     return given[0].strip()
-
-
-def _without_backticks(pattern: str) -> str:
-    return re.sub(r"^`(.+)`$", r"\1", pattern)
 
 
 def check_batch_size(count: int) -> None:
@@ -305,25 +273,20 @@ def _escaped(value: str) -> str:
         if fence:
             lines.append(line)
         elif lines and opening_of(line):
-            lines.append("\\" + escape_separators(line))
+            lines.append("\\" + _escape_separators(line))
         else:
-            lines.append(escape_separators(line))
+            lines.append(_escape_separators(line))
     if lines and lines[-1].lstrip().startswith(("```", "~~~")):
         lines.append("\n")  # a field after a closing fence would be taken for code
     return "".join(lines)
-
-
-def _written_values(candidate: Candidate, field: Field) -> list[str]:
-    if field.kind == "list":
-        return [", ".join(candidate.items(field.name))]
-    return candidate.items(field.name)
 
 
 def candidate_line(candidate: Candidate) -> str:
     """A line that `parse_candidates` reads back as this candidate, but for the fields that only Engram sets."""
     parts = []
     for field in FIELDS.values():
-        for value in _written_values(candidate, field):
-            if value and not field.is_engrams:
-                parts.append(f"{field.name.upper()}: {_escaped(value)}")
+        values = candidate.items(field.name)
+        if field.kind == "list":
+            values = [", ".join(values)]
+        parts += [f"{field.name.upper()}: {_escaped(value)}" for value in values if value and not field.is_engrams]
     return " | ".join(parts).rstrip("\n")

@@ -1,6 +1,5 @@
 """A store as the items of a plan so far would leave it."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from engram.approval.soundness import by_name, names_private_memory
@@ -82,12 +81,10 @@ class Overlay:
         return entry.memory
 
     def with_same_id(self, memory: Memory) -> Memory | None:
-        planned = self._names.get(memory.key)
-        if planned and _are_namesakes(planned, memory):
-            return planned
-        for entry in self.committed.named(memory.key):
-            if entry.memory.path not in self.texts and _are_namesakes(entry.memory, memory):
-                return entry.memory
+        stored = [entry.memory for entry in self.committed.named(memory.key) if entry.memory.path not in self.texts]
+        for other in (self._names.get(memory.key), *stored):
+            if other and other.key == memory.key and other.path != memory.path:
+                return other
         return None
 
     def is_taken(self, name: str) -> bool:
@@ -101,12 +98,10 @@ class Overlay:
             return None
         return self._names.get(reference_key(reference))
 
-    def _committed_under(self, folder: str) -> Iterator[str]:
+    def _committed_under(self, folder: str) -> list[str]:
         if not self._objects:
-            return
-        subtree = self._objects.subtree(self.store.tree, folder)
-        for path, _ in self._objects.files(subtree, folder):
-            yield path
+            return []
+        return [path for path, _ in self._objects.files(self._objects.subtree(self.store.tree, folder), folder)]
 
     @cached_property
     def _unindexed_names(self) -> set[str]:
@@ -121,7 +116,3 @@ class Overlay:
         tree = self.store.on_ref(LOCAL + self.store.branch).tree
         arrived = self._objects.diff(self.store.tree, tree) if tree else []
         return {reference_key(path) for path, old, _ in arrived if not old and is_memory_path(path)}
-
-
-def _are_namesakes(one: Memory, other: Memory) -> bool:
-    return one.key == other.key and one.path != other.path

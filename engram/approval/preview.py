@@ -14,7 +14,6 @@ from engram.memory.markdown import Section, bare, lines_of, split_sections
 from engram.memory.model import Fields, is_memory_path
 from engram.memory.naming import id_from, title_from
 from engram.memory.wording import VARIANTS, VARIANTS_SECTION, split_title, without_marks
-from engram.related.compare import Relation
 from engram.stores.store import Store
 from engram.text import cut, normalised
 
@@ -56,10 +55,6 @@ def item_lines(item: MemoryChange) -> list[str]:
     return _file_lines(item, diff_lines)
 
 
-def _hint_text(hint: Relation) -> str:
-    return f"{HINT_WORDS[hint.kind]} {hint.entry.memory.id}: {' '.join(hint.statement.split())[:200]}"
-
-
 class PreviewLine(NamedTuple):
     """A door adds only colour or HTML. What could hide or reorder the text is spelled out in it."""
 
@@ -96,7 +91,10 @@ def warning_lines(warnings: Iterable[str]) -> list[PreviewLine]:
 
 
 def remark_lines(item: MemoryChange) -> list[PreviewLine]:
-    lines = warning_lines(map(_hint_text, item.hints))
+    lines = warning_lines(
+        f"{HINT_WORDS[hint.kind]} {hint.entry.memory.id}: {' '.join(hint.statement.split())[:200]}"
+        for hint in item.hints
+    )
     if item.question:
         lines.append(PreviewLine("question", f"? {visible(item.question.text)}"))
     return proof_lines(item) + lines + warning_lines([item.caution, *item.warnings])

@@ -17,7 +17,7 @@ from engram.stores.store import Store
 from engram.text import decode_loosely, read_json, write_whole
 
 _IMPORT = "reimport"
-
+_REJECTED = "rejected-proposals"
 _MOST_KEPT = 2000
 
 
@@ -36,22 +36,17 @@ def _path(store: Store, proposal_id: str) -> Path:
 
 
 def enqueue(store: Store, requests: list[Request], cause: str, proposal_id: str | None = None) -> str:
-    """Proposing the same thing twice on one branch queues it once."""
+    """Proposing the same thing twice on one branch queues it once. A proposal that is put back keeps its branch."""
     listed = [request_to_json(request) for request in requests]
-    branch = _branch_for(store, proposal_id)
+    branch = ""
+    if store.prefix and proposal_id and _path(store, proposal_id).exists():
+        branch = _read(store, _path(store, proposal_id)).branch
+    elif store.prefix:
+        branch = store.branch or store.repo.branch() or ""
     proposal_id = proposal_id or hashlib.sha256(ascii([branch, listed] if branch else listed).encode()).hexdigest()[:8]
     document = {"created": time.strftime("%Y-%m-%dT%H:%M:%S%z"), "cause": cause, "branch": branch, "requests": listed}
     write_whole(_path(store, proposal_id), json.dumps(document, indent=2))
     return proposal_id
-
-
-def _branch_for(store: Store, proposal_id: str | None) -> str:
-    """A proposal that is put back keeps its branch."""
-    if not store.prefix:
-        return ""
-    if proposal_id and _path(store, proposal_id).exists():
-        return _read(store, _path(store, proposal_id)).branch
-    return store.branch or store.repo.branch() or ""
 
 
 def import_id(store: Store) -> str:
@@ -82,18 +77,15 @@ def take_out(proposal: Proposal, requests: Sequence[Request]) -> None:
 
 def dequeue_answered(store: Store, saved: list[Request]) -> None:
     """Drops the proposals that these requests repeat with WAS or ADD_TO, since their question is settled."""
-    as_asked = [_as_first_asked(request) for request in saved]
+    as_asked = [
+        replace(one, update=one.update or one.add_to, add_to="", was="") if isinstance(one, Candidate) else one
+        for one in saved
+    ]
     if as_asked == saved:
         return
     for proposal in queued(store):
         if proposal.requests == as_asked:
             dequeue(store, proposal.id)
-
-
-def _as_first_asked(request: Request) -> Request:
-    if not isinstance(request, Candidate):
-        return request
-    return replace(request, update=request.update or request.add_to, add_to="", was="")
 
 
 def queued(store: Store) -> list[Proposal]:
@@ -140,22 +132,15 @@ def note_rejected(store: Store, requests: Iterable[Request]) -> None:
     if not added or not store.exists:
         return
     earlier = [digest for digest in _digests(store) if digest not in added]
-    write_whole(_rejected_path(store), "\n".join([*earlier, *added][-_MOST_KEPT:]) + "\n")
+    write_whole(store.state_dir / _REJECTED, "\n".join([*earlier, *added][-_MOST_KEPT:]) + "\n")
 
 
 def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> list[Request]:
-    rejected: set[str] = set()
-    for store in stores:
-        rejected.update(_digests(store))
+    rejected = {digest for store in stores for digest in _digests(store)}
     return [request for request in requests if digest_of(request) not in rejected]
 
 
-def _rejected_path(store: Store) -> Path:
-    return store.state_dir / "rejected-proposals"
-
-
 def _digests(store: Store) -> list[str]:
-    """Oldest first."""
-    if not _rejected_path(store).is_file():
-        return []
-    return decode_loosely(_rejected_path(store).read_bytes()).split()
+    """Of what was rejected, oldest first."""
+    path = store.state_dir / _REJECTED
+    return decode_loosely(path.read_bytes()).split() if path.is_file() else []

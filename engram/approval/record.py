@@ -48,7 +48,10 @@ def lost_approvals(store: Store) -> list[LostApproval]:
     entries = record_entries(store)
     if not entries:
         return []
-    gone = _on_no_branch(store, {entry["commit"] for entry in entries})
+    commits = {entry["commit"] for entry in entries}
+    listing = store.repo.run("rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=one_a_line(commits))
+    unpruned = set(listing.split())
+    gone = (commits - unpruned) | off_branch(store.repo, unpruned)
     suspects = _changes_made_by(gone, entries)
     if not suspects:
         return []
@@ -61,13 +64,6 @@ def lost_approvals(store: Store) -> list[LostApproval]:
         if not any(suspect.added <= lines_of(objects.text(blob, suspect.change.path)) for blob in blobs):
             lost.append(suspect)
     return lost
-
-
-def _on_no_branch(store: Store, commits: set[str]) -> set[str]:
-    listing = ("rev-list", "--no-walk", "--ignore-missing", "--stdin")
-    present = set(store.repo.run(*listing, stdin=one_a_line(commits)).split())
-    pruned = commits - present
-    return pruned | off_branch(store.repo, present)
 
 
 def _changes_made_by(commits: set[str], entries: list[dict[str, Any]]) -> list[LostApproval]:

@@ -170,12 +170,11 @@ def request_to_json(request: Request) -> dict[str, Any]:
 
 
 def request_from_json(data: dict[str, Any]) -> Request:
-    kind = data["kind"]
-    if kind == "rewrite":
-        changes = [Change(*values) for values in data["changes"]]
-        return Rewrite(data["action"], data["subject"], changes, data.get("why", ""))
     values = dict(data)
-    del values["kind"]
+    kind = values.pop("kind")
+    if kind == "rewrite":
+        changes = [Change(*parts) for parts in data["changes"]]
+        return Rewrite(data["action"], data["subject"], changes, data.get("why", ""))
     if kind == "archival":
         return Archival(**values)
     return Candidate("", "").with_values(values)

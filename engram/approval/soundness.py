@@ -87,13 +87,21 @@ def dependency_faults(
     memories: Mapping[str, Memory], find: Callable[[str], Memory | None]
 ) -> list[tuple[str, Problem]]:
     """Missing and circular prerequisites of some memories, given and returned by path."""
-    faults = []
+    causes = []
     for path, memory in memories.items():
-        for name in memory.depends_on:
-            if not find(name):
-                cause = f"it depends on {name!r}, which does not exist; correct or remove that"
-                faults.append((path, Problem("dependency", 1, cause, field="depends_on")))
-    return faults + _cycle_faults(memories, find)
+        missing = [name for name in memory.depends_on if not find(name)]
+        causes += [(path, f"it depends on {name!r}, which does not exist; correct or remove that") for name in missing]
+    known = {memory.key: memory for memory in memories.values()}
+
+    def needs(key: str) -> list[str]:
+        needed = filter(None, map(find, known[key].depends_on))
+        return [known.setdefault(memory.key, memory).key for memory in needed]
+
+    starts = [memory.key for memory in memories.values() if memory.depends_on]
+    for cycle in cycles(reachable(starts, needs)):
+        cause = f"its dependencies go in a circle ({' -> '.join(cycle)}); remove one"
+        causes += [(known[key].path, cause) for key in cycle[1:] if known[key].path in memories]
+    return [(path, Problem("dependency", 1, cause, field="depends_on")) for path, cause in causes]
 
 
 def names_private_memory(library: Library, reference: str) -> bool:
@@ -112,28 +120,6 @@ def private_references(memory: Memory, is_private: Callable[[str], bool]) -> lis
                 "to the project; remove that, or save this with `--scope global`"
             )
             faults.append(Problem("dependency", 1, cause, field=field))
-    return faults
-
-
-def _cycle_faults(memories: Mapping[str, Memory], find: Callable[[str], Memory | None]) -> list[tuple[str, Problem]]:
-    known = {memory.key: memory for memory in memories.values()}
-
-    def needs(key: str) -> list[str]:
-        keys = []
-        for name in known[key].depends_on:
-            needed = find(name)
-            if needed:
-                known.setdefault(needed.key, needed)
-                keys.append(needed.key)
-        return keys
-
-    starts = [memory.key for memory in memories.values() if memory.depends_on]
-    faults = []
-    for cycle in cycles(reachable(starts, needs)):
-        cause = f"its dependencies go in a circle ({' -> '.join(cycle)}); remove one"
-        for key in cycle[1:]:
-            if known[key].path in memories:
-                faults.append((known[key].path, Problem("dependency", 1, cause, field="depends_on")))
     return faults
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +18,12 @@ from engram.approval.lines import candidate_line, field_called, has_candidate_li
 from engram.approval.plan import Plan, check_request
 from engram.approval.requests import Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
-from engram.cli.outcomes import outcome_data, outcome_text, preview_text, summary_text
+from engram.cli.outcomes import outcome_data, outcomes_text, preview_text, summary_text
 from engram.errors import WAITING, EngramError, UsageError
 from engram.memory.fields import FIELDS
 from engram.memory.model import TYPE_WORDS
 from engram.text import SOURCE_LIMIT, normalised, read_source, source_text
 
-_FULL = ("f", "full")
 _HELP = """\
   y          approve
   y 1,3      approve only those
@@ -59,29 +59,25 @@ def _previews(plans: list[Plan]) -> str:
     return text
 
 
-def _edit_candidates(candidates: list[Candidate]) -> list[Request]:
-    text = "".join(f"{candidate_line(candidate)}\n" for candidate in candidates)
+def _edit_candidates(originals: list[Candidate]) -> list[Request]:
+    """A fault that is found here can still be put right in the editor. An imported section keeps its source."""
+    by_id = {one.id: one for one in originals if one.id}
+    text = "".join(f"{candidate_line(candidate)}\n" for candidate in originals)
     while True:
         edited = click.edit(text)
         if edited is None or edited == text:
             return []
         text = edited
+        requests: list[Request] = []
         try:
-            return _checked(text, candidates)
+            for number, candidate in enumerate(parse_candidates(text), 1):
+                check_request(candidate, number)
+                kept = by_id.get(candidate.id, candidate).fields
+                requests.append(candidate.with_values({name: kept[name] for name in kept if FIELDS[name].is_engrams}))
+            return requests
         except EngramError as error:
             say(f"{error} Press Enter to go back to the editor; leave the text as it is to give up.")
             sys.stdin.readline()
-
-
-def _checked(text: str, originals: list[Candidate]) -> list[Request]:
-    """A fault that is found here can still be put right in the editor. An imported section keeps its source."""
-    by_id = {one.id: one for one in originals if one.id}
-    requests: list[Request] = []
-    for number, candidate in enumerate(parse_candidates(text), 1):
-        check_request(candidate, number)
-        kept = by_id.get(candidate.id, candidate).fields
-        requests.append(candidate.with_values({name: kept[name] for name in kept if FIELDS[name].is_engrams}))
-    return requests
 
 
 def _edit(requests: list[Request]) -> list[Request]:
@@ -99,23 +95,11 @@ def _edit(requests: list[Request]) -> list[Request]:
     return [replace(request, changes=[*earlier, last._replace(after=edited)])]
 
 
-def _ask_at_terminal(plans: list[Plan], prompt: str) -> Decision:
-    while True:
-        answer = typed_line(prompt)
-        if answer is None:
-            return Decision("wait")
-        if answer.lower() in ("", "?", "help"):
-            say(_HELP)
-        elif answer.lower() in _FULL:
-            say("\n".join(preview_text(plan, whole=True) for plan in plans))
-        else:
-            decision = _typed_decision(plans[0], answer)
-            if decision:
-                return decision
-
-
 def _typed_decision(plan: Plan, answer: str) -> Decision | None:
     """None when the question must be asked again."""
+    if answer.lower() in ("", "?", "help"):
+        say(_HELP)
+        return None
     try:
         decision = parse_answer(answer, len(plan.items), "terminal")
         if decision.verdict != "revise":
@@ -127,18 +111,12 @@ def _typed_decision(plan: Plan, answer: str) -> Decision | None:
     return replace(decision, revised=tuple(revised)) if revised else None
 
 
-def _settle_question(plans: list[Plan]) -> Decision | None:
-    """Asks the first open question. The plans are then made again, with its answer."""
-    for plan in plans:
-        for position, item in enumerate(plan.items):
-            if item.question:
-                subject = item.request.text if isinstance(item.request, Candidate) else item.id
-                say(click.style(f"[{position + 1}] ", bold=True) + subject)
-                return _pick_answer(item.question, [one.request for one in plan.items], position)
-    return None
-
-
-def _pick_answer(question: Question, requests: list[Request], position: int) -> Decision:
+def _pick_answer(plan: Plan, position: int, question: Question) -> Decision:
+    """Asks an item's question. The plans are then made again, with its answer."""
+    requests = [item.request for item in plan.items]
+    asked = requests[position]
+    subject = asked.text if isinstance(asked, Candidate) else plan.items[position].id
+    say(click.style(f"[{position + 1}] ", bold=True) + subject)
     say(click.style(question.text, fg="yellow"))
     answers = {str(number): answer for number, answer in enumerate(question.answers, 1)}
     for number, answer in answers.items():
@@ -152,27 +130,18 @@ def _pick_answer(question: Question, requests: list[Request], position: int) -> 
         if typed in WORD_ANSWERS:
             return WORD_ANSWERS[typed]
         if typed in ("e", "edit") and "both" in answers:
-            requests[position : position + 1] = _edit([answers["both"].request]) or [requests[position]]
+            requests[position : position + 1] = _edit([answers["both"].request]) or [asked]
             return Decision("revise", revised=tuple(requests))
         if typed in answers:
             requests[position] = answers[typed].request
             return Decision("revise", revised=tuple(requests))
 
 
-def _next_piped_line() -> str:
-    for line in sys.stdin or ():
-        if line.strip():
-            return line
-    return ""
-
-
 def _piped_decision(plan: Plan, line: str) -> Decision:
-    if not line:
-        return Decision("wait")
     question = plan.items[0].question
     if question and len(plan.items) == 1:
         for answer in question.answers:
-            if answer.word == line.strip().lower():
+            if answer.word == line.lower():
                 return Decision("approve", "piped", revised=(answer.request,))
     decision = parse_answer(normalised(line), len(plan.items), "piped")
     if decision.verdict == "revise":
@@ -192,33 +161,33 @@ def decider(
         return decisions.preview_only
     if accept_all:
         return decisions.accept_all
+    piped = filter(None, map(str.strip, chain([answer or ""], sys.stdin or ())))
 
     def ask(plans: list[Plan]) -> Decision:
-        nonlocal answer
-        if at_terminal() and (settled := _settle_question(plans)):
-            return settled
+        for plan in plans:
+            for position, item in enumerate(plan.items):
+                if item.question and at_terminal():
+                    return _pick_answer(plan, position, item.question)
         say(show(plans))
-        if at_terminal():
-            return _ask_at_terminal(plans, prompt)
-        line = answer or _next_piped_line()
-        answer = None
-        while line.strip().lower() in _FULL:
-            say("\n".join(preview_text(plan, whole=True) for plan in plans))
-            line = _next_piped_line()
-        return _piped_decision(plans[0], line)
+        while True:
+            line = typed_line(prompt) if at_terminal() else next(piped, None)
+            if line is None:
+                return Decision("wait")
+            if line.lower() in ("f", "full"):
+                say("\n".join(preview_text(plan, whole=True) for plan in plans))
+            elif not at_terminal():
+                return _piped_decision(plans[0], line)
+            elif decision := _typed_decision(plans[0], line):
+                return decision
 
     return ask
 
 
 def outcomes_reply(outcomes: list[Outcome], nothing: str = "Nothing to do.") -> Reply:
     data = {"results": [outcome_data(outcome) for outcome in outcomes]}
-    text = "\n".join(filter(None, map(outcome_text, outcomes))) or nothing
-    notices = notices_of(outcomes)
     undecided = [outcome for outcome in outcomes if outcome.is_waiting and not outcome.is_skipped]
-    causes = [f"{one.status}: {one.cause or one.plan.pause_cause}" for one in undecided]
-    if causes:
-        return Reply(data, text, WAITING, "; ".join(causes), notices)
-    return Reply(data, text, notices=notices)
+    failure = "; ".join(f"{one.status}: {one.cause or one.plan.pause_cause}" for one in undecided)
+    return Reply(data, outcomes_text(outcomes) or nothing, WAITING if undecided else 0, failure, notices_of(outcomes))
 
 
 class Input(NamedTuple):
@@ -234,19 +203,13 @@ def _opens_a_candidate(word: str) -> bool:
     return opening.name.lower() in TYPE_WORDS or field_called(opening.name) in ("type", "text")
 
 
-def _joined(words: tuple[str, ...]) -> str:
-    """Arguments that each open a candidate are lines. Any others are the words of one text."""
-    if all(map(_opens_a_candidate, words)):
-        return "\n".join(words)
-    return " ".join(words)
-
-
 def read_text(words: tuple[str, ...], file: str | None = None) -> str:
     """Empty when none was given."""
     if words and file:
         raise UsageError("give the text as an argument or with --file, not both.")
-    if words:
-        return _joined(words)
+    if words:  # arguments that each open a candidate are lines, and any others are the words of one text
+        separator = "\n" if all(map(_opens_a_candidate, words)) else " "
+        return separator.join(words)
     if file and file not in _STANDARD_INPUT:
         return read_source(Path(file))
     if sys.stdin is None or (at_terminal() and not file):

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from engram.approval.change import MemoryChange
-from engram.approval.gate import Outcome, Rerun
+from engram.approval.gate import Outcome
 from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan
 from engram.approval.preview import (
@@ -40,12 +40,6 @@ def preview_text(plan: Plan, whole: bool = False) -> str:
     return "\n".join(lines)
 
 
-def _place(plan: Plan) -> str:
-    if plan.store.branch:
-        return f"{plan.store.scope}, branch {plan.store.branch}"
-    return plan.store.scope
-
-
 def summary_text(plan: Plan) -> str:
     """One line for each item. `!` marks those that have related memories or an open question."""
     lines = []
@@ -56,8 +50,12 @@ def summary_text(plan: Plan) -> str:
     return "\n".join(lines)
 
 
-def outcome_text(outcome: Outcome) -> str:
-    text = _TELLERS[outcome.status](outcome)
+def outcomes_text(outcomes: list[Outcome]) -> str:
+    return "\n".join(filter(None, map(_outcome_text, outcomes)))
+
+
+def _outcome_text(outcome: Outcome) -> str:
+    text = _status_text(outcome)
     if outcome.kept:
         text += f"\nWhat you left out still waits, as {outcome.kept}. `engram review` asks again."
     if not outcome.rerun or not outcome.rerun.choices:
@@ -68,14 +66,21 @@ def outcome_text(outcome: Outcome) -> str:
     return text
 
 
-def _cancelled_text(outcome: Outcome) -> str:
-    if outcome.proposal_id:
-        return f"Rejected {outcome.proposal_id}: it no longer waits, and nothing was written."
-    return "Cancelled: nothing was written."
-
-
-def _queued_text(outcome: Outcome) -> str:
+def _status_text(outcome: Outcome) -> str:
     name = outcome.proposal_id
+    match outcome.status:
+        case "saved" | "unchanged":
+            return _done_text(outcome)
+        case "paused":
+            return _paused_text(outcome.plan)
+        case "cancelled" if name:
+            return f"Rejected {name}: it no longer waits, and nothing was written."
+        case "cancelled":
+            return "Cancelled: nothing was written."
+        case "previewed" if name:
+            return f"{preview_text(outcome.plan)}\nProposal {name} waits: `engram review {name}`."
+        case "previewed":
+            return f"{preview_text(outcome.plan)}\nDry run: nothing was written."
     if outcome.is_skipped and name:
         return f"Kept for later as {name}. `engram review` asks again, and `engram review --reject {name}` drops it."
     if outcome.is_skipped:
@@ -84,15 +89,7 @@ def _queued_text(outcome: Outcome) -> str:
     return click.style(f"{state}: {outcome.cause.rstrip('.')}. Decide with `engram review`.", fg="yellow")
 
 
-def _previewed_text(outcome: Outcome) -> str:
-    preview = preview_text(outcome.plan)
-    if outcome.proposal_id:
-        return f"{preview}\nProposal {outcome.proposal_id} waits: `engram review {outcome.proposal_id}`."
-    return f"{preview}\nDry run: nothing was written."
-
-
-def _paused_text(outcome: Outcome) -> str:
-    plan = outcome.plan
+def _paused_text(plan: Plan) -> str:
     state = f"Paused, and nothing was written to {plan.store.scope} memory: {plan.pause_cause}."
     lines = [click.style(state, fg="yellow")]
     for number, item in enumerate(plan.items, 1):
@@ -115,22 +112,17 @@ def _done_text(outcome: Outcome) -> str:
     if len(shown) < len(plan.items):
         lines.append(f"… and {len(plan.items) - len(shown):,} more")
     if outcome.commit:
-        lines.append(f"Committed {outcome.commit[:8]} ({_place(plan)}, {counted(len(plan.changes), 'file')})")
+        place = f"{plan.store.scope}, branch {plan.store.branch}" if plan.store.branch else plan.store.scope
+        lines.append(f"Committed {outcome.commit[:8]} ({place}, {counted(len(plan.changes), 'file')})")
     return "\n".join(lines)
-
-
-_TELLERS = {
-    "saved": _done_text,
-    "unchanged": _done_text,
-    "cancelled": _cancelled_text,
-    "queued": _queued_text,
-    "paused": _paused_text,
-    "previewed": _previewed_text,
-}
 
 
 def outcome_data(outcome: Outcome) -> dict[str, Any]:
     rerun = outcome.rerun
+    choices = []
+    if rerun:
+        for number, answers in rerun.open_choices.items():
+            choices += [{"item": number, "label": one.label, "line": candidate_line(one.candidate)} for one in answers]
     return {
         "scope": outcome.plan.store.scope,
         "branch": outcome.plan.store.branch or None,
@@ -142,7 +134,7 @@ def outcome_data(outcome: Outcome) -> dict[str, Any]:
         "items": [_item_data(item) for item in outcome.plan.items],
         "rerun": rerun.lines if rerun else [],
         "rerun_command": rerun.command if rerun else None,
-        "choices": _choices_data(rerun) if rerun else [],
+        "choices": choices,
     }
 
 
@@ -159,11 +151,3 @@ def _item_data(item: MemoryChange) -> dict[str, Any]:
         "warnings": list(filter(None, [item.caution, *item.warnings])),
         "proof": asdict(item.prove()) if item.prove else None,
     }
-
-
-def _choices_data(rerun: Rerun) -> list[dict[str, Any]]:
-    choices = []
-    for number, answers in rerun.choices.items():
-        if len(answers) > 1:
-            choices += [{"item": number, "label": one.label, "line": candidate_line(one.candidate)} for one in answers]
-    return choices

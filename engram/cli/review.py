@@ -3,13 +3,12 @@
 import click
 
 from engram.app.review import Inbox, Reviewed, branch_question, inbox, named_proposals, offer_hand_edits, offer_proposal
-from engram.approval.gate import Outcome
 from engram.approval.queue import Proposal
 from engram.approval.queue import reject as reject_proposal
 from engram.cli.base import Reply, command, joined
 from engram.cli.dialogue import decider, outcomes_reply, say
 from engram.cli.options import flag, force_option, full_option, scope_option
-from engram.cli.outcomes import outcome_text
+from engram.cli.outcomes import outcomes_text
 from engram.errors import FAILED_CHECK, UsageError
 from engram.stores.session import Session
 
@@ -44,9 +43,7 @@ def review_command(
     except KeyboardInterrupt:
         say("\nStopped. Whatever you have not decided still waits for `engram review`.", nl=False)
         raise
-    reply = _reply(waiting, reviewed)
-    if is_asking:  # each outcome was told as it came
-        reply = reply._replace(text=joined(*_remarks(waiting, reviewed)))
+    reply = _reply(waiting, reviewed, is_told=is_asking)
     if (reviewed.refused or waiting.conflicts) and not dry_run:
         reply = reply._replace(exit_code=reply.exit_code or FAILED_CHECK)
     if reply.text or reviewed.outcomes:
@@ -80,25 +77,20 @@ def _offer_all(session: Session, waiting: Inbox, accept_all: bool, dry_run: bool
     decide = decider(accept_all, dry_run, prompt="Approve? [y/skip/reject/edit/?] ")
     # Edits go first, since a proposal may be waiting for the edit to its file.
     outcomes, refused = offer_hand_edits(session, waiting.edits, decide)
-    if is_asking:
-        _tell(outcomes)
+    if is_asking and outcomes:
+        say(outcomes_text(outcomes))
     for proposal in waiting.proposals:
         question = branch_question(session, proposal)
         if is_asking:
             say(_introduction(proposal, question))
         reviewed = offer_proposal(session, proposal, decide)
-        if is_asking:
-            _tell(reviewed.outcomes)
+        if is_asking and reviewed.outcomes:
+            say(outcomes_text(reviewed.outcomes))
         if question and dry_run and reviewed.outcomes:
             reviewed.outcomes[0].notices.append(f"Proposal {proposal.id}: {question}")
         outcomes += reviewed.outcomes
         refused += reviewed.refused
     return Reviewed(outcomes, refused)
-
-
-def _tell(outcomes: list[Outcome]) -> None:
-    for outcome in outcomes:
-        say(outcome_text(outcome))
 
 
 def _introduction(proposal: Proposal, question: str) -> str:
@@ -111,21 +103,17 @@ def _introduction(proposal: Proposal, question: str) -> str:
     return text
 
 
-def _reply(waiting: Inbox, reviewed: Reviewed) -> Reply:
+def _reply(waiting: Inbox, reviewed: Reviewed, is_told: bool = False) -> Reply:
+    """The outcomes, unless each was told as it came; then what no answer here can settle."""
     reply = outcomes_reply(reviewed.outcomes, "")
     conflicts = [file.store.label(file.path) for file in waiting.conflicts]
     branches = {proposal.id: proposal.branch for proposal in waiting.proposals if proposal.branch}
     data = reply.data | {"refused": reviewed.refused, "conflicts": conflicts, "branches": branches}
-    return reply._replace(data=data, text=joined(reply.text, *_remarks(waiting, reviewed)))
-
-
-def _remarks(waiting: Inbox, reviewed: Reviewed) -> list[str]:
-    """On what no answer here can settle."""
-    lines = [*waiting.notices, *(f"Cannot approve {cause}" for cause in reviewed.refused)]
-    for file in waiting.conflicts:
-        lines.append(f"In conflict: {file.store.label(file.path)}. Decide with `engram resolve-conflicts`.")
+    lines = ["" if is_told else reply.text, *waiting.notices]
+    lines += [f"Cannot approve {cause}" for cause in reviewed.refused]
+    lines += [f"In conflict: {file}. Decide with `engram resolve-conflicts`." for file in conflicts]
     for store in waiting.stopped:
         lines.append(f"A merge of {store.scope} memory is decided. Finish it with `engram resolve-conflicts`.")
     for store, operation in waiting.operations.items():
         lines.append(f"A {operation} is in progress. Hand edits of {store.scope} memory wait until it is finished.")
-    return lines
+    return reply._replace(data=data, text=joined(*lines))

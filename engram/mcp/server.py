@@ -61,21 +61,22 @@ def _in_turn(warmth: Warmth) -> Iterator[None]:
         raise ToolError(with_hidden_password(explain(error))) from None
 
 
-def _session(warmth: Warmth, roots: ListRootsResult, folder: str) -> Session:
-    if folder:
-        if not Path(folder).is_absolute() or not os.path.isdir(folder):
+@contextmanager
+def _opened(warmth: Warmth, roots: ListRootsResult, folder: str) -> Iterator[Session]:
+    """The session of one call, in its turn."""
+    with _in_turn(warmth):
+        if not folder:
+            yield session_for([str(root.uri) for root in roots.roots], warmth.folder, warmth.profile)
+        elif Path(folder).is_absolute() and os.path.isdir(folder):
+            yield open_session(Path(folder), warmth.profile)
+        else:
             raise UsageError(f"{folder} is not the whole path of a folder. Give the project's, or leave it out.")
-        return open_session(Path(folder), warmth.profile)
-    return session_for([str(root.uri) for root in roots.roots], warmth.folder, warmth.profile)
 
 
 def _with_notices(session: Session, text: str, *notices: str) -> str:
-    paragraphs = [text]
     if not session.project and not session.workspace:
         notices = (*notices, NO_PROJECT)
-    for notice in dict.fromkeys([*session.notices, *notices]):
-        paragraphs.append(f"engram: {notice}")
-    return "\n\n".join(paragraphs)
+    return "\n\n".join([text, *(f"engram: {notice}" for notice in dict.fromkeys([*session.notices, *notices]))])
 
 
 def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
@@ -91,29 +92,28 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
         folder: Folder = "",
     ) -> str:
         """Load the approved memories that matter to a task. With no task: the rules that always hold."""
-        with _in_turn(warmth):
-            library = Library(_session(warmth, roots, folder))
+        with _opened(warmth, roots, folder) as session:
+            library = Library(session)
             loaded = load(library, f"{task} {query}", LoadOptions(for_agents=not full), ids or ())
-            return _with_notices(library.session, loaded_text(loaded), *load_notices(library))
+            return _with_notices(session, loaded_text(loaded), *load_notices(library))
 
     @tool
     def engram_search(
         roots: Roots, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10, folder: Folder = ""
     ) -> str:
         """List the memories closest to a topic, best first. engram_load with ids gives their text."""
-        with _in_turn(warmth):
-            library = Library(_session(warmth, roots, folder))
+        with _opened(warmth, roots, folder) as session:
+            library = Library(session)
             results = search_data(library, query, limit)["results"]
             lines = [f"- {one['id']} ({one['scope']} {one['type']}): {one['summary']}" for one in results]
-            return _with_notices(library.session, "\n".join(lines) or no_match(library), *reading_notices(library))
+            return _with_notices(session, "\n".join(lines) or no_match(library), *reading_notices(library))
 
     @tool
     def engram_verify(roots: Roots, scope: Scope = None, folder: Folder = "") -> str:
         """Check every memory file, and the work tree against the approved text."""
         from engram.quality.verify import verify_store
 
-        with _in_turn(warmth):
-            session = _session(warmth, roots, folder)
+        with _opened(warmth, roots, folder) as session:
             problems: list[str] = []
             for store in session.stores_in(scope):
                 problems += map(str, verify_store(session, store))
@@ -126,8 +126,7 @@ def _add_reading_tools(server: MCPServer, warmth: Warmth) -> None:
         """Show each memory store, and what waits for the user's approval."""
         from engram.app.status import status, status_text
 
-        with _in_turn(warmth):
-            session = _session(warmth, roots, folder)
+        with _opened(warmth, roots, folder) as session:
             hooks = f"Hooks answered by this server: {warmth.hooks_answered}."
             state = status(session)
             text = status_text(state)
@@ -152,8 +151,8 @@ def _add_saving_tool(server: MCPServer, name: str, warmth: Warmth) -> None:
     def queued(roots: Roots, text: str, type: str | None, scope: str | None, role: str, folder: str) -> Any:
         from engram.mcp.proposals import queue
 
-        with _in_turn(warmth):
-            return queue(_session(warmth, roots, folder), name, text, type, scope, role)
+        with _opened(warmth, roots, folder) as session:
+            return queue(session, name, text, type, scope, role)
 
     def asked(proposed: Annotated[Any, Resolve(queued)], context: Context) -> Elicit[ApprovalAnswer] | ApprovalAnswer:
         if proposed.can_be_approved and proposed.session.settings.flag("mcp.ask") and _can_ask(context):
@@ -210,17 +209,10 @@ def _session_in(folder: Path, profile: str | None) -> Session:
 
 def session_for(roots: Sequence[str], started_in: Path, profile: str | None) -> Session:
     """The first root that is a work tree of the server's own repository; else the first that is any project."""
-    folders = _folders(roots)
-    if not folders:
-        return _session_in(started_in, profile)
-    sessions = [_session_in(folder, profile) for folder in folders]
+    sessions = [_session_in(folder, profile) for folder in _folders(roots)]
     projects = [session for session in sessions if session.workspace]
-    if not started_in.is_dir():  # a worktree that has been removed
+    if len(projects) == 1 or (sessions and not started_in.is_dir()):  # as when its worktree has been removed
         return (projects or sessions)[0]
-    if len(projects) == 1:
-        return projects[0]
     own = _session_in(started_in, profile)
-    for session in projects:
-        if is_same_repository(session, own):
-            return session
-    return (projects or [own])[0]
+    in_own_repository = [session for session in projects if is_same_repository(session, own)]
+    return (in_own_repository or projects or [own])[0]
