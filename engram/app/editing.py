@@ -93,12 +93,9 @@ def add_edit_hints(session: Session, plan: Plan) -> None:
 
 def closest(library: Library, item: MemoryChange) -> list[Entry]:
     """The nearest memories that no hint names."""
-    memory = item.after
-    if not memory:
-        return []
+    others = _others_like(library, item.after) if item.after else []
     hinted = {hint.entry.memory.key for hint in item.hints}
-    others = [entry for entry in _others_like(library, memory) if entry.memory.key not in hinted]
-    return others[:_MOST_CLOSEST]
+    return [entry for entry in others if entry.memory.key not in hinted][:_MOST_CLOSEST]
 
 
 def _others_like(library: Library, memory: Memory) -> list[Entry]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from engram.app.reindex import refresh_derived
 from engram.approval.change import Action
@@ -83,7 +84,7 @@ def save(session: Session, requests: list[Request], decide: Decider, scope: str 
 
 
 def notices_of(outcomes: list[Outcome]) -> list[str]:
-    return [notice for outcome in outcomes for notice in outcome.notices]
+    return list(chain.from_iterable(outcome.notices for outcome in outcomes))
 
 
 def _sync_if_automatic(session: Session) -> list[str]:

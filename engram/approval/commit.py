@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engram.approval import record
@@ -162,7 +163,10 @@ def _check_ready(store: Store, changes: Sequence[Change]) -> None:
     if not changes:
         return
     by_path = {store.repo_path(change.path): change for change in changes}
-    for folder in {folder for path in by_path for folder in (repo.work_tree / path).parents}:
+    folders: set[Path] = set()
+    for path in by_path:
+        folders.update((repo.work_tree / path).parents)
+    for folder in folders:
         if repo.work_tree in folder.parents and folder.is_symlink():
             raise CannotCommit(f"{folder} is a symbolic link, which Engram never follows; replace it with a folder")
     sources = {path: change for path, change in by_path.items() if is_project_path(change.path)}
@@ -249,9 +253,10 @@ def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
     to_write_again = []
     for path, old, new in deltas:
         file = store.repo.work_tree / path
-        written = _with_lf(file.read_bytes()) if file.is_file() else b""
-        old_data = _with_lf(objects.read(old.blob, path)) if old else b""
-        new_data = _with_lf(objects.read(new.blob, path)) if new else b""
+        # Compared as bytes, since a torn file may end inside a character.
+        written = file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() else b""
+        old_data = objects.read(old.blob, path).replace(b"\r\n", b"\n") if old else b""
+        new_data = objects.read(new.blob, path).replace(b"\r\n", b"\n") if new else b""
         if old and written == old_data:
             continue
         if new_data.startswith(written) or old_data.startswith(written):
@@ -259,8 +264,3 @@ def _remove_torn_files(store: Store, deltas: list[Delta]) -> list[str]:
             if old:
                 to_write_again.append(path)
     return to_write_again
-
-
-def _with_lf(data: bytes) -> bytes:
-    """Works on bytes, since a torn file may end inside a character."""
-    return data.replace(b"\r\n", b"\n")

@@ -38,7 +38,14 @@ class Opening(NamedTuple):
         return bool(field) and (field != "type" or _names_a_type(self))
 
 
-SPELLINGS = {spelt: field.name for field in FIELDS.values() for spelt in (field.name, *field.spellings.split())}
+def _fields_by_spelling() -> dict[str, str]:
+    spelt: dict[str, str] = {}
+    for field in FIELDS.values():
+        spelt |= dict.fromkeys([field.name, *field.spellings.split()], field.name)
+    return spelt
+
+
+SPELLINGS = _fields_by_spelling()
 
 
 def field_called(name: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import unified_diff
 from typing import Literal, NamedTuple
 
@@ -39,9 +39,7 @@ _JOINERS_AND_TAB = "\u200c\u200d\t"
 
 
 def _lines(text: str | None) -> list[str]:
-    if not text:
-        return []
-    return normalised(text).removesuffix("\n").split("\n")
+    return normalised(text).removesuffix("\n").split("\n") if text else []
 
 
 def diff_lines(change: Change) -> list[str]:
@@ -50,9 +48,17 @@ def diff_lines(change: Change) -> list[str]:
     return [line for line in hunks if not line.startswith("@@")]
 
 
-def item_lines(item: MemoryChange) -> list[str]:
-    """Exactly what an item would write, as a diff."""
-    return _file_lines(item, diff_lines)
+def item_lines(item: MemoryChange, quiet: bool = False) -> list[str]:
+    """What an item would write, as a diff: exactly, or as `quiet_diff` gives it."""
+    diff = quiet_diff if quiet else diff_lines
+    if isinstance(item.request, Archival):
+        return [f"reason: {item.request.reason}", *diff(item.changes[0])]
+    lines = []
+    for change in item.changes:
+        if len(item.changes) > 1 or (quiet and not is_memory_path(change.path)):
+            lines.append(f"{change.path}:")
+        lines += diff(change)
+    return lines
 
 
 class PreviewLine(NamedTuple):
@@ -71,7 +77,7 @@ def content_lines(item: MemoryChange, whole: bool = False) -> list[PreviewLine]:
     if is_new_memory(item) and not whole:
         return [PreviewLine("text", visible(line)) for line in _memory_lines(item)]
     if not whole:
-        return as_diff(_file_lines(item, quiet_diff))
+        return as_diff(item_lines(item, quiet=True))
     names = [f"{item.changes[0].path}:"] if len(item.changes) == 1 else []
     return as_diff(names + item_lines(item))
 
@@ -106,17 +112,6 @@ def proof_lines(item: MemoryChange) -> list[PreviewLine]:
     for sentence in sentences:
         mark = " " if sentence.startswith(" ") else "→"
         lines.append(PreviewLine("proof", f"{mark} {visible(sentence)}"))
-    return lines
-
-
-def _file_lines(item: MemoryChange, diff: Callable[[Change], list[str]]) -> list[str]:
-    if isinstance(item.request, Archival):
-        return [f"reason: {item.request.reason}", *diff(item.changes[0])]
-    lines = []
-    for change in item.changes:
-        if len(item.changes) > 1 or (diff is quiet_diff and not is_memory_path(change.path)):
-            lines.append(f"{change.path}:")
-        lines += diff(change)
     return lines
 
 

@@ -136,7 +136,7 @@ def note_rejected(store: Store, requests: Iterable[Request]) -> None:
 
 
 def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> list[Request]:
-    rejected = {digest for store in stores for digest in _digests(store)}
+    rejected = set().union(*map(_digests, stores))
     return [request for request in requests if digest_of(request) not in rejected]
 
 

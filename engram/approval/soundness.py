@@ -94,8 +94,11 @@ def dependency_faults(
     known = {memory.key: memory for memory in memories.values()}
 
     def needs(key: str) -> list[str]:
-        needed = filter(None, map(find, known[key].depends_on))
-        return [known.setdefault(memory.key, memory).key for memory in needed]
+        keys = []
+        for needed in filter(None, map(find, known[key].depends_on)):
+            known.setdefault(needed.key, needed)
+            keys.append(needed.key)
+        return keys
 
     starts = [memory.key for memory in memories.values() if memory.depends_on]
     for cycle in cycles(reachable(starts, needs)):

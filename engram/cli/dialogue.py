@@ -161,7 +161,8 @@ def decider(
         return decisions.preview_only
     if accept_all:
         return decisions.accept_all
-    piped = filter(None, map(str.strip, chain([answer or ""], sys.stdin or ())))
+    piped_lines = chain([answer or ""], sys.stdin or ())
+    piped = (line.strip() for line in piped_lines if line.strip())
 
     def ask(plans: list[Plan]) -> Decision:
         for plan in plans:

@@ -13,8 +13,6 @@ from engram.memory.header import split_list
 from engram.stores.session import Session, save_targets
 from engram.text import source_text
 
-_READERS = {"engram_save": read_one, "engram_save_session": read_batch}
-
 
 class Proposed(NamedTuple):
     session: Session
@@ -70,7 +68,7 @@ def _preview(plan: Plan) -> str:
 
 
 def queue(session: Session, tool: str, text: str, memory_type: str | None, scope: str | None, role: str) -> Proposed:
-    read = _READERS[tool]
+    read = read_one if tool == "engram_save" else read_batch
     requests = read(source_text(text.encode(), "the text"), memory_type or "", split_list(role))
     if not requests:
         raise UsageError("give the text to save, as in `TYPE: rule | TEXT: Run the tests before a release.`")
@@ -81,9 +79,7 @@ def queue(session: Session, tool: str, text: str, memory_type: str | None, scope
         )
     stores = save_targets(session, scope)
     wanted = without_rejected(stores, requests)
-    outcomes = []
-    if wanted:
-        outcomes = propose(session, stores, wanted, leave_queued)
+    outcomes = propose(session, stores, wanted, leave_queued) if wanted else []
     return Proposed(session, outcomes, rejected=len(requests) - len(wanted))
 
 
