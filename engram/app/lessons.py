@@ -31,8 +31,18 @@ from engram.rules.checks import ShellLine, judge
 from engram.rules.commands import hits_in
 from engram.rules.enforced import Rule, rules_on_any_branch
 from engram.serving.conditions import entries_for_error
-from engram.sources.digest import Digest, Failure, is_about_the_call, read_chat
-from engram.sources.lessons import Lesson, by_error, chat_count, how_often, is_way_round, lessons_from
+from engram.sources.lessons import (
+    Digest,
+    Failure,
+    Lesson,
+    by_error,
+    chat_count,
+    how_often,
+    is_about_the_call,
+    is_way_round,
+    lessons_from,
+    read_chat,
+)
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
 from engram.text import counted, decode_loosely, letters_of, write_whole

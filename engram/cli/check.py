@@ -2,9 +2,7 @@
 
 import click
 
-from engram.app.check import check_lines
-from engram.app.load import require_unlocked
-from engram.app.refusals import check_command_line
+from engram.app.check import check_lines, verify
 from engram.cli.base import Reply, command
 from engram.cli.options import flag, one_of, scope_argument
 from engram.errors import FAILED_CHECK
@@ -43,8 +41,10 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
 
     With no option it looks at everything that is not committed yet.
     """
-    require_unlocked(rule_library(session), "nothing was checked")  # or CI would pass for want of rules
+    rule_library(session).require_unlocked("nothing was checked")  # or CI would pass for want of rules
     if line is not None:
+        from engram.app.refusals import check_command_line  # brings in the reading of agents' edits
+
         one_of(staged=staged, range=revisions, command=True)
         rules, found = check_command_line(session, line)
         return _reply(len(rules), found, "the command breaks no rule")
@@ -59,16 +59,9 @@ def check_command(session: Session, staged: bool, revisions: str | None, line: s
 @flag("--signed", help="Also fail on approvals that are not signed.")
 def verify_command(session: Session, scope: str | None, staged: bool, revisions: str | None, signed: bool) -> Reply:
     """Check that every memory file is valid and committed."""
-    from engram.app.verify import verify_change, verify_stores  # `check` needs little of what this loads
-
     span = _chosen_span(session, staged, revisions)
-    if span:
-        # What is only staged has no commit to sign yet.
-        checked, problems = verify_change(session, span, signed and not staged)
-        where = "the change"
-    else:
-        checked, problems = verify_stores(session, scope, signed)
-        where = counted(checked, "memory file")
+    checked, problems = verify(session, scope, span, signed and not staged)  # what is only staged has no commit to sign
+    where = "the change" if span else counted(checked, "memory file")
     data = {"checked": checked, "problems": [problem._asdict() for problem in problems]}
     if not problems:
         return Reply(data, f"OK: no problem in {where}.")

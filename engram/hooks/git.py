@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from engram.app.after_git import catch_up, follow_commit
-from engram.app.staged import judge_staged
+from engram.app.check import judge_staged
 from engram.errors import FAILED_CHECK, UsageError, explain
 from engram.stores.session import open_session
 

@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from engram.errors import EngramError
+from engram.errors import LOCKED, EngramError
 from engram.index.database import Entry, Index
 from engram.memory.fields import is_on_branch
 from engram.memory.model import fold, reference_key, today
 from engram.stores.layers import Layer, overrides
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import read_source
+from engram.text import counted, read_source
 
 IGNORE_FILE = ".engramignore"
 SHORTENED = "~"
@@ -219,6 +219,18 @@ class Library:
 
     def invalid_files(self) -> list[str]:
         return [index.store.label(str(file)) for index in self.indexes for file in index.invalid()]
+
+    def locked_note(self) -> str:
+        """Empty when nothing is encrypted."""
+        locked = sum(problem.cause == LOCKED for index in self.indexes for problem in index.invalid())
+        if not locked:
+            return ""
+        return f"This clone has {counted(locked, 'encrypted memory')} that it cannot read. Run `git-crypt unlock`."
+
+    def require_unlocked(self, undone: str) -> None:
+        """`undone` says what was not done, such as "nothing was checked"."""
+        if note := self.locked_note():
+            raise EngramError(f"{undone}. {note}")
 
 
 def may_name_one_in(store: Store, reference: str) -> bool:

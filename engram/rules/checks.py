@@ -6,14 +6,15 @@ from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from engram.errors import Problem
-from engram.git.changes import FileChange
+from engram.git.changes import FileChange, Span, changed_files, messages_in
+from engram.git.repo import Repo
 from engram.index.globs import matches
 from engram.index.patterns import spans_lines
 from engram.memory.fields import is_enforced
-from engram.memory.model import Memory
+from engram.memory.model import Memory, fold
 from engram.rules.commands import hits_in
 from engram.rules.enforced import Rule, Violation
-from engram.rules.lines import violations
+from engram.rules.lines import violations, violations_in, waived_by_trailers
 from engram.rules.requirements import Ledger, unaccompanied
 from engram.text import cut, first_lines
 
@@ -126,6 +127,18 @@ def judge(rules: Sequence[Rule], reads: str, subject: Callable[[], object]) -> l
             continue
         if having := [rule for rule in rules if check.field in rule.memory.fields]:
             found += check.judge(having, subject())
+    return found
+
+
+def span_violations(repo: Repo, span: Span, rules: Sequence[Rule]) -> list[Violation]:
+    """The forbidden lines, and the required changes that are missing. A trailer in any commit waives such a change."""
+    missing = judge(rules, "changed paths", lambda: [file.path for file in changed_files(repo, span, span.parents[0])])
+    waived = waived_by_trailers(messages_in(repo, span).values()) if missing else []
+    found = violations_in(repo, span, rules)
+    for one in dict.fromkeys(missing):
+        if fold(one.id) not in waived:
+            advice = f"To waive it, end a commit message with the trailer `Engram-Allow: {one.id}`."
+            found.append(one._replace(due=f"{one.due} {advice}"))
     return found
 
 

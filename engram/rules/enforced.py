@@ -121,6 +121,8 @@ class Violation(NamedTuple):
     command: str = ""
     due: str = ""
     """What has to be done."""
+    text: str = ""
+    """The line, without its indent. It is never reported, since a rule may forbid credentials."""
 
     def __str__(self) -> str:
         if self.due:
@@ -133,4 +135,4 @@ class Violation(NamedTuple):
         return f"{self.path}:{self.line}: {self.rule} [{self.id}; {waiver}]"
 
     def data(self) -> dict[str, str | int]:
-        return {name: value for name, value in self._asdict().items() if value}
+        return {name: value for name, value in self._asdict().items() if value and name != "text"}

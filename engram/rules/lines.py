@@ -3,16 +3,20 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeVar
 
-from engram.git.changes import FileChange
+from engram.git.changes import FileChange, Span, span_changes
+from engram.git.repo import Repo
 from engram.index.patterns import line_matcher, spans_in, spans_lines
 from engram.memory.model import Memory, fold
 from engram.rules.enforced import Rule, Violation
 
 Line = TypeVar("Line")
+Lines = dict[int, str]
+"""By number."""
 
 _DOCUMENT_ENDINGS = ("", ".md", ".mdc", ".markdown", ".txt")
 _MARKER = r"<!-- [a-z-]*engram:(start|end) -->[ \t]*"
@@ -20,87 +24,86 @@ _JSON_START = r'\{\s*"version": "[^"]*",\s*"exported_at": "[^"]*",\s*"memories":
 
 
 class _Offence(NamedTuple):
-    """A line that breaks a rule, wherever it stands and however it is indented."""
+    """Text that breaks a rule, wherever it stands and however it is indented."""
 
     rule: int
     text: str
 
 
 def violations(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
-    found = _in_single_lines(rules, changes)
-    for rule in rules:
-        for pattern in filter(spans_lines, rule.memory.items("forbid")):
-            found += _in_runs_of_lines(rule, pattern, changes)
-    return list(dict.fromkeys(found))  # two stores, or both ends of a range, may have the same rule
+    """What breaks a rule after the changes, less what broke it already, in that file or in one that is deleted.
 
-
-def _in_runs_of_lines(rule: Rule, pattern: str, changes: Sequence[FileChange]) -> Iterator[Violation]:
-    """The matches that a file has more of than it had. Taking a line out can make one too."""
-    moved: Counter[tuple[str, ...]] = Counter()
-    for change in changes:
-        if not change.path and rule.covers(change.old_path):
-            moved.update(_texts_matched(pattern, change.removed))
-    for change in changes:
-        if not change.path or not rule.covers(change.path) or not (change.added or change.removed):
-            continue
-        lines = change.read().split("\n")
-        runs = list(spans_in(pattern, lines))
-        if not runs:
-            continue
-        earlier = Counter(_texts_matched(pattern, change.old_lines(lines))) + moved
-        added = {number - 1 for number, _ in change.added}
-        exported = _exported_lines(change.path, change)
-        for run in sorted(runs, key=lambda run: not added.isdisjoint(run)):  # an untouched match is an old one
-            text = tuple(lines[at].strip() for at in run)
-            is_waived = rule.memory.key in waived_ids("\n".join(text))
-            if not take(earlier, text) and run.stop not in exported and not is_waived:
-                yield Violation(rule.memory.id, rule.quotation, change.path, min(added.intersection(run) or run) + 1)
-
-
-def _texts_matched(pattern: str, lines: list[str]) -> list[tuple[str, ...]]:
-    return [tuple(lines[at].strip() for at in run) for run in spans_in(pattern, lines)]
-
-
-def _in_single_lines(rules: Sequence[Rule], changes: Sequence[FileChange]) -> list[Violation]:
-    """The added lines that break a rule, less those that broke it already, in that file or in one that is deleted."""
+    Taking a line out can break a rule too, if its pattern spans lines.
+    """
     found = []
     deleted = None
     for change in changes:
-        offences = list(_offences(rules, change.path, change.added)) if change.path else []
-        if not change.path or not offences:
+        if not change.path or not (change.added or change.removed):
+            continue
+        offences = list(_offences(rules, change.path, change.added, partial(_new_lines, change)))
+        if not offences:
             continue
         if deleted is None:  # a file that was moved can look like one deleted and one added
-            deleted = _removed_by(rules, [one for one in changes if not one.path])
-        removed = _removed_by(rules, [change])
+            deleted = _earlier_offences(rules, [one for one in changes if not one.path])
+        earlier = _earlier_offences(rules, [change])
         exported = _exported_lines(change.path, change)
-        for number, offence in offences:
-            if number not in exported and not take(removed, offence) and not take(deleted, offence):
-                rule = rules[offence.rule]
-                found.append(Violation(rule.memory.id, rule.quotation, change.path, number))
-    return found
+        added = {number for number, _ in change.added}
+        offences.sort(key=lambda one: not added.isdisjoint(one[1]))  # an untouched match is an old one
+        for offence, lines in offences:
+            if max(lines) not in exported and not take(earlier, offence) and not take(deleted, offence):
+                rule, number = rules[offence.rule], min(added.intersection(lines) or lines)
+                found.append(Violation(rule.memory.id, rule.quotation, change.path, number, text=lines[number].strip()))
+    return list(dict.fromkeys(found))  # two stores, or both ends of a range, may have the same rule
 
 
-def _offences(rules: Sequence[Rule], path: str, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, _Offence]]:
-    """Each with its line's number."""
-    applying = {position: rule.memory for position, rule in enumerate(rules) if rule.covers(path)}
-    if not applying:
-        return
-    patterns = [pattern for memory in applying.values() for pattern in memory.items("forbid")]
-    matching = line_matcher([pattern for pattern in patterns if not spans_lines(pattern)])
-    for number, text in lines:
-        matched = matching(text)
-        if not matched:
-            continue
-        for position, memory in applying.items():
-            if set(matched).intersection(memory.items("forbid")) and not _is_excused(path, text, memory):
-                yield number, _Offence(position, unicodedata.normalize("NFC", text.strip()))
+def violations_in(repo: Repo, span: Span, rules: Sequence[Rule]) -> list[Violation]:
+    """Those of a commit, a range or what is staged. In a merge, only what is new to every parent."""
+    rules = [rule for rule in rules if rule.memory.items("forbid")]
+    if not rules:
+        return []
+    is_plain_move = partial(is_same_scope, rules)
+    first, *others = [violations(rules, span_changes(repo, span, parent, is_plain_move)) for parent in span.parents]
+    new_to_all = set(first).intersection(*others)
+    return [violation for violation in first if violation in new_to_all]
 
 
-def _removed_by(rules: Sequence[Rule], changes: list[FileChange]) -> Counter[_Offence]:
-    removed: Counter[_Offence] = Counter()
+def _new_lines(change: FileChange) -> list[str]:
+    return change.read().split("\n")
+
+
+def _old_lines(change: FileChange) -> list[str]:
+    return change.old_lines(_new_lines(change)) if change.path else change.removed
+
+
+def _earlier_offences(rules: Sequence[Rule], changes: list[FileChange]) -> Counter[_Offence]:
+    earlier: Counter[_Offence] = Counter()
     for change in changes:
-        removed.update(offence for _, offence in _offences(rules, change.old_path, enumerate(change.removed)))
-    return removed
+        offences = _offences(rules, change.old_path, enumerate(change.removed), partial(_old_lines, change))
+        earlier.update(offence for offence, _ in offences)
+    return earlier
+
+
+def _offences(
+    rules: Sequence[Rule], path: str, changed: Iterable[tuple[int, str]], whole: Callable[[], list[str]]
+) -> Iterator[tuple[_Offence, Lines]]:
+    """In one side of a change. Only a pattern that spans lines needs the `whole` file."""
+    applying = {position: rule.memory for position, rule in enumerate(rules) if rule.covers(path)}
+    patterns = [pattern for memory in applying.values() for pattern in memory.items("forbid")]
+    if not patterns:
+        return
+    matching = line_matcher([pattern for pattern in patterns if not spans_lines(pattern)])
+    matches = [(matched, {number: line}) for number, line in changed if (matched := matching(line))]
+    if spanning := list(filter(spans_lines, dict.fromkeys(patterns))):
+        file = whole()
+        for pattern in spanning:
+            for run in spans_in(pattern, file):
+                matches.append(([pattern], {at + 1: file[at] for at in run}))
+    for matched, lines in matches:
+        written = "\n".join(lines.values())
+        text = unicodedata.normalize("NFC", "\n".join(map(str.strip, lines.values())))
+        for position, memory in applying.items():
+            if set(matched).intersection(memory.items("forbid")) and not _is_excused(path, written, memory):
+                yield _Offence(position, text), lines
 
 
 def take(earlier: Counter[Line], line: Line) -> bool:

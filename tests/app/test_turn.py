@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from engram.app import turns
 from engram.app.turns import Turn
 from engram.git.repo import Repo
-from engram.rules import turn
 from engram.stores.records import Work
 from engram.stores.session import open_session
 from tests.support import memory_file
@@ -153,7 +153,7 @@ def test_a_rule_approved_during_the_turn_blames_no_earlier_line(guarded):
 
 
 def test_an_untracked_file_that_was_too_large_to_read_raises_nothing(guarded, monkeypatch):
-    monkeypatch.setattr(turn, "_MOST_UNTRACKED_BYTES", 20)
+    monkeypatch.setattr(turns, "_MOST_UNTRACKED_BYTES", 20)
     guarded.write({"big.py": "print(1)\n" * 3})
     begin(guarded)
     guarded.write({"big.py": "print(1)\n", "new.py": "print(2)\n"})

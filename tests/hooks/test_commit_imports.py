@@ -5,7 +5,7 @@ import pytest
 from tests.hooks.test_imports import by_engram
 from tests.support import memory_file
 
-FOR_JUDGING = {"engram.app.check", "engram.app.reindex", "engram.rules.checks", "pygit2", "yaml"}
+FOR_JUDGING = {"engram.rules.lines", "engram.app.reindex", "engram.rules.checks", "pygit2", "yaml"}
 
 
 @pytest.fixture

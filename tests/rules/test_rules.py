@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from engram.app.check import check_lines
+from engram.app.check import check_lines, judge_staged
 from engram.app.refusals import check_edits
-from engram.app.staged import judge_staged
 from engram.git.changes import range_span
 from engram.hosts.edits import Edit, edits_of
 from engram.stores.session import open_session
@@ -86,6 +85,15 @@ def test_a_moved_file_is_checked_only_if_it_comes_under_the_rule(guarded, mover,
     assert places(check_edits(open_session(guarded.path), [Edit(new, moved_from=old)])[1]) == expected
     guarded.run(*mover, old, new)
     assert by_git_doors(guarded) == [expected] * 3
+
+
+@pytest.mark.parametrize(("old", "expected"), [("lib/a.py", ["src/b.py:2"]), ("src/a.py", [])])
+def test_a_pattern_that_spans_lines_judges_a_moved_file_in_the_same_way(project, old, expected):
+    rule = memory_file("silent", "Handle errors.", fields="applies_to: [src/**]\nforbid: ['except:\\n\\s*pass']\n")
+    project.commit({f"{STORE}/rules/silent.md": rule, old: "try: x()\nexcept:\n    pass\n", "src/other.py": FILLER})
+    assert places(check_edits(open_session(project.path), [Edit("src/b.py", moved_from=old)])[1]) == expected
+    project.git("mv", old, "src/b.py")
+    assert by_git_doors(project) == [expected] * 3
 
 
 @pytest.mark.parametrize("attribute", ["-diff", "binary", "diff"])
