@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from engram.app.quality import Packed, Survey, check_quality, repairs, restructurings, survey
-from engram.app.reindex import Reindexed, preview_reindex, reindex, reindex_with_vectors
+from engram.app.quality import Survey, check_quality, restructurings, survey
+from engram.app.reindex import preview_reindex, reindex, reindex_with_vectors
 from engram.app.save import propose_by_store
 from engram.cli.base import Reply, command, joined
 from engram.cli.dialogue import decider, outcomes_reply, read_lines_or_answer
@@ -20,9 +20,11 @@ from engram.cli.options import (
 )
 from engram.cli.review import settle_hand_edits
 from engram.errors import FAILED_CHECK, UsageError
-from engram.quality.flaws import Flaw
+from engram.index.database import Entry
+from engram.memory.wording import content_of
+from engram.quality.flaws import Flaw, repairs
 from engram.stores.session import Session
-from engram.text import counted
+from engram.text import counted, did
 
 _MOST_IN_A_PACK = 20
 _HOW_TO_ANSWER = """\
@@ -56,14 +58,21 @@ def _first_flaws_text(flaws: list[Flaw]) -> str:
     return "\n".join(lines)
 
 
-def _packed_text(packed: Packed) -> str:
-    about = f"{packed.scope} {packed.type}"
-    if packed.depends_on:
-        about += f"; depends on {', '.join(packed.depends_on)}"
-    heading = f"[{packed.id}] ({about})"
-    if packed.title.rstrip("…") not in packed.text:
-        heading += f" {packed.title}"
-    return f"{heading}\n{packed.text}"
+def _packed_data(entry: Entry) -> dict[str, Any]:
+    memory = entry.memory
+    named = {"id": memory.id, "scope": entry.store.scope, "type": memory.type, "title": memory.title}
+    return named | {"depends_on": memory.depends_on, "text": content_of(memory)}
+
+
+def _packed_text(entry: Entry) -> str:
+    memory, text = entry.memory, content_of(entry.memory)
+    about = f"{entry.store.scope} {memory.type}"
+    if memory.depends_on:
+        about += f"; depends on {', '.join(memory.depends_on)}"
+    heading = f"[{memory.id}] ({about})"
+    if memory.title.rstrip("…") not in text:
+        heading += f" {memory.title}"
+    return f"{heading}\n{text}"
 
 
 def survey_reply(found: Survey) -> Reply:
@@ -80,7 +89,7 @@ def survey_reply(found: Survey) -> Reply:
         "scope": found.scope,
         "total": found.total,
         "findings": [_flaw_data(flaw) for flaw in found.flaws],
-        "pack": [packed._asdict() for packed in found.pack],
+        "pack": [_packed_data(entry) for entry in found.pack],
         "page": found.page,
         "pages": found.pages,
     }
@@ -168,10 +177,7 @@ def repair_command(session: Session, scope: str | None, accept_all: bool, dry_ru
 
     An invalid file is named with its line and cause, and is never changed.
     """
-    edits = settle_hand_edits(session, scope, accept_all, dry_run)
-    if dry_run:
-        return _reply(edits, "Would index", preview_reindex(session, scope))
-    return _reply(edits, "Indexed", reindex(session, scope))
+    return _settle_and_index(session, scope, accept_all, dry_run, no_model=True)
 
 
 @command("rebuild-index", "engram rebuild-index")
@@ -183,24 +189,24 @@ def rebuild_index_command(
     session: Session, scope: str | None, accept_all: bool, dry_run: bool, no_model: bool
 ) -> Reply:
     """Ask about hand edits, then rebuild the search index."""
+    return _settle_and_index(session, scope, accept_all, dry_run, no_model)
+
+
+def _settle_and_index(session: Session, scope: str | None, accept_all: bool, dry_run: bool, no_model: bool) -> Reply:
     edits = settle_hand_edits(session, scope, accept_all, dry_run)
     if dry_run:
-        return _reply(edits, "Would index", preview_reindex(session, scope))
-    if no_model:
-        return _reply(edits, "Indexed", reindex(session, scope))
-    return _reply(edits, "Indexed", reindex_with_vectors(session, scope))
-
-
-def _reply(edits: Reply, verb: str, done: Reindexed) -> Reply:
+        done = preview_reindex(session, scope)
+    elif no_model:
+        done = reindex(session, scope)
+    else:
+        done = reindex_with_vectors(session, scope)
     library = done.library
     invalid = []
     for index in library.indexes:
-        store = index.store
-        for file in index.invalid():
-            invalid.append(
-                {"scope": store.scope, "file": store.label(file.file), "line": file.line, "cause": file.cause}
-            )
+        for problem in index.invalid():
+            file = index.store.label(problem.file)
+            invalid.append({"scope": index.store.scope, "file": file, "line": problem.line, "cause": problem.cause})
     invalid_lines = [f"Invalid: {file}" for file in library.invalid_files()]
-    text = joined(edits.text, *invalid_lines, f"{verb} {counted(library.size, 'memory')}.")
+    text = joined(edits.text, *invalid_lines, f"{did('Indexed', 'index', dry_run)} {counted(library.size, 'memory')}.")
     data = edits.data | {"indexed": library.size, "invalid": invalid}
     return Reply(data, text, notices=[*edits.notices, *done.notices])

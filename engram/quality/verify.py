@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from engram.approval.soundness import (
     dependency_faults,
@@ -72,10 +72,8 @@ def tree_faults(library: Library, paths: Collection[str] | None = None) -> list[
     faults += _faults_in_texts(index.store, entries)
     settings = library.session.settings_for(index.store)
     for entry in entries:
-        for fault in memory_faults(entry.memory, settings):
-            faults.append((entry.memory.path, fault))
-        for fault in private_references(entry.memory, partial(names_private_memory, library)):
-            faults.append((entry.memory.path, fault))
+        private = private_references(entry.memory, partial(names_private_memory, library))
+        faults += [(entry.memory.path, fault) for fault in (*memory_faults(entry.memory, settings), *private)]
     memories = {entry.memory.path: entry.memory for entry in entries}
     faults += dependency_faults(memories, partial(_memory_called, library))
     faults += _shared_id_faults(library, memories)
@@ -87,10 +85,7 @@ def _faults_in_texts(store: Store, entries: list[Entry]) -> list[FaultAt]:
     blobs = {entry.memory.path: entry.blob for entry in entries}
     objects.read_ahead(blobs)
     files = ((path, objects.read(blobs[path], path)) for path in track(list(blobs), "Verifying", long_from=2000))
-    faults = []
-    for found in in_batches(faults_in_files, files, len(blobs) // _QUICKER_THAN_INDEXING):
-        faults += found
-    return faults
+    return list(chain.from_iterable(in_batches(faults_in_files, files, len(blobs) // _QUICKER_THAN_INDEXING)))
 
 
 def faults_in_files(files: list[tuple[str, bytes]]) -> list[FaultAt]:
@@ -102,9 +97,7 @@ def faults_in_files(files: list[tuple[str, bytes]]) -> list[FaultAt]:
 
 def _memory_called(library: Library, reference: str) -> Memory | None:
     entry = library.find(reference)
-    if not entry:
-        return None
-    return entry.memory
+    return entry.memory if entry else None
 
 
 def _shared_id_faults(library: Library, paths: Collection[str]) -> list[FaultAt]:
@@ -135,8 +128,7 @@ def introduced_problems(session: Session, store: Store, span: Span) -> list[Prob
     faults = _not_inherited(faults, parents, paths)
     faults += _new_credentials(after, with_credentials, parents, paths)
     for path, file in files.items():
-        for fault in _unindexed_faults(store, path, file, is_merge):
-            faults.append((path, fault))
+        faults += [(path, fault) for fault in _unindexed_faults(store, path, file, is_merge)]
     return [problem_at(store, path, fault) for path, fault in faults]
 
 
@@ -171,8 +163,7 @@ def _changed_from_every_parent(store: Store, span: Span) -> dict[str, ChangedFil
 def _with_dependants(changed: Collection[str], before: Library, after: Library) -> set[str]:
     paths = set(changed)
     for entry in before.indexes[0].at_paths(changed):
-        for dependant in after.dependants(entry):
-            paths.add(dependant.memory.path)
+        paths.update(dependant.memory.path for dependant in after.dependants(entry))
     return paths
 
 

@@ -191,6 +191,11 @@ def claim_of(sentence: str) -> Claim:
     return Claim(frozenset(affirmed | denied), frozenset(denied - affirmed), frozenset(values))
 
 
+def shared_terms(first: frozenset[str], second: frozenset[str]) -> float:
+    """The share of their terms that two claims have in common."""
+    return 2 * len(first & second) / max(1, len(first) + len(second))
+
+
 def forbids_what_follows(lead_ins: tuple[str, ...]) -> bool:
     """As "Don't:" and "Things to avoid" do. A longer lead-in denies something of its own."""
     for lead_in in lead_ins:

@@ -1,16 +1,21 @@
 """Whether two texts say the same or opposite things. The gate, `quality-check` and post-merge all ask here."""
 
 import re
+import sys
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import chain, combinations, product
 from typing import NamedTuple
 
 from engram.index.database import Entry
-from engram.index.library import Library
+from engram.index.library import Handle, Library
 from engram.memory.markdown import bare
 from engram.memory.points import Point, points_of
 from engram.memory.wording import content_of, guess_type
-from engram.related.claims import Claim, claim_of, forbids_what_follows
+from engram.progress import track
+from engram.related.claims import Claim, claim_of, forbids_what_follows, shared_terms
 from engram.serving.matching import WordMatch
 from engram.serving.meaning import Meaning
 
@@ -28,6 +33,10 @@ _SAME_POINT_IN_LONG_TEXTS = 0.8
 _SHORT = 3
 """The most sentences that a short text has."""
 _SAME_MEANING = 0.82
+_RAREST = 4
+_WINDOW = 8
+_MOST_PARTNERS = 8
+_READ_AT_ONCE = 500
 
 _CHOOSES = frozenset(("use", "uses", "prefer", "is", "are"))
 _NAME_OR_NUMBER = re.compile(r"[\d_/`]|\w\.\w")
@@ -50,7 +59,8 @@ class Statement(NamedTuple):
     claim: Claim
 
 
-_Pair = tuple[Statement, Statement]
+_Terms = tuple[str, ...]
+_Alike = tuple[Statement, Statement]
 """A statement of the new text, and one of the stored text."""
 
 
@@ -68,7 +78,7 @@ def _statement(point: Point) -> Statement:
     return Statement(point.text, claim)
 
 
-def same_point(first: frozenset[str], second: frozenset[str], share: float = _SAME_POINT) -> bool:
+def _same_point(first: frozenset[str], second: frozenset[str], share: float = _SAME_POINT) -> bool:
     """One word in common is a topic, unless it is all that either says."""
     shared = len(first & second)
     if 2 * shared < share * (len(first) + len(second)):
@@ -100,11 +110,11 @@ def _verdict(ours: list[Statement], theirs: list[Statement], is_long: bool = Fal
         rival = _rival_choice(ours, theirs)
         if rival:
             return "contradiction", rival.sentence
-    alike = _pairs_on_one_point(ours, theirs, share)
+    alike = [pair for pair in product(ours, theirs) if _same_point(pair[0].claim.terms, pair[1].claim.terms, share)]
     pairs = [pair for pair in alike if not _fit_together(*pair)]
     if alike and not pairs:
         return None
-    pairs.sort(key=lambda pair: _overlap(pair[0].claim.terms, pair[1].claim.terms), reverse=True)
+    pairs.sort(key=lambda pair: shared_terms(pair[0].claim.terms, pair[1].claim.terms), reverse=True)
     disputed = _disputed_statement(pairs, ours, theirs)
     if disputed:
         return "contradiction", disputed.sentence
@@ -117,21 +127,13 @@ def _verdict(ours: list[Statement], theirs: list[Statement], is_long: bool = Fal
 def _rival_choice(ours: list[Statement], theirs: list[Statement]) -> Statement | None:
     for one, other in product(ours, theirs):
         differ_in_one_term = len(one.claim.terms ^ other.claim.terms) == 2
-        if differ_in_one_term and are_alternatives(one.sentence, other.sentence):
+        if differ_in_one_term and _are_alternatives(one.sentence, other.sentence):
             return other
-        if differ_in_one_term and undo_each_other(one.sentence, other.sentence):
+        if differ_in_one_term and _undo_each_other(one.sentence, other.sentence):
             return other
-        if one.claim == other.claim and are_reversed(one.sentence, other.sentence):
+        if one.claim == other.claim and _are_reversed(one.sentence, other.sentence):
             return other
     return None
-
-
-def _pairs_on_one_point(ours: list[Statement], theirs: list[Statement], share: float) -> list[_Pair]:
-    pairs = []
-    for one, other in product(ours, theirs):
-        if same_point(one.claim.terms, other.claim.terms, share):
-            pairs.append((one, other))
-    return pairs
 
 
 def _fit_together(one: Statement, other: Statement) -> bool:
@@ -140,14 +142,14 @@ def _fit_together(one: Statement, other: Statement) -> bool:
         our_days, their_days = _weekdays(one.claim), _weekdays(other.claim)
         if our_days and their_days and our_days.isdisjoint(their_days):
             return True
-    return are_parallel(one.sentence, other.sentence)
+    return _are_parallel(one.sentence, other.sentence)
 
 
 def _weekdays(claim: Claim) -> set[str]:
     return {value for kind, value in claim.values if kind == "weekday"}
 
 
-def _disputed_statement(pairs: list[_Pair], ours: list[Statement], theirs: list[Statement]) -> Statement | None:
+def _disputed_statement(pairs: list[_Alike], ours: list[Statement], theirs: list[Statement]) -> Statement | None:
     # A sentence that the other text also holds is not in dispute with that text's other sentences.
     agreed = {one.claim for one in ours} & {other.claim for other in theirs}
     for one, other in pairs:
@@ -180,7 +182,7 @@ def _opposed(first: Claim, second: Claim) -> bool:
 
 
 def _repeated_statement(
-    pairs: list[_Pair], ours: list[Statement], theirs: list[Statement], share: float
+    pairs: list[_Alike], ours: list[Statement], theirs: list[Statement], share: float
 ) -> Statement | None:
     """One sentence in common does not make two long texts duplicates: most of either must be repeated."""
     our_terms, their_terms = _terms(ours), _terms(theirs)
@@ -190,22 +192,13 @@ def _repeated_statement(
     if pairs and len(repeated) >= share * min(len(our_terms), len(their_terms)):
         _, closest = pairs[0]
         return closest
-    if same_point(our_terms, their_terms, share):
-        return max(theirs, key=lambda other: _overlap(other.claim.terms, our_terms))
+    if _same_point(our_terms, their_terms, share):
+        return max(theirs, key=lambda other: shared_terms(other.claim.terms, our_terms))
     return None
 
 
 def _terms(statements: list[Statement]) -> frozenset[str]:
-    terms: set[str] = set()
-    for statement in statements:
-        terms |= statement.claim.terms
-    return frozenset(terms)
-
-
-def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
-    if not first or not second:
-        return 0.0
-    return 2 * len(first & second) / (len(first) + len(second))
+    return frozenset(chain.from_iterable(statement.claim.terms for statement in statements))
 
 
 def neighbours(library: Library, text: str) -> list[Entry]:
@@ -244,14 +237,12 @@ def paraphrased(library: Library, text: str) -> list[Entry]:
         return []
     cosines = meaning.nearest(vector, _NEIGHBOURS).cosines
     near = library.fetch([handle for handle, cosine in cosines.items() if cosine >= _SAME_MEANING])
-    return [entry for entry in near if not share_only_a_form(text, bare(content_of(entry.memory)))]
+    return [entry for entry in near if not _share_only_a_form(text, bare(content_of(entry.memory)))]
 
 
-def are_parallel(first: str, second: str) -> bool:
+def _are_parallel(first: str, second: str) -> bool:
     """One form filled in for two subjects: "unit tests" and "integration tests", "api on 80" and "admin on 81"."""
     ours, theirs = _plain_words(first), _plain_words(second)
-    if len(ours) != len(theirs):
-        return False
     changed = _changed_positions(ours, theirs)
     if 2 * len(changed) > len(ours):
         return False
@@ -264,11 +255,9 @@ def are_parallel(first: str, second: str) -> bool:
     return False
 
 
-def are_alternatives(first: str, second: str) -> bool:
+def _are_alternatives(first: str, second: str) -> bool:
     """The same sentence with another choice in it: "use tabs for indentation" and "use spaces for indentation"."""
     ours, theirs = _plain_words(first), _plain_words(second)
-    if len(ours) != len(theirs):
-        return False
     changed = _changed_positions(ours, theirs)
     if len(changed) != 1:
         return False
@@ -279,7 +268,7 @@ def are_alternatives(first: str, second: str) -> bool:
     return _is_a_choice(ours, at) and _name_different_things(ours[at], theirs[at])
 
 
-def are_reversed(first: str, second: str) -> bool:
+def _are_reversed(first: str, second: str) -> bool:
     """The same words with two of them changing sides: "merge main into release" and "merge release into main"."""
     moved = _MOVED_TO.search(first)
     if moved:
@@ -298,13 +287,13 @@ def are_reversed(first: str, second: str) -> bool:
     return False
 
 
-def undo_each_other(first: str, second: str) -> bool:
+def _undo_each_other(first: str, second: str) -> bool:
     """The same sentence with the opposite verb: "add the flag to builds" and "remove the flag from builds"."""
     ours, theirs = _plain_words(first), _plain_words(second)
     return bool(ours and theirs) and {ours[0], theirs[0]} in _OPPOSITE_VERBS
 
 
-def share_only_a_form(first: str, second: str) -> bool:
+def _share_only_a_form(first: str, second: str) -> bool:
     """To the model, sentences look alike when only their names and numbers differ. A paraphrase differs in words."""
     ours, theirs = _plain_words(first), _plain_words(second)
     our_names = set(filter(_NAME_OR_NUMBER.search, ours))
@@ -319,6 +308,9 @@ def _plain_words(sentence: str) -> list[str]:
 
 
 def _changed_positions(ours: list[str], theirs: list[str]) -> list[int]:
+    """Where one word stands for another. Nowhere, unless the two are equally long."""
+    if len(ours) != len(theirs):
+        return []
     return [at for at, word in enumerate(ours) if word != theirs[at]]
 
 
@@ -338,3 +330,92 @@ def _name_different_things(one: str, other: str) -> bool:
     if not first.terms or not second.terms or first.values or second.values:
         return False
     return first.terms != second.terms
+
+
+class Pair(NamedTuple):
+    """Two stored memories that are a `duplicate` or a `contradiction`."""
+
+    kind: str
+    first: Entry
+    second: Entry
+
+
+def compare_stored(one: Entry, other: Entry) -> tuple[str, str] | None:
+    are_imported = one.memory.is_imported and other.memory.is_imported
+    return compare(content_of(one.memory), content_of(other.memory), are_imported)
+
+
+def related_pairs(library: Library, handles: Sequence[Handle]) -> list[Pair]:
+    """Found without comparing every pair or holding every text."""
+    pairs = []
+    for second, partners in _likely_partners(library, handles).items():
+        later, *earlier = library.fetch([handles[position] for position in (second, *partners)])
+        for entry in earlier:
+            verdict = compare_stored(later, entry)
+            if verdict:
+                kind, _ = verdict
+                pairs.append(Pair(kind, entry, later))
+    return pairs
+
+
+def _likely_partners(library: Library, handles: Sequence[Handle]) -> dict[int, list[int]]:
+    """For a memory's position, those of the first few earlier memories that have a statement on one of its points."""
+    # For each statement, the position of its memory and its terms. A point is a position in these.
+    owners: list[int] = []
+    terms: list[_Terms] = []
+    for first in track(range(0, len(handles), _READ_AT_ONCE), "Comparing", long_from=4):
+        for position, entry in enumerate(library.fetch(handles[first : first + _READ_AT_ONCE]), first):
+            for statement in statements_of(content_of(entry.memory)):
+                owners.append(position)
+                terms.append(tuple(map(sys.intern, statement.claim.terms)))
+    partners: defaultdict[int, list[int]] = defaultdict(list)
+    for point, matches in sorted(_matches(owners, terms).items()):
+        found = partners[owners[point]]
+        for match in sorted(matches):
+            other = owners[match % len(owners)]
+            if other not in found and len(found) < _MOST_PARTNERS:
+                found.append(other)
+    return partners
+
+
+def _matches(owners: list[int], terms: list[_Terms]) -> dict[int, "array[int]"]:
+    """Two statements of one point share most of their terms, and so nearly always two of their rarest.
+
+    Each statement is filed under those pairs of terms, and meets only the last few that were filed there. All pairs
+    that start with one term are done together, and then forgotten. A match is one number, which sorts by the
+    rank of the pair and then by the earlier point.
+    """
+    uses = Counter(chain.from_iterable(terms))
+    rarest = [_rarest_shared(own, uses) for own in terms]
+
+    def keys_of(point: int) -> list[_Terms]:
+        if len(terms[point]) == 1:
+            return [terms[point]]
+        return list(combinations(rarest[point], 2))
+
+    by_opening: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+    for point in range(len(terms)):
+        for opening in {key[0] for key in keys_of(point)}:
+            by_opening[opening].append(point)
+
+    matches: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+    for opening, points in by_opening.items():
+        filed: defaultdict[_Terms, list[tuple[int, frozenset[str]]]] = defaultdict(list)
+        for point in points:
+            own = frozenset(terms[point])
+            for rank, key in enumerate(keys_of(point)):
+                if key[0] != opening:
+                    continue
+                window = filed[key]
+                for other, other_terms in window:
+                    if owners[other] != owners[point] and _same_point(own, other_terms):
+                        matches[point].append(rank * len(owners) + other)
+                window.append((point, own))
+                del window[:-_WINDOW]
+    return matches
+
+
+def _rarest_shared(terms: _Terms, uses: Counter[str]) -> _Terms:
+    shared = sorted(term for term in terms if uses[term] > 1)
+    shared.sort(key=uses.__getitem__)
+    return tuple(shared[:_RAREST])

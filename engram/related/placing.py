@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engram.memory.edit import Swap
 from engram.memory.markdown import announces, is_code
 from engram.memory.points import Point, comparable, points_of
-from engram.related.claims import claim_of, forbids_what_follows
+from engram.related.claims import claim_of, forbids_what_follows, shared_terms
 from engram.related.values import forms_of, is_an_amount, new_value
 
 _WORD = re.compile(
@@ -30,10 +30,6 @@ class Doubt(NamedTuple):
     """The points that the text may be meant to replace, likeliest first."""
 
 
-_Place = Swap | Doubt | None
-"""For one point of the new text. None when it resembles nothing."""
-
-
 @lru_cache(maxsize=20_000)
 def _words(text: str) -> list[str]:
     """In scripts without spaces, each character."""
@@ -44,10 +40,9 @@ def likeness(first: str, second: str) -> float:
     """From 1 up, one sentence may be another wording of the other."""
     from rapidfuzz.distance import Indel  # slow to load, and only an update needs it
 
-    ours, theirs = claim_of(first).terms, claim_of(second).terms
-    shared_terms = 2 * len(ours & theirs) / max(1, len(ours) + len(theirs))
-    shared_words = Indel.normalized_similarity(_words(first), _words(second))
-    return max(shared_terms / _SHARED_TERMS, shared_words / _SHARED_WORDS)
+    terms = shared_terms(claim_of(first).terms, claim_of(second).terms)
+    words = Indel.normalized_similarity(_words(first), _words(second))
+    return max(terms / _SHARED_TERMS, words / _SHARED_WORDS)
 
 
 class FiledPoints:
@@ -72,7 +67,8 @@ class FiledPoints:
         """Under the same lead-in."""
         return any(stored.lead_ins == point.lead_ins for stored in self.saying(point.text))
 
-    def place(self, new: Point) -> _Place:
+    def place(self, new: Point) -> Swap | Doubt | None:
+        """Where one point of a new text goes. None when it resembles nothing."""
         for stored in self.saying(new.text):
             if _mean_the_same_there(stored, new):
                 return Swap(stored, stored.text)
@@ -123,17 +119,17 @@ def _contains(new: str, old: str) -> bool:
 
 
 def place_update(stored: FiledPoints, text: str) -> Placement | Doubt:
-    points = points_of(text)
-    places: list[_Place] = []
-    for point in points:
+    swaps, unplaced = [], []
+    for point in points_of(text):
         place = stored.place(point)
         if isinstance(place, Doubt):
             return place
-        places.append(place)
-    swaps = [place for place in places if isinstance(place, Swap)]
+        if place:
+            swaps.append(place)
+        else:
+            unplaced.append(point)
     if not swaps:
         return Placement([], [text])
-    unplaced = [point for point, place in zip(points, places, strict=True) if not place]
     changes = [swap for swap in swaps if swap.new != swap.old.text]
     if not _can_be_taken_apart(text, unplaced, changes):
         return Doubt(list(dict.fromkeys(swap.old for swap in swaps)))

@@ -23,6 +23,7 @@ _DATE = (
     rf"|\b{_MONTH} \d{{4}}|(?:\d{{4}} ?[年년] ?)?\d{{1,2}} ?[月월] ?\d{{1,2}} ?[日일]"
     rf"|\d{{1,2}}(?:\.|er| de)? (?:{_MONTH_ELSEWHERE})\b(?:(?: de)? \d{{4}})?|{_DAY} of (?:each|every|the) month"
 )
+_DATE_OR_TIME = rf"{_DATE}|\d\d?\.\d\d?\.\d{{4}}|\d\d?:\d\d(?::\d\d)?"
 _NUMBER = rf"\d+(?:[.,:]\d+)*|\b(?:{'|'.join(NUMBER_WORDS)})\b"
 _VALUE = re.compile(f"{_DATE}|{_NUMBER}")
 _SPELT_NUMBER = re.compile(rf"(?ai:\b(?:{'|'.join(NUMBER_WORDS)})\b)")
@@ -49,6 +50,7 @@ _COUNTED = r" [a-z]{3,}s\b"
 _NAMES_A_THING = r"(?:\b(?i:the|our|its|their) (?:\w+ )?|[A-Za-z_#][-:=@/.]?)$"
 _GOES_ON = r"[,;(]| (?:in|on|at|per|an?|for|from|to|of|by|and|before|after|when|if)\b"
 _ENDS_A_SUBJECT = r"[はの的]|[는은] "
+_PUTS_ITS_VERB_LAST = "[\u3040-\u30ff가-힣]"
 _CONTEXT = 40
 _MOST_VALUES = 50
 
@@ -80,15 +82,8 @@ def forms_of(sentence: str) -> list[tuple[str, ...]]:
 
 def values_in(text: str) -> set[str]:
     """In digits, so that a title with "Fifteen-minute" is known to hold 15."""
-    return set(_VALUE.findall(_SPELT_NUMBER.sub(_in_digits, text)))
-
-
-def _in_digits(word: re.Match[str]) -> str:
-    return NUMBER_WORDS[word[0].lower()]
-
-
-def is_date_or_time(value: str) -> bool:
-    return bool(re.fullmatch(rf"{_DATE}|\d\d?\.\d\d?\.\d{{4}}|\d\d?:\d\d(?::\d\d)?", value))
+    in_digits = _SPELT_NUMBER.sub(lambda word: NUMBER_WORDS[word[0].lower()], text)
+    return set(_VALUE.findall(in_digits))
 
 
 def new_value(old: str, new: str) -> NewValue | None:
@@ -116,11 +111,7 @@ def _word_after(text: str) -> str:
 
 def with_value(text: str, value: NewValue) -> str:
     """The text with the new value wherever it has the old one."""
-
-    def updated(found: re.Match[str]) -> str:
-        return value.new if found[0] == value.old else found[0]
-
-    return _VALUE.sub(updated, text)
+    return _VALUE.sub(lambda found: value.new if found[0] == value.old else found[0], text)
 
 
 def gives_the_same_value(text: str, value: NewValue) -> bool:
@@ -144,7 +135,7 @@ def is_an_amount(value: NewValue) -> bool:
     unit = re.match(_UNIT, after)
     if not unit and _may_be_a_count(value):
         unit = re.match(_COUNTED, after)
-    if not unit and not is_date_or_time(value.old) and not before.endswith(("$", "€", "£", "¥", "₩")):
+    if not unit and not re.fullmatch(_DATE_OR_TIME, value.old) and not before.endswith(("$", "€", "£", "¥", "₩")):
         return False
     claim = claim_of(value.before + value.old + after.partition(" and ")[0])
     if any(kind == "bound" for kind, _ in claim.values):  # "never more than 3 times" is one limit
@@ -155,7 +146,7 @@ def is_an_amount(value: NewValue) -> bool:
     rest = after[unit.end() :] if unit else after
     if re.search(_ENDS_A_SUBJECT, rest):
         return False
-    return len(re.findall(r"\w+", rest)) <= 1 or bool(re.match(_GOES_ON, rest)) or _puts_its_verb_last(rest)
+    return len(re.findall(r"\w+", rest)) <= 1 or bool(re.match(_GOES_ON, rest) or re.search(_PUTS_ITS_VERB_LAST, rest))
 
 
 def _may_be_a_count(value: NewValue) -> bool:
@@ -164,17 +155,16 @@ def _may_be_a_count(value: NewValue) -> bool:
     return not follows_a_name and not re.fullmatch(r"[45][0-3]\d|.*[.:].*", value.old)
 
 
-def _puts_its_verb_last(text: str) -> bool:
-    return bool(re.search("[\u3040-\u30ff가-힣]", text))
-
-
 class Outdated:
+    """What a change to a statement has made untrue, and whether a title, a wording or a pattern still says it."""
+
     def __init__(self, old: str, new: str, content: str) -> None:
         """`old` gave way to `new`, and `content` is all that the memory says now."""
         self._content = content
         old_claim, new_claim = _claim_of_all(old), _claim_of_all(new)
-        self._values = values_in(_plain(old)) - values_in(_plain(new))
-        self._new_values = values_in(_plain(new)) - values_in(_plain(old))
+        old_values, new_values = values_in(_plain(old)), values_in(_plain(new))
+        self._values = old_values - new_values
+        self._new_values = new_values - old_values
         self._terms = old_claim.terms - new_claim.terms
         if self._terms:
             self._terms -= _claim_of_all(content).terms
@@ -234,12 +224,8 @@ def _plain(text: str) -> str:
 
 
 def _new_values(old: str, new: str) -> list[NewValue]:
-    values = []
-    for was, now in zip(points_of(old), points_of(new), strict=False):
-        value = new_value(was.text, now.text)
-        if value:
-            values.append(value)
-    return values
+    pairs = zip(points_of(old), points_of(new), strict=False)
+    return list(filter(None, (new_value(was.text, now.text) for was, now in pairs)))
 
 
 def _claim_of_all(text: str) -> Claim:

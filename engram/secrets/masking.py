@@ -46,16 +46,12 @@ def credential_values(texts: Iterable[str | None]) -> set[str]:
     return values
 
 
-def masked(text: str, credentials: list[Credential]) -> str:
+def mask_credentials(text: str) -> str:
     pieces, position = [], 0
-    for kind, start, end in credentials:
+    for kind, start, end in find_credentials(text):
         pieces += [text[position:start], f"{MASK}{kind}]"]
         position = end
     return "".join([*pieces, text[position:]])
-
-
-def mask_credentials(text: str) -> str:
-    return masked(text, find_credentials(text))
 
 
 def _is_card(number: str) -> bool:

@@ -152,14 +152,14 @@ class _Rules(NamedTuple):
     """The less plainly a text says that a value is the secret, the more it has to look like one."""
 
     is_assigned: Callable[[Value], bool]
-    is_stated: Callable[[Value], bool]
-    is_nearby: Callable[[Value], bool]
+    is_stated: Callable[[str], bool]
+    is_nearby: Callable[[str], bool]
 
 
-def _is_stated_password(value: Value) -> bool:
-    if value.text.isdigit():
-        return len(value.text) >= 6 and not value.text.endswith("000")
-    return could_be_password(value.text) or is_passphrase(value.text)
+def _is_stated_password(value: str) -> bool:
+    if value.isdigit():
+        return len(value) >= 6 and not value.endswith("000")
+    return could_be_password(value) or is_passphrase(value)
 
 
 def _is_assigned_password(value: Value) -> bool:
@@ -168,29 +168,21 @@ def _is_assigned_password(value: Value) -> bool:
     # Unquoted, words in mixed case are a type or a variable.
     if value.text.isalpha() and not value.text.islower():
         return could_be_password(value.text)
-    return _is_stated_password(value)
-
-
-def _is_nearby_password(value: Value) -> bool:
-    return is_surely_password(value.text)
-
-
-def _is_stated_key(value: Value) -> bool:
-    return is_generated(value.text)
+    return _is_stated_password(value.text)
 
 
 def _is_assigned_key(value: Value) -> bool:
     return is_generated(value.text) or (len(value.text) >= 12 and is_surely_password(value.text))
 
 
-def _is_nearby_key(value: Value) -> bool:
-    is_an_id = is_hex(value.text) or compiled(r"[a-z]{2,8}_|.*[=-].*[=-].*-").match(value.text)
-    return len(value.text) >= 20 and not is_an_id and is_generated(value.text)
+def _is_nearby_key(value: str) -> bool:
+    is_an_id = is_hex(value) or compiled(r"[a-z]{2,8}_|.*[=-].*[=-].*-").match(value)
+    return len(value) >= 20 and not is_an_id and is_generated(value)
 
 
-_PASSWORD = _Rules(_is_assigned_password, _is_stated_password, _is_nearby_password)
-_KEY = _Rules(_is_assigned_key, _is_stated_key, _is_nearby_key)
-_EVERYDAY = _Rules(_is_assigned_password, _is_nearby_password, lambda value: False)
+_PASSWORD = _Rules(_is_assigned_password, _is_stated_password, is_surely_password)
+_KEY = _Rules(_is_assigned_key, is_generated, _is_nearby_key)
+_EVERYDAY = _Rules(_is_assigned_password, is_surely_password, lambda value: False)
 
 
 def find_by_name(text: str, lowered: str) -> Iterator[Credential]:
@@ -258,7 +250,7 @@ def _secrets_after(text: str, name: re.Match[str], rules: _Rules) -> list[Value]
         between = name.string[name.end() : candidate.start()]
         if compiled(SAYS_IT_IS_SOMETHING_ELSE).search(between[-20:]) or compiled(r"://\S*$").search(between):
             continue
-        if rules.is_nearby(value) or (rules.is_stated(value) and _is_stated(name, between)):
+        if rules.is_nearby(value.text) or (rules.is_stated(value.text) and _is_stated(name, between)):
             found.append(value)
     return found
 
@@ -286,7 +278,7 @@ def _secrets_before(text: str, name: re.Match[str], rules: _Rules) -> list[Value
     if not word:
         return []
     value = value_at(text, word.start())
-    if rules.is_nearby(value) or (link[0].startswith(" as ") and is_generated(value.text)):
+    if rules.is_nearby(value.text) or (link[0].startswith(" as ") and is_generated(value.text)):
         return [value]
     return []
 
@@ -299,29 +291,17 @@ def _secrets_below(text: str, name: re.Match[str], rules: _Rules) -> list[Value]
     header = text[max(0, name.start() - 300) : name.start()].rpartition("\n")[2]
     cell = rf"(?m)^(?:[^|\n]*\|){{{min(header.count('|'), 20)}}} *"
     values = [value_at(text, found.end()) for found in compiled(cell).finditer(text, *table.span(1))]
-    return [value for value in values if rules.is_stated(value)]
+    return [value for value in values if rules.is_stated(value.text)]
 
 
 def find_plain_passwords(text: str, lowered: str) -> Iterator[Credential]:
-    for start, end in _lines_about_passwords(lowered):
-        line = text[start:end]
-        for pattern in _GIVEN + _STATED:
-            for found in compiled(pattern).finditer(line):
-                if _is_chosen(found[1]) and (pattern in _GIVEN or not _describes_it(found[1])):
-                    yield Credential("password or key", start + found.start(1), start + found.end(1))
-
-
-def _lines_about_passwords(lowered: str) -> Iterator[tuple[int, int]]:
-    """Most of a text needs no closer look."""
-    end = 0
-    for mention in compiled(_SPEAKS_OF_A_PASSWORD).finditer(lowered):
-        if mention.start() < end:
+    for line in compiled(".+").finditer(text):
+        if not compiled(_SPEAKS_OF_A_PASSWORD).search(lowered, *line.span()):  # most need no closer look
             continue
-        start = lowered.rfind("\n", 0, mention.start()) + 1
-        end = lowered.find("\n", mention.end())
-        if end < 0:
-            end = len(lowered)
-        yield start, end
+        for pattern in _GIVEN + _STATED:
+            for found in compiled(pattern).finditer(line[0]):
+                if _is_chosen(found[1]) and (pattern in _GIVEN or not _describes_it(found[1])):
+                    yield Credential(_KIND, line.start() + found.start(1), line.start() + found.end(1))
 
 
 def _is_chosen(word: str) -> bool:

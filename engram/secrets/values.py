@@ -121,10 +121,6 @@ def _stands_for_something_else(value: str) -> bool:
     return is_placeholder(value) or bool(compiled(_REFERENCE).match(value))
 
 
-def _has_a_digit_or_capital(value: str) -> bool:
-    return bool(compiled(r"[\dA-Z]").search(value))
-
-
 def _without_terms(value: str) -> str:
     return compiled(_TERM).sub("-", value)
 
@@ -157,7 +153,7 @@ def is_hex(value: str) -> bool:
 
 def is_generated(value: str) -> bool:
     """Long and random, as a key or a token is."""
-    if len(value) < 16 or " " in value or not _has_a_digit_or_capital(value) or _stands_for_something_else(value):
+    if len(value) < 16 or " " in value or not compiled(r"[\dA-Z]").search(value) or _stands_for_something_else(value):
         return False
     if is_hex(value):
         return not value.isdigit()
