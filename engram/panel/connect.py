@@ -28,23 +28,15 @@ def findings(session: Session, form: Form) -> str:
     return render("findings", findings=worst_first, verified=verify)
 
 
-def _change_link(session: Session, form: Form, is_preview: bool) -> PanelReply:
+def change_link(session: Session, form: Form, is_preview: bool = False) -> PanelReply:
     host = find_host(form["host"])
     verb = form.one_of("verb", *_CHANGES)
     is_user_level = form.one_of("scope", "workspace", "global") == "global"
     done = _CHANGES[verb](session, [host.name], user_level=is_user_level, dry_run=is_preview)
-    dialog = ""
-    if is_preview or done.steps:
-        dialog = render("link", form=form, host=host, done=done, root=session.root.resolve(), is_preview=is_preview)
-    return PanelReply(dialog, [f"{verb.capitalize()}ed {host.title}."], notices=done.notices)
-
-
-def link_preview(session: Session, form: Form) -> str:
-    return _change_link(session, form, is_preview=True).html
-
-
-def change_link(session: Session, form: Form) -> PanelReply:
-    return _change_link(session, form, is_preview=False)
+    dialog = render("link", form=form, host=host, done=done, root=session.root.resolve(), is_preview=is_preview)
+    if is_preview:
+        return PanelReply(dialog)
+    return PanelReply(dialog if done.steps else "", [f"{verb.capitalize()}ed {host.title}."], notices=done.notices)
 
 
 def steps(session: Session, form: Form) -> str:

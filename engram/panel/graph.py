@@ -30,8 +30,8 @@ _ROWS_BETWEEN_FAMILIES = 0.25
 class Box(NamedTuple):
     entry: Entry | None
     """None for the topic in the middle of a neighbourhood."""
-    x: float
-    y: float
+    x: float = 0
+    y: float = 0
     score: float | None = None
     """How like the middle one it is."""
 
@@ -57,10 +57,6 @@ class Picture(NamedTuple):
         return sorted({box.x for box in self.boxes})
 
 
-Neighbours = list[tuple[Entry, float | None]]
-"""The most alike first, each with how like the middle one it is."""
-
-
 def _overview(library: Library) -> tuple[Graph, int]:
     """The memories that are most built on, with some that build on each; and the store's count of dependencies."""
     users = users_by_prerequisite(library)
@@ -80,9 +76,7 @@ def _nearest_ids(graph: Graph, centre: Entry | None) -> set[str]:
         linked.setdefault(user, []).insert(0, need)
         linked.setdefault(need, []).append(user)
 
-    starts = list(linked)
-    if centre:
-        starts = [centre.memory.id]
+    starts = [centre.memory.id] if centre else list(linked)
     reached: dict[str, object] = {}
     for start in starts:
         if len(reached) >= _MOST_BOXES - 1:  # a dependency takes two boxes
@@ -105,21 +99,16 @@ def _layers(graph: Graph, centre: Entry | None) -> Picture | None:
     return layered(layers, edges)
 
 
-def _around_memory(graph: Graph, centre: Entry) -> Neighbours:
+def _neighbours(library: Library, graph: Graph, topic: str, centre: Entry | None) -> list[Box]:
+    """The most alike first, not placed yet."""
+    if not centre:  # the graph also holds what the matches build on, which may be about something else
+        return [Box(entry) for entry in library.fetch([match.handle for match in rank(library, topic).related])]
     entries = {entry.memory.id: entry for entry in chain.from_iterable(graph.layers)}
-    neighbours: Neighbours = []
+    boxes = []
     for one, other, score in sorted(graph.related, key=lambda edge: edge[2], reverse=True):
-        if one == centre.memory.id:
-            neighbours.append((entries[other], score))
-        elif other == centre.memory.id:
-            neighbours.append((entries[one], score))
-    return neighbours
-
-
-def _around_topic(library: Library, topic: str) -> Neighbours:
-    """Only what matches. The graph also holds what those build on, which may be about something else."""
-    handles = [match.handle for match in rank(library, topic).related]
-    return [(entry, None) for entry in library.fetch(handles)]
+        if centre.memory.id in (one, other):
+            boxes.append(Box(entries[other if one == centre.memory.id else one], score=score))
+    return boxes
 
 
 def tab(session: Session, form: Form) -> str:
@@ -128,7 +117,7 @@ def tab(session: Session, form: Form) -> str:
     if topic:
         centre = library.find(topic)
         graph = graph_of(library, topic)
-        neighbours = _around_memory(graph, centre) if centre else _around_topic(library, topic)
+        neighbours = _neighbours(library, graph, topic, centre)
         total = 0  # only the overview counts the store's dependencies
     else:
         centre = None
@@ -150,9 +139,7 @@ def tab(session: Session, form: Form) -> str:
 
 
 def _side_facing(box: Box, other: Box) -> float:
-    if other.x < box.x:
-        return box.x
-    return box.x + WIDTH
+    return box.x if other.x < box.x else box.x + WIDTH
 
 
 def _path(route: list[Box]) -> str:
@@ -234,17 +221,17 @@ def layered(layers: Sequence[Sequence[Entry]], depends_on: Sequence[tuple[str, s
     return Picture([boxes[name] for name in shown], lines, max(box.y for box in boxes.values()) + HEIGHT)
 
 
-def _around(centre: Entry | None, neighbours: Neighbours) -> Picture:
+def _around(centre: Entry | None, neighbours: list[Box]) -> Picture:
     """The closest at the top, on alternate sides."""
     on_right = len(neighbours) // 2
     on_left = len(neighbours) - on_right
     boxes = [Box(centre, _COLUMN, (on_left - 1) / 2 * _ROW)]
-    for number, (entry, score) in enumerate(neighbours):
+    for number, neighbour in enumerate(neighbours):
         x = 0
         row: float = number // 2
         if number % 2:
             x = 2 * _COLUMN
             row += (on_left - on_right) / 2  # centres the right side, which may be one shorter
-        boxes.append(Box(entry, x, row * _ROW, score))
+        boxes.append(neighbour._replace(x=x, y=row * _ROW))
     lines = [Curve(0, position, _path([boxes[0], boxes[position]])) for position in range(1, len(boxes))]
     return Picture(boxes, lines, max(box.y for box in boxes) + HEIGHT)

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
@@ -74,37 +73,27 @@ def _from_home(path: str | Path) -> str:
     return str("~" / Path(path).relative_to(Path.home()))
 
 
-def _marked(found: re.Match[str]) -> Markup:
+def _marked(found: re.Match[str]) -> str:
+    """Takes text that is escaped already."""
     if found["code"]:
-        return Markup("<code>{}</code>").format(found[0])
+        return f"<code>{found[0]}</code>"
     if found["strong"]:
-        return Markup("**<strong>{}</strong>**").format(found[0][2:-2])
-    return Markup('<a href="{}" target="_blank" rel="noreferrer">{}</a>').format(found["address"], found[0])
-
-
-def _inline(line: str) -> Markup:
-    pieces = []
-    end = 0
-    for found in _INLINE.finditer(line):
-        pieces += [escape(line[end : found.start()]), _marked(found)]
-        end = found.end()
-    pieces.append(escape(line[end:]))
-    return Markup().join(pieces)
-
-
-def _line(line: str, is_code: bool) -> Markup:
-    if is_code or line.startswith("|"):
-        return Markup('<div class="fixed">{}</div>').format(line)
-    if _HEADING.match(line):
-        return Markup('<div class="title">{}</div>').format(line)
-    return Markup("<div>{}</div>").format(_inline(line))
+        return f"**<strong>{found[0][2:-2]}</strong>**"
+    return f'<a href="{found["address"]}" target="_blank" rel="noreferrer">{found[0]}</a>'
 
 
 def markdown(text: str) -> Markup:
+    """Line by line, with its marks left in."""
     lines = []
     for line, fence_before, fence_after in scan_fences(text.strip("\n")):
-        lines.append(_line(line, is_code=bool(fence_before or fence_after)))
-    return Markup().join(lines)
+        escaped = str(escape(line))
+        if fence_before or fence_after or line.startswith("|"):
+            lines.append(f'<div class="fixed">{escaped}</div>')
+        elif _HEADING.match(line):
+            lines.append(f'<div class="title">{escaped}</div>')
+        else:
+            lines.append(f"<div>{_INLINE.sub(_marked, escaped)}</div>")
+    return Markup("".join(lines))
 
 
 class MarkedLine(NamedTuple):
@@ -146,13 +135,12 @@ def _unmarked_line(text: str) -> MarkedLine:
 def marked_lines(diff: list[str]) -> list[MarkedLine]:
     """Where added lines follow removed ones, they are compared in pairs."""
     lines = [_unmarked_line(text) for text in diff]
-    runs = [list(run) for _, run in groupby(range(len(lines)), lambda at: lines[at].kind)]
-    for first, second in pairwise(runs):
-        if lines[first[0]].kind == "removed" and lines[second[0]].kind == "added":
-            for old, new in zip(first, second, strict=False):
-                old_spans, new_spans = compared(diff[old][1:], diff[new][1:])
-                lines[old] = MarkedLine("removed", old_spans)
-                lines[new] = MarkedLine("added", new_spans)
+    signs = "".join(text[:1] or " " for text in diff)
+    for replaced in re.finditer(r"(?<!-)(-++)(\++)", signs):
+        for old, new in zip(range(*replaced.span(1)), range(*replaced.span(2)), strict=False):
+            old_spans, new_spans = compared(diff[old][1:], diff[new][1:])
+            lines[old] = MarkedLine("removed", old_spans)
+            lines[new] = MarkedLine("added", new_spans)
     return lines
 
 
@@ -224,7 +212,9 @@ TEMPLATES.filters |= {
     "excerpt": _excerpt,
     "from_home": _from_home,
     "grouped": "{:,}".format,
+    "digest": digest,
 }
+TEMPLATES.globals["parts"] = TEMPLATES.get_template("parts.html").module
 
 
 def render(template: str, **values: object) -> Markup:

@@ -10,8 +10,8 @@ from engram.errors import EngramError, explain
 from engram.index.library import Library
 from engram.memory.model import is_memory_path
 from engram.merge.parts import Choice
-from engram.panel.approvals import Editor, discard
 from engram.panel.construct import memory_branch
+from engram.panel.editor import Editor, discard
 from engram.panel.rendering import Form, PanelReply, place, render
 from engram.panel.subjects import Subject, conflict_row, find_waiting, waiting_rows
 from engram.stores.session import Session
@@ -40,7 +40,8 @@ def status(session: Session, form: Form) -> str:
     branch = session.project.branch() if session.project else None
     notices = filter(None, [locked_note(Library(session)), *session.notices])
     found = inbox(session)
-    count = len(found.conflicts) + len(found.proposals) + sum(len(one.edits) + len(one.invalid) for one in found.edits)
+    edits = sum(len(one.edits) + len(one.invalid) for one in found.edits)
+    count = len(found.conflicts) + edits + len(found.proposals)
     return render("status", session=session, branch=branch, notices=notices, count=count)
 
 
@@ -89,11 +90,11 @@ def tab(session: Session, form: Form) -> str:
 
 
 def item(session: Session, form: Form) -> str:
-    return _body(session, find_waiting(session, form))
+    return _body(session, find_waiting(session, form["id"]))
 
 
 def reject(session: Session, form: Form) -> PanelReply:
-    waiting = find_waiting(session, form)
+    waiting = find_waiting(session, form["id"])
     if waiting.version != form["seen"]:
         return PanelReply(stale=True, notices=["Not rejected: the text is no longer what was shown. Read it again."])
     if waiting.proposal:
@@ -110,7 +111,7 @@ def reject(session: Session, form: Form) -> PanelReply:
 
 
 def file_editor(session: Session, form: Form) -> str:
-    waiting = find_waiting(session, form)
+    waiting = find_waiting(session, form["id"])
     if not waiting.problem or waiting.version != form["seen"]:
         raise EngramError("this file was changed elsewhere. Nothing was written; look at it again.")
     text = work_text(waiting.store, waiting.name)

@@ -12,6 +12,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -26,7 +27,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engram.errors import EngramError, UsageError, explain
 from engram.git.address import with_hidden_password
-from engram.panel import approvals, connect, construct, graph, memories, review
+from engram.panel import connect, construct, editor, graph, memories, review
 from engram.panel.rendering import Form, PanelReply, render, sentence
 from engram.stores.session import Session
 
@@ -34,15 +35,15 @@ _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 14620
 
 _Handler = Callable[[Session, Form], PanelReply | str]
-"""A view gives only its HTML."""
+"""A text is the HTML of a reply that has nothing else."""
 
 _VIEWS: dict[str, _Handler] = {
     "status": review.status,
     "review": review.tab,
     "review-item": review.item,
-    "change": approvals.dialog,
-    "preview": approvals.preview,
-    "spread": approvals.spread,
+    "change": editor.dialog,
+    "preview": editor.preview,
+    "spread": editor.spread,
     "file": review.file_editor,
     "steps": connect.steps,
     "setup": connect.setup_preview,
@@ -53,11 +54,11 @@ _VIEWS: dict[str, _Handler] = {
     "construct": construct.tab,
     "connect": connect.tab,
     "findings": connect.findings,
-    "link": connect.link_preview,
+    "link": partial(connect.change_link, is_preview=True),
     "publish": construct.publish_preview,
 }
 _ACTIONS: dict[str, _Handler] = {
-    "approve": approvals.approve,
+    "approve": editor.approve,
     "reject": review.reject,
     "save-file": review.save_file,
     "set-up": connect.set_up,

@@ -1,6 +1,6 @@
 """What a person decides on: the rows of Review, and the changes that begin at a memory's page."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engram.app.archive import restorations
@@ -141,57 +141,42 @@ def _title_of(request: Request) -> str:
     return source_of(request) or request.subject
 
 
-def find_waiting(session: Session, form: Form) -> Subject:
-    """The row that `id` names. Once that is gone, an editor goes on with the `memory` that it was opened on."""
+def find_waiting(session: Session, key: str, memory: str = "") -> Subject:
+    """A row of Review. Once that is gone, an editor goes on with the `memory` that it was opened on."""
     for row in waiting_rows(session, inbox(session)):
-        if row.key == form["id"]:
+        if row.key == key:
             return row
-    if form["memory"]:
-        return _edit(session, Form(id=form["memory"]))
+    if memory:
+        return _stored(session, memory)
     raise EngramError("this no longer waits: it was decided elsewhere, or its file has changed.")
 
 
-def _new(session: Session, form: Form) -> Subject:
-    scope = form.one_of("scope", "", "workspace", "global", "both")
-    return Subject("New memory", save_targets(session, scope), [Candidate("", "")])
-
-
-def _edit(session: Session, form: Form) -> Subject:
-    entry = Library(session).require(form["id"])
+def _stored(session: Session, reference: str) -> Subject:
+    entry = Library(session).require(reference)
     store = entry.layer.store_of(entry.memory.path)
     text = store.committed_text(entry.memory.path)
     request = Rewrite("edit", entry.memory.id, [Change(entry.memory.path, text, text)])
     return Subject(f"Edit {entry.memory.id}", [store], [request])
 
 
-def _archive(session: Session, form: Form) -> Subject:
-    entry = Library(session).require(form["id"])
-    return Subject(f"Archive {entry.memory.id}", [entry.store], [Archival(entry.memory.path, "")])
-
-
-def _restore(session: Session, form: Form) -> Subject:
-    store, requests = restorations(session, [form["id"]], form["scope"]).popitem()
-    return Subject(f"Restore {requests[0].subject}", [store], requests)
-
-
-def _undo(session: Session, form: Form) -> Subject:
-    store, request = undoing(session, form["id"], form["scope"])
-    return Subject(f"Undo {form['id'][:8]}", [store], [request])
-
-
-_FINDERS: dict[str, Callable[[Session, Form], Subject]] = {
-    "waiting": find_waiting,
-    "new": _new,
-    "edit": _edit,
-    "archive": _archive,
-    "restore": _restore,
-    "undo": _undo,
-}
-
-
 def find_subject(session: Session, form: Form) -> Subject:
     """What an editor is opened on."""
-    subject = _FINDERS[form.one_of("about", *_FINDERS)](session, form)
-    if not subject.requests:
-        raise EngramError(subject.detail or "this is a conflict. Choose a side instead.")
-    return subject
+    about = form.one_of("about", "waiting", "new", "edit", "archive", "restore", "undo")
+    if about == "new":
+        scope = form.one_of("scope", "", "workspace", "global", "both")
+        return Subject("New memory", save_targets(session, scope), [Candidate("", "")])
+    if about == "edit":
+        return _stored(session, form["id"])
+    if about == "archive":
+        entry = Library(session).require(form["id"])
+        return Subject(f"Archive {entry.memory.id}", [entry.store], [Archival(entry.memory.path, "")])
+    if about == "restore":
+        store, requests = restorations(session, [form["id"]], form["scope"]).popitem()
+        return Subject(f"Restore {requests[0].subject}", [store], requests)
+    if about == "undo":
+        store, request = undoing(session, form["id"], form["scope"])
+        return Subject(f"Undo {form['id'][:8]}", [store], [request])
+    waiting = find_waiting(session, form["id"], form["memory"])
+    if not waiting.requests:
+        raise EngramError(waiting.detail or "this is a conflict. Choose a side instead.")
+    return waiting

@@ -5,6 +5,7 @@ import mimetypes
 from importlib import import_module
 
 import uvicorn
+from starlette.applications import Starlette
 
 from engram.panel.rendering import TEMPLATES
 
@@ -12,6 +13,6 @@ for module in ("engram.cli.root", "engram.cli.servers", "engram.panel.server", "
     import_module(module)
 for name in TEMPLATES.list_templates():
     TEMPLATES.get_template(name)
-uvicorn.Config(print, log_config=None, lifespan="off", ws="none").load()
+uvicorn.Config(Starlette(), log_config=None, lifespan="off", ws="none").load()
 mimetypes.init()
 gc.freeze()

@@ -1,15 +1,17 @@
-"""The editor: the plans that its form describes, their preview, and approving exactly what was shown."""
+"""The editor: its fields, the requests that they describe, their preview, and approving exactly what was shown."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from markupsafe import Markup
 
 from engram.app.editing import MOST_COMPARED, add_edit_hints, as_rename, as_settled, closest
 from engram.app.move import move_for
 from engram.app.review import PART_SIZE, branch_question, discard_hand_edits, offer_part
-from engram.app.save import notices_of, propose
+from engram.app.save import notices_of, propose, read_one
 from engram.app.take_control import ImportRow, rows_of, start_after
 from engram.approval.change import MemoryChange, Question
 from engram.approval.decision import Decision, approve_shown, plans_digest, preview_only, target_branch
@@ -17,25 +19,262 @@ from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.preview import HINT_WORDS, content_lines, is_new_memory, item_lines, visible
 from engram.approval.queue import note_rejected
-from engram.approval.requests import Candidate, Request, Rewrite, is_move
+from engram.approval.requests import Archival, Candidate, Request, Rewrite, is_move
 from engram.errors import CannotCommit, EngramError, UsageError
+from engram.index.database import Entry
 from engram.index.library import Library
-from engram.panel.editing import fields_of, holds_fields, left_out, revised, target_list
+from engram.memory.fields import FIELDS, Field
+from engram.memory.header import split_list
+from engram.memory.model import FOLDERS
+from engram.memory.points import points_of
+from engram.memory.wording import content_of
+from engram.panel.memories import found_by
 from engram.panel.rendering import Form, PanelReply, digest, marked_lines, place, render, waiting_notice
 from engram.panel.subjects import Subject, find_subject
+from engram.related.compare import neighbours
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import counted
+from engram.text import counted, in_style_of, normalised
 
+_TARGET_FIELDS = ("update", "was", "add_to", "replace")
+_ACTIONS = ("update", "add_to", "replace")
+_MOST_CLOSEST = 3
+_MOST_FOUND = 8
+_MOST_LETTERS = 90
+Choices = dict[str, str]
+"""Labels, by value."""
+
+_USUAL = ("text", "target", "title", "type", "tags", "triggers", "applies_to", "always")
+_WIDE = ("title", "description")
 _MOST_FILES = 500
 _NUMBERING = re.compile(r"^candidate \d+(?:, [A-Z_]+)?, |^candidate \d+ ")
 _STALE = "Not approved: the text, its warnings or the branch changed after it was shown. Read it again."
 
 
-class Asked(NamedTuple):
-    text: str
-    choices: dict[str, str]
-    """Labels, by value."""
+def _target(*parts: str) -> str:
+    return ":".join(quote(part, errors="replace") for part in parts if part)
+
+
+def _target_of(candidate: Candidate) -> str:
+    for action in _ACTIONS:
+        name = getattr(candidate, action)
+        if name:
+            return _target(action, name, candidate.was)
+    return ""
+
+
+def _target_values(target: str) -> dict[str, str]:
+    """The candidate's fields that a choice stands for."""
+    action, _, rest = target.partition(":")
+    name, _, was = rest.partition(":")
+    values = dict.fromkeys(_TARGET_FIELDS, "")
+    if action in _ACTIONS:
+        values[action] = unquote(name)
+        values["was"] = unquote(was)
+    return values
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _changes_to(entry: Entry) -> Choices:
+    name = entry.memory.id
+    choices = {}
+    for point in points_of(content_of(entry.memory)):
+        shown = _one_line(point.full_text)[:_MOST_LETTERS]
+        choices[_target("update", name, point.full_text)] = f"In place of “{shown}”"
+    choices[_target("add_to", name)] = f"An addition to {name}"
+    choices[_target("replace", name)] = f"A replacement of all of {name}"
+    return choices
+
+
+def _target_list(
+    library: Library, candidate: Candidate, form: Form, position: int, item: MemoryChange | None
+) -> Markup:
+    """The choices of "Save as", by memory: the chosen one, then those that were sought, or else the most alike."""
+    chosen = form.get(f"{position}.target", _target_of(candidate))
+    sought = form[f"{position}.find"]
+    if sought.strip():
+        entries = library.fetch(found_by(library, "", sought)[:_MOST_FOUND])
+    else:
+        entries = [hint.entry for hint in item.hints] if item else []
+        entries += neighbours(library, form.get(f"{position}.text", candidate.text))[:_MOST_CLOSEST]
+    values = _target_values(chosen)
+    name = values["update"] or values["add_to"] or values["replace"]
+    current = library.find(name)
+    if current:
+        entries.insert(0, current)
+    groups = {"": {"": "A new memory"}}
+    for entry in entries:
+        groups.setdefault(entry.memory.id, _changes_to(entry))
+    if not any(chosen in choices for choices in groups.values()):
+        groups[""][chosen] = f"A change to {name}, as the preview shows"
+    return render("targets", name=f"{position}.target", groups=groups, chosen=chosen)
+
+
+class Control(NamedTuple):
+    name: str
+    label: str
+    value: str
+    rows: int = 1
+    choices: Mapping[str, str] = {}
+    example: str = ""
+    is_wide: bool = True
+    is_folded: bool = False
+    """It is seldom needed and empty, so it is shown on request."""
+
+
+def _as_typed(text: str) -> str:
+    """A text as a browser's field gives it back."""
+    return normalised(text).replace("\r", "\n")
+
+
+def _typed_value(candidate: Candidate, field: Field) -> str:
+    values = candidate.items(field.name)
+    if field.is_repeated:
+        return "\n".join(values)
+    if field.kind == "prose":
+        return _as_typed("".join(values))
+    return _one_line(", ".join(values))
+
+
+def _read_value(name: str, typed: str) -> str | list[str]:
+    if FIELDS[name].is_repeated:
+        return [line.strip() for line in typed.split("\n") if line.strip()]
+    if FIELDS[name].is_list:
+        return split_list(typed)
+    return typed.strip()
+
+
+def _choices(field: Field, value: str) -> Choices:
+    """A value that was spelt another way, such as `yes`, stays on offer."""
+    if field.name == "type":
+        choices = {"": "From the text"} | {kind: kind.capitalize() for kind in FOLDERS}
+    elif field.kind == "switch":
+        choices = {"": "Not set", "true": "Yes", "false": "No"}
+    elif field.choices:
+        choices = {"": "Not set"} | {choice: choice.capitalize() for choice in field.choices}
+    else:
+        return {}
+    choices.setdefault(value, value)
+    return choices
+
+
+def _control(candidate: Candidate, name: str) -> Control:
+    if name == "target":
+        return Control(name, "Save as", _target_of(candidate))
+    field = FIELDS[name]
+    value = _typed_value(candidate, field)
+    rows = 2 if field.kind == "prose" or field.is_repeated else 1
+    return Control(
+        name,
+        name.replace("_", " ").capitalize(),
+        value,
+        5 if name == "text" else rows,
+        _choices(field, value),
+        field.help,
+        is_wide=rows > 1 or name in _WIDE,
+        is_folded=name not in _USUAL and not value,
+    )
+
+
+def _fields_of(request: Request) -> list[Control]:
+    """The first is the main one."""
+    if isinstance(request, Candidate):
+        settable = [field for field in FIELDS.values() if not field.is_engrams and field.name not in _TARGET_FIELDS]
+        settable.sort(key=lambda field: not field.verb.do)
+        return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
+    if isinstance(request, Archival):
+        return [Control("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]
+    if len(request.changes) != 1 or request.action == "undo":
+        return []
+    change = request.changes[0]
+    if change.after is None:
+        return []
+    return [Control("file", change.path, _as_typed(change.after), rows=18)]
+
+
+def _holds_fields(text: str, memory_type: str) -> bool:
+    """Whether `engram save` would read some of it as fields, as in `… | TAGS: ci`."""
+    if not text.strip():
+        return False
+    try:
+        return _read(text, memory_type) != Candidate(memory_type, text.strip())
+    except UsageError:
+        return True
+
+
+def _read(text: str, memory_type: str) -> Candidate:
+    read = read_one(text, memory_type)
+    if len(read) != 1 or not isinstance(read[0], Candidate):
+        raise UsageError("this is several memories. Write one here, or give them all to `engram save-session`.")
+    return read[0]
+
+
+def _with_fields_in_text(candidate: Candidate) -> Candidate:
+    written = _read(candidate.text, candidate.type)
+    values = written.values
+    for name in values:
+        if FIELDS[name].is_list:
+            values[name] = list(dict.fromkeys(candidate.items(name) + written.items(name)))
+    return candidate.with_values({"text": "", **values})
+
+
+def _revised_candidate(candidate: Candidate, typed: dict[str, str]) -> Candidate:
+    values: dict[str, Any] = {}
+    for name, text in typed.items():
+        if name == "target":
+            values |= _target_values(text)
+        else:
+            values[name] = _read_value(name, text)
+    if values.get("type", "") not in ("", *FOLDERS):
+        raise UsageError(f"the type is one of {', '.join(FOLDERS)}.")
+    changed = candidate.with_values(values)
+    if "text" not in values:
+        return changed
+    # What looks like a field in the proposed text was escaped by its author, and stays text.
+    if changed.text and not _holds_fields(candidate.text, candidate.type):
+        changed = _with_fields_in_text(changed)
+    if changed.balanced and changed.balanced == candidate.text:  # or the old text would still be what is served
+        return replace(changed, balanced=changed.text)
+    return changed
+
+
+def _revised(request: Request, form: Form, position: int) -> Request:
+    """A field that was left alone changes nothing, whatever the browser did to its line endings."""
+    typed = {}
+    for field in _fields_of(request):
+        value = form.get(f"{position}.{field.name}", field.value)
+        if value != field.value:
+            typed[field.name] = value
+    if isinstance(request, Candidate):
+        return _revised_candidate(request, typed)
+    if isinstance(request, Archival):
+        reason = typed.get("reason", request.reason).strip()
+        if not reason:
+            raise UsageError("say why the memory no longer holds. The reason is kept with it.")
+        return replace(request, reason=reason)
+    if "file" not in typed:
+        return request
+    change = request.changes[0]
+    return replace(request, changes=[change._replace(after=in_style_of(change.after or "", typed["file"]))])
+
+
+def _kept_requests(requests: Sequence[Request], form: Form) -> dict[int, Request]:
+    """Those that are not left out, by their position in the editor."""
+    kept = {}
+    for position, request in enumerate(requests):
+        if form[f"{position}.omit"]:
+            continue
+        try:
+            kept[position] = _revised(request, form, position)
+        except UsageError as error:
+            error.position = position
+            raise
+    if not kept:
+        raise UsageError("everything is left out. Keep something, or reject the whole.")
+    return kept
 
 
 class Editor:
@@ -45,7 +284,7 @@ class Editor:
         self._session = session
         self._subject = subject
         self._form = form
-        self._asked: dict[str, Asked] = {}
+        self._asked: dict[str, Question] = {}
         """By the name of each one's field. That follows from the question, so a choice never passes to another one."""
         self._items: dict[int, MemoryChange] = {}
         """Of the first store's plan, by position in the editor. Empty when the plan is refused."""
@@ -62,9 +301,9 @@ class Editor:
             raise EngramError(
                 "this was changed elsewhere after you opened it. Look at it as it now is, in the preview."
             )
-        kept = self._with_move(revised(self._subject.requests, self._form))
+        kept = self._with_move(_kept_requests(self._subject.requests, self._form))
         try:
-            requests, plans = self._answered(self._as_typed(list(kept.values())))
+            requests, plans = self._answered(self._as_edited(list(kept.values())))
         except EngramError as error:
             if error.position is not None:
                 error.position = list(kept)[error.position]
@@ -84,7 +323,7 @@ class Editor:
         remade = move_for(self._session, subject.proposal, [subject.requests[position] for position in others])
         return others | dict(zip(moves, remade, strict=False))
 
-    def _as_typed(self, requests: list[Request]) -> list[Request]:
+    def _as_edited(self, requests: list[Request]) -> list[Request]:
         """Only of a file that was edited here. A hand edit is approved as it stands."""
         session, subject = self._session, self._subject
         if len(subject.requests) > 1 or requests == list(subject.requests):
@@ -101,10 +340,10 @@ class Editor:
                 name = f"answer.{digest(position, question.text)}"
                 if name in self._asked:
                     continue
-                answers = {digest(answer.label): answer for answer in question.answers}
-                self._asked[name] = Asked(question.text, {value: answer.label for value, answer in answers.items()})
-                if self._form[name] in answers:
-                    answered[position] = answers[self._form[name]].request
+                self._asked[name] = question
+                for answer in question.answers:
+                    if self._form[name] == digest(answer.label):
+                        answered[position] = answer.request
             if answered == requests:
                 return requests, plans
             requests = answered
@@ -118,7 +357,7 @@ class Editor:
         """The diffs, with the digest that approves them; or why there are none."""
         session, subject = self._session, self._subject
         if not self._is_as_seen:
-            texts = [fields[0].value for fields in map(fields_of, subject.requests[:MOST_COMPARED]) if fields]
+            texts = [fields[0].value for fields in map(_fields_of, subject.requests[:MOST_COMPARED]) if fields]
             return render("changed", subject=subject, texts=texts)
         try:
             _, plans = self._planned()
@@ -143,7 +382,7 @@ class Editor:
         library = Library.of(self._session, [self._subject.store])
         for position, request in enumerate(self._subject.requests[:PART_SIZE]):
             if isinstance(request, Candidate):
-                pieces.append(target_list(library, request, self._form, position, self._items.get(position)))
+                pieces.append(_target_list(library, request, self._form, position, self._items.get(position)))
         return Markup().join(pieces)
 
     def approve(self) -> list[Outcome]:
@@ -202,12 +441,9 @@ def _summary(session: Session, plan: Plan) -> str:
 
 def _fault(subject: Subject, error: EngramError, position: int) -> Markup:
     """A refusal that the editor shows beside the field at fault, or else beside the main one."""
-    names = [field.name for field in fields_of(subject.requests[position])]
-    name = ""
-    if error.field in names:
-        name = f"{position}.{error.field}"
-    elif names:
-        name = f"{position}.{names[0]}"
+    names = [field.name for field in _fields_of(subject.requests[position])]
+    at_fault = error.field if error.field in names else next(iter(names), "")
+    name = f"{position}.{at_fault}"
     return render("fault", fault=error, cause=_NUMBERING.sub("", str(error)), name=name, count=len(subject.requests))
 
 
@@ -215,7 +451,7 @@ def dialog(session: Session, form: Form) -> str:
     subject = find_subject(session, form)
     editors = []
     if not subject.is_summarised:
-        editors = [fields_of(request) for request in subject.requests[:_MOST_FILES]]
+        editors = [_fields_of(request) for request in subject.requests[:_MOST_FILES]]
     scopes = []
     if form["about"] == "new" and session.workspace and session.global_store:
         scopes = [("workspace", "This project"), ("global", "All my projects"), ("both", "Both")]
@@ -237,11 +473,11 @@ def preview(session: Session, form: Form) -> str:
 def spread(session: Session, form: Form) -> str:
     """The fields' values, once what was typed into a text as `| TAGS: ci` has gone to its own field."""
     values = {}
-    for position, request in revised(find_subject(session, form).requests, form).items():
-        if not isinstance(request, Candidate) or holds_fields(request.text, request.type):
+    for position, request in _kept_requests(find_subject(session, form).requests, form).items():
+        if not isinstance(request, Candidate) or _holds_fields(request.text, request.type):
             continue
-        if holds_fields(form[f"{position}.text"], form[f"{position}.type"]):
-            for field in fields_of(request):
+        if _holds_fields(form[f"{position}.text"], form[f"{position}.type"]):
+            for field in _fields_of(request):
                 values[f"{position}.{field.name}"] = field.value
     return render("values", values=values)
 
@@ -259,7 +495,7 @@ def approve(session: Session, form: Form) -> PanelReply:
             notices.append(waiting_notice(outcome.cause))
     done = [outcome for outcome in outcomes if outcome.status in ("saved", "unchanged")]
     messages = list(map(_report, done))
-    rejected = left_out(subject.requests, form) if done else []
+    rejected = [request for position, request in enumerate(subject.requests) if done and form[f"{position}.omit"]]
     if subject.proposal:
         note_rejected(subject.store, rejected)
     elif rejected:
