@@ -103,6 +103,8 @@ def _pane(library: Library, form: Form) -> str:
             return _usage(library, form)
         if form["pane"] == "rules":
             return _rules(library, form)
+        if library.size and not form["prompt"].strip() and not form["agent"]:
+            return render("start")  # it takes longer than the list, and stays as it is while a search is typed
         return _tried(library, form)
     except EngramError as error:
         return render("refusal", error=error)
@@ -150,6 +152,11 @@ def tab(session: Session, form: Form) -> str:
     parts = {"list": _list(library, form), "pane": _pane(library, form)}
     invalid = broken_files(library)  # every tab names a lock
     return render("memories", form=form, invalid=invalid, **parts)
+
+
+def start(session: Session, form: Form) -> str:
+    """What every chat starts with."""
+    return _tried(Library(session), Form())
 
 
 def provenance(session: Session, form: Form) -> str:
@@ -230,10 +237,11 @@ def _tried(library: Library, form: Form) -> str:
         return render("no_memories", unreadable=unreadable_note(library))
     hosts = linked_hosts(session)
     host = next((one for one in hosts if one.name == form["agent"]), hosts[0] if hosts else None)
-    kind = "start"
     if text:
         kind = form["as"] if form["as"] in _TRIALS else "prompt"
-    trial = _TRIALS[kind](session, host, text) if text else try_start(session, host)
+        trial = _TRIALS[kind](session, host, text)
+    else:
+        kind, trial = "start", try_start(session, host)
     return render(
         "tried",
         kind=kind,

@@ -49,6 +49,7 @@ _VIEWS: dict[str, _Handler] = {
     "setup": connect.setup_preview,
     "conflict": review.conflict_editor,
     "memories": memories.tab,
+    "start": memories.start,
     "provenance": memories.provenance,
     "graph": graph.tab,
     "construct": construct.tab,

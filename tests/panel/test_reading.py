@@ -98,6 +98,20 @@ def test_the_start_of_a_chat_is_shown_with_its_cost(project, visit):
     expect(page.locator("[data-cost]")).to_contain_text(re.compile(r"^[1-9]\d* bytes"))
 
 
+def test_a_search_does_not_work_out_the_start_of_a_chat_again(project, visit):
+    project.commit_memories({f"rules/{name}.md": memory_file(name, f"Mind the {name}.") for name in ("gap", "step")})
+    page = visit("memories")
+    expect(page.locator("[data-cost]")).to_be_visible()
+    asked = []
+    page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
+    with page.expect_response("**/view/memories") as answer:
+        page.get_by_label("Search memories").fill("gap")
+    expect(page.locator(".item")).to_have_count(1)
+    expect(page.locator("[data-cost]")).to_be_visible()
+    assert "data-cost" not in answer.value.text()
+    assert "start" not in asked
+
+
 def test_a_path_and_a_prompt_bring_what_the_hooks_would(project, visit):
     project.commit_memories(
         {"rules/css.md": memory_file("css", "Use theme colours.", fields="applies_to: ['*.css']\n")}
