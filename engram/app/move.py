@@ -19,9 +19,8 @@ from engram.secrets.values import MASK
 from engram.serving.source_marks import own_text
 from engram.sources.finding import SourceChoice
 from engram.sources.moved import files_pointing_at, points_at, with_note, without_lines
-from engram.sources.outline import HELD
 from engram.sources.sections import SectionKey
-from engram.sources.source import Source
+from engram.sources.source import HELD, Source
 from engram.sources.tracking import Options, Reading, path_for
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
@@ -47,14 +46,14 @@ def propose_move(session: Session, found: Import, decide: Decider) -> list[Outco
     requests += _move_after(found, requests)
     if not requests:
         return []
-    return propose(session, [found.store], requests, _MoveDecider(lambda: found, requests, decide))
+    return propose(session, [found.store], requests, _remaking_move(lambda: found, requests, decide))
 
 
 def with_move_remade(session: Session, proposal: Proposal, decide: Decider) -> Decider:
     """For a proposal that has waited, and may hold a move."""
     if not any(map(is_move, proposal.requests)):
         return decide
-    return _MoveDecider(lambda: _read_again(session, proposal), proposal.requests, decide)
+    return _remaking_move(lambda: _read_again(session, proposal), proposal.requests, decide)
 
 
 def move_for(session: Session, proposal: Proposal, approved: list[Request]) -> list[Request]:
@@ -68,29 +67,21 @@ def _read_again(session: Session, proposal: Proposal) -> Import:
     return plan_import(session, proposal.store, SourceChoice(files), Options(move=True))
 
 
-class _MoveDecider:
+def _remaking_move(found: Callable[[], Import], requests: list[Request], decide: Decider) -> Decider:
     """When only some memories are approved, the move is made again, so that the text of the others stays."""
 
-    def __init__(self, found: Callable[[], Import], requests: list[Request], decide: Decider) -> None:
-        self._found = found
-        self._requests = requests
-        self._decide = decide
-        self._approval: Decision | None = None
-
-    def __call__(self, plans: list[Plan]) -> Decision:
-        if approval := self._approval:
-            self._approval = None
-            return approval
-        decision = self._decide(plans)
+    def decide_and_remake(plans: list[Plan]) -> Decision:
+        nonlocal requests
+        decision = decide(plans)
         if decision.verdict != "approve" or not decision.picks:
             return decision
-        picked = [self._requests[pick - 1] for pick in decision.picks]
-        chosen = [request for request in picked if not is_move(request)]
-        self._requests = chosen + _move_after(self._found(), chosen)
-        if not self._requests:
+        chosen = [requests[pick - 1] for pick in decision.picks if not is_move(requests[pick - 1])]
+        requests = chosen + _move_after(found(), chosen)
+        if not requests:
             return Decision("cancel")
-        self._approval = replace(decision, picks=())
-        return Decision("revise", revised=tuple(self._requests))
+        return replace(decision, picks=(), revised=tuple(requests))
+
+    return decide_and_remake
 
 
 def _move_after(found: Import, approved: list[Request]) -> list[Request]:

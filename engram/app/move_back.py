@@ -18,11 +18,11 @@ from engram.memory.wording import content_of
 from engram.serving.floor import fullest_version
 from engram.serving.source_marks import holds_lines_of, line_key, line_keys, source_lines
 from engram.sources.finding import AUTO_MEMORY
-from engram.sources.imported import present_marks
 from engram.sources.moved import files_with_a_note, split_note, without_lines
 from engram.sources.reconcile import reconcile
 from engram.sources.sections import SourceSection, extract
 from engram.sources.source import Source, kind_of
+from engram.sources.tracking import present_marks
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX
 from engram.text import in_style_of, read_exactly

@@ -20,7 +20,7 @@ from engram.index.library import Library
 from engram.memory.model import subscription_of
 from engram.memory.naming import fingerprint, id_from
 from engram.memory.parse import is_edited
-from engram.sources.subscription import Copier, Held, Revision, overridden, read_origin
+from engram.sources.subscription import Held, Revision, copies_of, overridden, read_origin
 from engram.stores.layers import Subscription, subscriptions
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX, Store
@@ -165,7 +165,7 @@ class Subscriber:
         held = self._held.get(name) or Held(self._store, new)
         self._keys.pop(name, None)
         others: set[str] = set().union(*self._keys.values())
-        copies = Copier(offer, new, held.keys | held.archived, others).copies()
+        copies = copies_of(offer, new, held.keys | held.archived, others)
         self._keys[name] = {source.memory.key for source in copies.sources}
         revision = Revision(self._overlay, held, self._known.get(name), new)
         revision.follow(copies)

@@ -29,11 +29,9 @@ from engram.serving.floor import Floor
 from engram.serving.source_marks import own_text, source_lines, source_mark
 from engram.serving.start import StartSize, start_size
 from engram.sources.finding import SourceChoice, auto_memory_sources, find_sources
-from engram.sources.imported import SOURCE, Imported
-from engram.sources.outline import ENGRAMS_OWN, GENERATED, HELD, IMPORT
 from engram.sources.sections import Extraction, SourceSection, extract
-from engram.sources.source import Source
-from engram.sources.tracking import Options, Reading, Tracker
+from engram.sources.source import ENGRAMS_OWN, GENERATED, HELD, IMPORT, Source
+from engram.sources.tracking import SOURCE, Imported, Options, Reading, Tracker
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import exact_bytes
@@ -116,18 +114,7 @@ def plan_import(
     sources = find_sources(session, selection, imported.files(), store)
     if selection.is_usual:
         sources += auto_memory_sources(session, store, selection.exclude)
-    readings = []
-    offering = 0
-    for source in track(sources, "Reading", long_from=50):
-        if source.skipped or offering == most_sources:
-            readings.append(Reading(source, "skipped", source.skipped or "past --max-sources"))
-            continue
-        reading = _read(source, imported, options._replace(move=options.move and source.can_move))
-        readings.append(reading)
-        if reading.requests:
-            offering += 1
-    _settle_dropped(readings, imported)
-    return Import(store, readings, imported.homes())
+    return Import(store, _read_all(sources, imported, options, most_sources), imported.homes())
 
 
 def propose_imports(session: Session, imports: list[Import], decide: Decider) -> list[Outcome]:
@@ -152,29 +139,42 @@ def with_sources(session: Session, store: Store, selection: SourceChoice, candid
     """An agent's candidates, each tied to the source that it names, else to the one that holds most of its words."""
     imported = Imported(session, store)
     sources = [source for source in find_sources(session, selection, (), store) if not source.skipped]
-    words = {source: set(terms_of(source.text)) for source in sources}
+    words = {source.file: set(terms_of(source.text)) for source in sources}
     requests: list[Request] = []
     for candidate in candidates:
-        if source := _source_of(candidate, words):
+        terms = set(terms_of(candidate.text))
+        named = [one for one in sources if not candidate.is_imported or one.file in candidate.items("source_files")]
+        if source := max(named, key=lambda one: len(terms & words[one.file]), default=None):
             requests.append(imported.stamped(candidate, source, [source.hash]))
         else:
             requests.append(candidate.with_values({"source": SOURCE, "source_files": []}))
     return Batch(store, requests)
 
 
-def _source_of(candidate: Candidate, words: dict[Source, set[str]]) -> Source | None:
-    sources = list(words)
-    if candidate.items("source_files"):
-        sources = [source for source in sources if source.file in candidate.items("source_files")]
-    terms = set(terms_of(candidate.text))
-    return max(sources, key=lambda source: len(terms & words[source]), default=None)
+def _read_all(sources: list[Source], imported: Imported, options: Options, most: int | None = None) -> list[Reading]:
+    readings = []
+    offering = 0
+    for source in track(sources, "Reading", long_from=50):
+        if source.skipped or offering == most:
+            readings.append(Reading(source, "skipped", source.skipped or "past --max-sources"))
+            continue
+        reading = _read(source, imported, options._replace(move=options.move and source.can_move))
+        readings.append(reading)
+        if reading.requests:
+            offering += 1
+    for reading in readings:
+        for memory in imported.left_by_renames(reading.source.file):
+            reading.leave(memory)
+        # A section that left one file is not dropped if a file that was read later has it.
+        reading.dropped = [name for name in reading.dropped if name not in imported.spoken_for]
+        reading.orphaned = [name for name in reading.orphaned if name not in imported.spoken_for]
+    return readings
 
 
 def _read(source: Source, imported: Imported, options: Options) -> Reading:
     is_known = bool(imported.memories_of(source))
-    if is_known and not own_text(source.text).strip():  # as good as deleted, so its memories have taken over
-        return Reading(source, "unchanged")
-    if is_known and not options.move and _is_as_imported(source, imported):
+    is_emptied = is_known and not own_text(source.text).strip()  # as good as deleted: its memories have taken over
+    if is_emptied or (is_known and not options.move and _is_as_imported(source, imported)):
         return Reading(source, "unchanged")
     tracker = Tracker(imported, source, options)
     reading = tracker.reading
@@ -197,15 +197,6 @@ def _is_as_imported(source: Source, imported: Imported) -> bool:
     if source.is_named or source.inherited is not None or imported.has_changed(source):
         return False
     return all(map(source_mark, imported.memories_of(source)))
-
-
-def _settle_dropped(readings: list[Reading], imported: Imported) -> None:
-    """A section that left one file is not dropped if a file that was read later has it."""
-    for reading in readings:
-        for memory in imported.left_by_renames(reading.source.file):
-            reading.leave(memory)
-        reading.dropped = [name for name in reading.dropped if name not in imported.spoken_for]
-        reading.orphaned = [name for name in reading.orphaned if name not in imported.spoken_for]
 
 
 def _exported_lines(source: Source, imported: Imported) -> set[int]:
@@ -321,10 +312,8 @@ def _changed_readings(session: Session, store: Store) -> list[Reading]:
     changed = {source.file for source in sources if imported.has_changed(source)}
     if not changed and known <= {source.file for source in sources}:
         return []
-    readings = [_read(source, imported, Options()) for source in sources]
-    _settle_dropped(readings, imported)
     wanted = []
-    for reading in readings:
+    for reading in _read_all(sources, imported, Options()):
         is_pulled_in = reading.source.file not in known and reading.source.referrer in changed
         if reading.source.file in changed or is_pulled_in or reading.has_taken_over:
             wanted.append(reading)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from engram.app.link import linked_hosts
 from engram.hosts.host import Host
+from engram.index.library import Library
 from engram.memory.guidance import is_read_by_a_host
 from engram.serving.references import with_imports
 from engram.serving.source_marks import line_keys
+from engram.serving.staleness import is_copy
 from engram.sources.finding import SourceChoice, find_sources
-from engram.sources.imported import Imported
 from engram.sources.sections import extract
 from engram.sources.source import Source
 from engram.stores.session import Session
@@ -24,11 +25,18 @@ class Unread(NamedTuple):
 
 def unread_guidance(session: Session) -> list[Unread]:
     hosts = [host for host in linked_hosts(session) if host.instruction_files(session.root)]
-    if not hosts or any(Imported(session, store).files() for store in session.workspaces):
+    if not hosts or _follows_a_source(session):
         return []  # whoever has imported before may have left files out on purpose
     found = [one for one in find_sources(session, SourceChoice()) if not one.skipped and is_read_by_a_host(one.file)]
     unread = [Unread(host, _unread_by(session, host, found)) for host in hosts]
     return [one for one in unread if one.files]
+
+
+def _follows_a_source(session: Session) -> bool:
+    for index in Library.of(session, session.workspaces).indexes:
+        if any(is_copy(entry.memory) for entry in index.with_facet("source_files") if not entry.memory.retired):
+            return True
+    return False
 
 
 def _unread_by(session: Session, host: Host, sources: list[Source]) -> list[str]:

@@ -93,7 +93,7 @@ def is_left_to_request(file: str, memory: Memory) -> bool:
 
 def is_from_a_document(memory: Memory) -> bool:
     """Whether it was imported from a file that is no guidance in itself, such as one that AGENTS.md links to."""
-    files = memory.items("source_files")
-    if not files or PULLED_IN in memory.items("source_hashes"):
+    if not memory.is_imported or PULLED_IN in memory.items("source_hashes"):
         return False
+    files = memory.items("source_files")
     return not any(is_read_by_a_host(file) or file.startswith("rules/") or file.endswith(".mdc") for file in files)

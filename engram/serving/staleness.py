@@ -109,12 +109,9 @@ def place_mark(memory: Memory) -> str | None:
     return None
 
 
-def followed_files(memory: Memory) -> list[str]:
-    """The project's files that a memory is a word-for-word copy of a part of. Text that was moved has none."""
-    is_copy = any(mark.startswith("text-") for mark in memory.items("source_hashes"))
-    if not is_copy or place_mark(memory):
-        return []
-    return memory.items("source_files")
+def is_copy(memory: Memory) -> bool:
+    """Whether it is a word-for-word copy of a part of its source, and follows that. Text that was moved is not."""
+    return any(mark.startswith("text-") for mark in memory.items("source_hashes"))
 
 
 def sources_cache(store: Store) -> KeyValueCache:
@@ -149,8 +146,9 @@ def changed_sources(library: Library, entries: Sequence[Entry]) -> list[tuple[En
     """A source that is gone has handed over to its memories."""
     by_file: dict[str, list[Entry]] = {}
     for entry in entries:
-        for file in followed_files(entry.memory):
-            by_file.setdefault(file, []).append(entry)
+        if is_copy(entry.memory) and not place_mark(entry.memory):
+            for file in entry.memory.items("source_files"):
+                by_file.setdefault(file, []).append(entry)
     changed = []
     for file, imported in by_file.items():
         keys = [f"changed {entry.blob} {file}" for entry in imported]

@@ -12,13 +12,10 @@ from engram.memory.header import field_line, join_header
 from engram.memory.naming import fingerprint, id_from, title_from
 from engram.secrets.masking import mask
 from engram.secrets.values import MASK
-from engram.sources.sections import note_sections
 from engram.stores.store import Store
 from engram.text import write_whole
 
-_NOTE = re.compile(
-    r"\n*---\n(?:.+\n){0,40}?source: \"?observe\"?\n(?:.+\n){0,40}?---\n\n*# Observation.*\n+## Raw Note\n"
-)
+_NOTE = r"\n*---\n(?:.+\n){0,40}?source: \"?observe\"?\n(?:.+\n){0,40}?---\n\n*# Observation.*\n+## Raw Note\n"
 
 
 class Note(NamedTuple):
@@ -62,7 +59,9 @@ def write_note(path: Path, note: Note) -> None:
 
 def note_candidates(text: str) -> list[Candidate] | None:
     """None when the text is not a note."""
-    opening = _NOTE.match(text)
+    from engram.sources.sections import note_sections  # `save` shares a module with `observe`, and cuts no file
+
+    opening = re.match(_NOTE, text)
     if not opening:
         return None
     body = text[opening.end() :]

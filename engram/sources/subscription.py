@@ -146,69 +146,51 @@ def _claim(memory: Memory, taken: dict[str, str]) -> None:
     taken.update(dict.fromkeys(names, memory.path))
 
 
-class Copier:
-    """Gives an offer's memories the paths, ids and checksums that they have in a subscription's folder."""
+def copies_of(offer: Offer, subscription: Subscription, own: Collection[str], others: Collection[str]) -> Offer:
+    """The offered memories with the paths, ids and checksums that they have in a subscription's folder.
 
-    def __init__(self, offer: Offer, subscription: Subscription, own: Collection[str], others: Collection[str]) -> None:
-        """`own` and `others` are the ids that this subscription and the other ones have here."""
-        self._offer = offer
-        self._subscription = subscription
-        self._own = own
-        self._others = others
-        self._named = by_name({source.memory.path: source.memory for source in offer.sources})
-        self._in_circles = self._paths_in_circles()
+    `own` and `others` are the ids that this subscription and the other ones have here.
+    """
+    memories = {memory.path: memory for memory, _ in offer.sources}
+    named = by_name(memories)
 
-    def copies(self) -> Offer:
-        copies = Offer(self._offer.commit, [], dict(self._offer.refused))
-        for source in self._offer.sources:
-            try:
-                copies.sources.append(self._copy(source))
-            except InvalidMemory as error:
-                copies.refused[source.memory.path] = error.cause
-        return copies
+    def find(reference: str) -> Memory | None:
+        return named.get(reference_key(reference))
 
-    def _copy(self, source: OfferedFile) -> OfferedFile:
-        memory = source.memory
-        fields = self._new_fields(memory)
-        path = self._subscription.folder + memory.path
-        text = with_checksum(set_fields(source.text, fields))
-        copy = parse_memory(path, text.encode())
-        # YAML can spell a header in ways that an edit of its lines does not reach.
-        for name, value in fields.items():
-            if copy.fields.get(name, "") != (value or ""):
-                raise InvalidMemory(1, f"its {name} is not on a line of its own")
-        return OfferedFile(copy, text)
-
-    def _new_fields(self, memory: Memory) -> Fields:
-        fields: Fields = {"id": self._id_here(memory), "type": memory.type, "source": "", "source_hashes": ""}
-        if memory.is_imported:  # it stays imported guidance, which may be long, but names no file
-            fields["source_files"] = [f"subscription {self._subscription.name}"]
-        for name in ("depends_on", "distinct_from"):
-            fields[name] = [self._id_here(named) for named in self._found(memory.items(name))]
-        if memory.path in self._in_circles:
-            fields["depends_on"] = []
-        return fields
-
-    def _id_here(self, memory: Memory) -> str:
+    def id_here(memory: Memory) -> str:
         """No origin can displace another's memory: the later one's id gets a prefix, and keeps it."""
-        prefixed = f"{self._subscription.name}-{memory.id}"
-        has_prefix_already = fold(prefixed) in self._own and fold(prefixed) not in self._named
-        if memory.key in self._others or has_prefix_already:
-            return prefixed
-        return memory.id
+        prefixed = f"{subscription.name}-{memory.id}"
+        has_prefix_already = fold(prefixed) in own and fold(prefixed) not in named
+        return prefixed if memory.key in others or has_prefix_already else memory.id
 
-    def _find(self, reference: str) -> Memory | None:
-        return self._named.get(reference_key(reference))
+    resolved = {}
+    for path, memory in memories.items():
+        resolved[path] = memory._replace(fields={"depends_on": list(filter(find, memory.depends_on))})
+    in_circles = {path for path, _ in dependency_faults(resolved, find)}
+    copies = Offer(offer.commit, [], dict(offer.refused))
+    for memory, text in offer.sources:
+        fields: Fields = {"id": id_here(memory), "type": memory.type, "source": "", "source_hashes": ""}
+        if memory.is_imported:  # it stays imported guidance, which may be long, but names no file
+            fields["source_files"] = [f"subscription {subscription.name}"]
+        for name in ("depends_on", "distinct_from"):
+            fields[name] = [id_here(other) for other in map(find, memory.items(name)) if other]
+        if memory.path in in_circles:
+            fields["depends_on"] = []
+        try:
+            copies.sources.append(_copy(subscription.folder + memory.path, text, fields))
+        except InvalidMemory as error:
+            copies.refused[memory.path] = error.cause
+    return copies
 
-    def _found(self, references: list[str]) -> list[Memory]:
-        return list(filter(None, map(self._find, references)))
 
-    def _paths_in_circles(self) -> set[str]:
-        resolved = {}
-        for memory, _ in self._offer.sources:
-            needs = [needed.id for needed in self._found(memory.depends_on)]
-            resolved[memory.path] = memory._replace(fields={"depends_on": needs})
-        return {path for path, _ in dependency_faults(resolved, self._find)}
+def _copy(path: str, original: str, fields: Fields) -> OfferedFile:
+    text = with_checksum(set_fields(original, fields))
+    copy = parse_memory(path, text.encode())
+    # YAML can spell a header in ways that an edit of its lines does not reach.
+    for name, value in fields.items():
+        if copy.fields.get(name, "") != (value or ""):
+            raise InvalidMemory(1, f"its {name} is not on a line of its own")
+    return OfferedFile(copy, text)
 
 
 class Held:

@@ -1,28 +1,230 @@
-"""What a source's sections mean for a store that may have imported them before."""
+"""What a store has taken from sources, and what a source's sections now mean for it.
 
-from collections import Counter, defaultdict
+An imported memory records its file's hash, the mark of its lines there, a mark of its text and one of its title and
+scope. The last two tell a section that has changed in the source from a memory that a person has changed in the store.
+A *fragment* is one of the smaller memories that release 0.1.0 cut a file into. It has no mark of its lines.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from engram.approval.change import Action
 from engram.approval.edit import edited_file, new_file
 from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
+from engram.errors import InvalidMemory
+from engram.git.history import store_log
+from engram.index.library import Library
 from engram.index.terms import terms_of
+from engram.memory.guidance import PULLED_IN
 from engram.memory.header import set_fields
 from engram.memory.markdown import read_lines, split_sections, split_statements
-from engram.memory.model import FOLDERS, Memory
-from engram.memory.wording import content_of
-from engram.serving.source_marks import line_key, line_keys, source_lines, source_mark
-from engram.sources.imported import Imported, imported_text, is_edited, is_retired, present_marks, recorded_marks
+from engram.memory.model import ARCHIVE, FOLDERS, Memory, fold, original_path, reference_key, split_archived
+from engram.memory.naming import fingerprint, headings_in
+from engram.memory.parse import parse_memory
+from engram.memory.wording import content_and_variants, content_of
+from engram.serving.source_marks import (
+    file_hash,
+    holds_lines_of,
+    line_key,
+    line_keys,
+    own_text,
+    source_lines,
+    source_mark,
+)
+from engram.serving.staleness import PLACE, place_mark, source_text_or_nothing
 from engram.sources.reconcile import reconcile, standing
-from engram.sources.sections import Extraction, SourceSection
+from engram.sources.sections import Extraction, Marks, SectionKey, SourceSection
 from engram.sources.source import Source
-from engram.text import in_style_of, normalised
+from engram.stores.session import Session
+from engram.stores.store import Store, archived_files
+from engram.text import exact_bytes, in_style_of, normalised
+
+SOURCE = "take-control"
 
 _MOST_NAMED = 2
 _ORIGIN = ("source_files", "source_hashes")
 _REACH = ("always", "description", "applies_to")
 _FIELDS_OF_AN_IMPORT = frozenset(("id", "type", "confidence", "created", "source", *_ORIGIN, *_REACH))
+
+
+def _is_retired(memory: Memory) -> bool:
+    return memory.retired or memory.path.startswith(ARCHIVE)
+
+
+def present_marks(memory: Memory) -> Marks:
+    content, variants = content_and_variants(split_sections(memory.body))
+    text = " ".join([content, *variants.values()])
+    return Marks.of(text, memory.title, memory.always, memory.items("applies_to"), memory.text("description"))
+
+
+def _recorded_marks(memory: Memory) -> Marks | None:
+    """None for a memory that does not follow a section: an agent worded it, or its text was moved."""
+    marks = [mark for mark in memory.items("source_hashes") if mark.startswith(("text-", "heading-"))]
+    if len(marks) != len(Marks._fields):
+        return None
+    return Marks(*marks)
+
+
+def _is_edited(memory: Memory) -> bool:
+    return present_marks(memory) != _recorded_marks(memory)
+
+
+def _has_additions(memory: Memory) -> bool:
+    """Whether a person gave it something that its source does not have, such as a note or a `forbid` pattern."""
+    has_note = any(section.name == "human note" for section in split_sections(memory.body))
+    return has_note or memory.text("confidence") != "high" or not _FIELDS_OF_AN_IMPORT.issuperset(memory.fields)
+
+
+def _known_by(memory: Memory) -> set[Marks | SectionKey]:
+    """What finds a section among the stored ones. Its marks do even if a person has retitled its memory since."""
+    marks = _recorded_marks(memory) or present_marks(memory)
+    return {marks, SectionKey(marks.text, headings_in(memory.title), tuple(memory.items("applies_to")))}
+
+
+class Imported:
+    """What one store has taken from sources, and what a run is about to add."""
+
+    def __init__(self, session: Session, store: Store) -> None:
+        self.store = store
+        self.library = Library.of(session, [store])
+        self._everything = Library(session, session.layers(store.scope) if store.tree else [])
+        self._root = session.root.resolve()
+        self._by_file: defaultdict[str, list[Memory]] = defaultdict(list)
+        self._by_text: dict[str, Memory] = {}
+        self._fragments: list[tuple[str, Memory]] = []
+        self._claimed_ids: set[str] = set()
+        self._lines: dict[str, set[str]] = {}
+        self._heirs: dict[str, str] = {}
+        """For each file that text has left, the one that it went to."""
+        self.stored: set[Marks | SectionKey] = set()
+        self.proposed: set[SectionKey | str] = set()
+        """The keys of the sections that this run has placed, and the marks of their texts."""
+        self.spoken_for: set[str] = set()
+        """The ids of the memories that have a section in this run, in whichever file."""
+        for entry in self.library.indexes[0].with_facet("source_files"):
+            self._remember(entry.memory)
+        for path, text in archived_files(store).items():
+            self._claimed_ids.add(reference_key(path))  # an archived memory keeps its id, so that it can come back
+            if "source_files" in text:
+                with suppress(InvalidMemory):
+                    memory = parse_memory(original_path(path), exact_bytes(split_archived(text)[1]))
+                    self._remember(memory._replace(path=path))
+
+    def _remember(self, memory: Memory) -> None:
+        marks = _recorded_marks(memory)
+        if not marks:
+            return
+        for file in memory.items("source_files"):
+            self._by_file[place_mark(memory) or file].append(memory)
+            if not source_mark(memory) and not place_mark(memory):
+                self._fragments.append((file, memory))
+        if not place_mark(memory):
+            self._by_text.setdefault(marks.text, memory)
+        if source_mark(memory):
+            self.stored |= _known_by(memory)
+
+    def homes(self) -> dict[str, str]:
+        return {mark: memory.path for mark, memory in self._by_text.items() if not _is_retired(memory)}
+
+    def files(self) -> list[str]:
+        """The sources that memories in force still follow."""
+        return [file for file, memories in self._by_file.items() if not all(map(_is_retired, memories))]
+
+    def _name_of(self, source: Source) -> str | None:
+        """None where the path would give away how the user's machine is laid out."""
+        if source.is_personal or (self.store.scope == "workspace" and not Path(source.file).is_absolute()):
+            return source.file
+        # The global store serves many projects, each with an AGENTS.md of its own.
+        path = self._root / source.file
+        home = Path.home().resolve()
+        if path.is_relative_to(home):
+            return f"~/{path.relative_to(home).as_posix()}"
+        return None
+
+    def _place_of(self, source: Source) -> str:
+        return PLACE + file_hash(ascii(str(self._root / source.file)))[:12]
+
+    def _recorded_name(self, source: Source) -> str:
+        name = self._name_of(source) or self._place_of(source)
+        if name in self._by_file:
+            return name
+        return (self._root / source.file).as_posix()  # what earlier releases recorded
+
+    def memories_of(self, source: Source) -> list[Memory]:
+        return self._by_file.get(self._recorded_name(source), [])
+
+    def has_changed(self, source: Source) -> bool:
+        """Whether any of its memories was made from another text."""
+        whole = source.hash
+        return not all(whole in memory.items("source_hashes") for memory in self.memories_of(source))
+
+    def stamped(self, candidate: Candidate, source: Source, hashes: list[str]) -> Candidate:
+        name = self._name_of(source)
+        if source.is_pulled_in:
+            hashes = [*hashes, PULLED_IN]
+        if not name:
+            name = Path(source.file).name
+            hashes = [*hashes, self._place_of(source)]
+        return candidate.with_values({"source": SOURCE, "source_files": [name], "source_hashes": hashes})
+
+    def take_over(self, section: SourceSection, source: Source) -> Memory | None:
+        """The memory with this text, if the file that it came from is gone or no longer has that text."""
+        memory = self._by_text.get(section.marks.text)
+        if not memory or section.marks.text in self.proposed or memory.id in self.spoken_for:
+            return None
+        for file in memory.items("source_files"):
+            if file == self._name_of(source) or holds_lines_of(self._lines_of(file), memory):
+                return None
+        self.spoken_for.add(memory.id)
+        self._heirs.update(dict.fromkeys(memory.items("source_files"), source.file))
+        return memory
+
+    def fragments_now_in(self, source: Source) -> list[Memory]:
+        """Those of other files whose lines have left that file for this one."""
+        moved = []
+        own_name = self._recorded_name(source)
+        for file, memory in self._fragments:
+            if file == own_name:
+                continue
+            lines = line_keys(_imported_text(self.store, memory))
+            if lines <= self._lines_of(source.file) and not lines <= self._lines_of(file):
+                moved.append(memory)
+                self._heirs[file] = source.file
+        return moved
+
+    def left_by_renames(self, file: str) -> list[Memory]:
+        """The memories in force of deleted files whose other text has gone to this one."""
+        left = []
+        for old, heir in self._heirs.items():
+            if heir == file and not own_text(self._text_of(old)).strip():
+                left += [memory for memory in self._by_file[old] if not _is_retired(memory)]
+        return left
+
+    def _lines_of(self, file: str) -> set[str]:
+        if file not in self._lines:
+            self._lines[file] = line_keys(self._text_of(file))
+        return self._lines[file]
+
+    def _text_of(self, file: str) -> str:
+        return source_text_or_nothing(str(self._root / os.path.expanduser(file)))
+
+    def free_id(self, section: SourceSection, replaced: list[Memory]) -> str:
+        """An id that no memory has, unless it is one that the section replaces."""
+        given_up = {memory.key for memory in replaced}
+        name = section.candidate.id
+        attempt = 0
+        while fold(name) not in given_up and (fold(name) in self._claimed_ids or self._everything.find(name)):
+            name = section.longer_id
+            if attempt:
+                name = f"{section.candidate.id}-{fingerprint(section.candidate.title + ' ' * attempt)}"
+            attempt += 1
+        self._claimed_ids.add(fold(name))
+        return name
 
 
 class Options(NamedTuple):
@@ -84,7 +286,7 @@ class Reading:
 
     def leave(self, memory: Memory) -> None:
         """Its section is gone. What a person added to it was never in the file, and outlives that."""
-        if is_edited(memory) or _has_additions(memory):
+        if _is_edited(memory) or _has_additions(memory):
             self.orphaned.append(memory.id)
         else:
             self.dropped.append(memory.id)
@@ -102,26 +304,25 @@ class Tracker:
         known = [*imported.memories_of(source), *imported.fragments_now_in(source)]
         memories = [memory for memory in known if memory.id not in imported.spoken_for]
         self._current = [memory for memory in memories if source_mark(memory)]
-        older = [memory for memory in memories if not source_mark(memory)]
-        self._fragments = [memory for memory in older if self._can_go(memory)]
-        going = {memory.path for memory in self._fragments}
-        self._kept = [memory for memory in older if memory.path not in going]
-        """Fragments of an earlier release that stay as a person left them."""
+        self._fragments = [memory for memory in memories if not source_mark(memory)]
+        self._going = {memory.path for memory in self._fragments if self._can_go(memory)}
+        """The paths of the fragments that are replaced. The others stay as a person left them."""
         # Sections that were offered from this very text and are not stored were declined, or deleted since.
         was_offered = any(self._hash in memory.items("source_hashes") for memory in self._current)
         self._may_add = source.is_named or not was_offered
 
     def _can_go(self, memory: Memory) -> bool:
-        if is_retired(memory) or _has_additions(memory):
+        if _is_retired(memory) or _has_additions(memory):
             return False
         library = self._imported.library
         if library.dependants(library.require(memory.id)):
             return False
-        return self._options.overwrite or not is_edited(memory)
+        return self._options.overwrite or not _is_edited(memory)
 
     def held_lines(self) -> set[int]:
         """The lines that are not to be imported again, since a kept fragment stands for them."""
-        texts = [imported_text(self._imported.store, memory) for memory in self._kept]
+        kept = [memory for memory in self._fragments if memory.path not in self._going]
+        texts = [_imported_text(self._imported.store, memory) for memory in kept]
         return _lines_held_by(texts, self._source.text) if texts else set()
 
     def compare(self, sections: list[SourceSection]) -> None:
@@ -129,11 +330,11 @@ class Tracker:
         if len(sections) == len(self._current) == 1:  # the file is the unit, whatever it now says
             pairs = [(sections[0], self._current[0])]
         self._imported.spoken_for.update(memory.id for section, memory in pairs if section and memory)
-        replaced = self._replaced([section.candidate for section in sections])
+        replaced = self._replaced(sections)
         for number, (section, memory) in enumerate(pairs):
             if section:
                 self._add_step(section, memory, replaced[number])
-            elif memory and not is_retired(memory):
+            elif memory and not _is_retired(memory):
                 self.reading.leave(memory)
 
     def _add_step(self, section: SourceSection, memory: Memory | None, replaced: list[Memory]) -> None:
@@ -142,14 +343,13 @@ class Tracker:
         step = self._follow(section, memory, replaced) if memory else self._add(section, replaced)
         self.reading.steps.append(step)
         if step.request or step.is_stored:
-            self._imported.propose(section)
+            self._imported.proposed |= {section.key, section.marks.text}
 
-    def _replaced(self, sections: list[Candidate]) -> defaultdict[int, list[Memory]]:
-        """For each section, the fragments of an earlier release that it takes the place of."""
+    def _replaced(self, sections: list[SourceSection]) -> defaultdict[int, list[Memory]]:
+        """For each section, the fragments that it takes the place of."""
         replaced: defaultdict[int, list[Memory]] = defaultdict(list)
-        successors = _Successors(sections if self._fragments else [])
-        for memory in self._fragments:
-            number = successors.of(memory)
+        going = [memory for memory in self._fragments if memory.path in self._going]
+        for memory, number in _successors(going, [section.candidate for section in sections]):
             if number is None:
                 self.reading.dropped.append(memory.id)
             else:
@@ -162,32 +362,28 @@ class Tracker:
         return self._imported.stamped(section.candidate, self._source, hashes)
 
     def _add(self, section: SourceSection, replaced: list[Memory]) -> SectionStep:
-        is_stored = self._imported.holds(section)
-        if is_stored or self._imported.is_proposed(section):
+        is_stored = section.marks in self._imported.stored or section.is_among(self._imported.stored)
+        if is_stored or section.is_among(self._imported.proposed):
             return SectionStep(section, self._removal(replaced), is_stored)
         if not self._may_add and not replaced:
             return SectionStep(section)
         candidate = replace(self._stamped(section), id=self._imported.free_id(section, replaced))
         if not replaced:
             return SectionStep(section, candidate)
-        # One request, so that no answer can take the new memory and keep the old ones, or the reverse.
-        path = path_for(candidate)
-        text = new_file(candidate, candidate.id, candidate.title)
-        removed = [memory for memory in replaced if memory.path != path]
-        changes = [*self._removals(removed), Change(path, self._imported.store.committed_text(path), text)]
-        others = [memory for memory in removed if memory.id != candidate.id]
-        return SectionStep(section, Rewrite("replace", candidate.id, changes, _in_place_of(others)))
+        change = self._change(path_for(candidate), new_file(candidate, candidate.id, candidate.title))
+        return SectionStep(section, self._rewrite(Action.REPLACE, candidate.id, change, replaced))
 
     def _follow(self, section: SourceSection, memory: Memory, replaced: list[Memory]) -> SectionStep:
-        is_as_imported = section.marks == recorded_marks(memory)
-        if is_retired(memory):
+        recorded = _recorded_marks(memory)
+        is_as_imported = section.marks == recorded
+        if _is_retired(memory):
             return SectionStep(section, is_stored=is_as_imported)
         candidate = self._stamped(section)
         is_same_file = memory.items("source_files") == candidate.items("source_files")
         is_in_place = is_same_file and source_mark(memory) == section.mark
         if is_as_imported and is_in_place and not self._options.move and not replaced:
             return SectionStep(section, is_stored=True)
-        state = standing(section.marks, recorded_marks(memory), present_marks(memory))
+        state = standing(section.marks, recorded, present_marks(memory))
         if state == "clash" and not self._options.overwrite:
             self.reading.edited.append(memory.id)
             return SectionStep(section)
@@ -197,18 +393,26 @@ class Tracker:
         else:
             edited = edited_file(replace(candidate, replace=memory.id), memory, before)
             action, after = Action.REPLACE, _with_fields_of(candidate, _REACH + _ORIGIN, edited)
-            self._imported.forget(memory)
-        changes = [*self._removals(replaced), Change(memory.path, before, after)]
-        return SectionStep(section, Rewrite(action, memory.id, changes, _in_place_of(replaced)))
+            self._imported.stored -= _known_by(memory)
+        return SectionStep(section, self._rewrite(action, memory.id, Change(memory.path, before, after), replaced))
 
-    def _removals(self, memories: list[Memory]) -> list[Change]:
-        return [Change(memory.path, self._imported.store.committed_text(memory.path), None) for memory in memories]
+    def _change(self, path: str, after: str | None) -> Change:
+        return Change(path, self._imported.store.committed_text(path), after)
+
+    def _rewrite(self, action: Action, memory_id: str, change: Change, replaced: list[Memory]) -> Rewrite:
+        """One request, so that no answer can take a memory and keep the fragments that it replaces, or the reverse."""
+        removed = [memory for memory in replaced if memory.path != change.path]
+        others = [memory.id for memory in removed if memory.id != memory_id]
+        named = f"{len(others)} smaller memories" if len(others) > _MOST_NAMED else ", ".join(others)
+        why = f"it takes the place of {named}" if others else ""
+        return Rewrite(action, memory_id, [*(self._change(memory.path, None) for memory in removed), change], why)
 
     def _removal(self, memories: list[Memory]) -> Rewrite | None:
         if not memories:
             return None
+        changes = [self._change(memory.path, None) for memory in memories]
         names = ", ".join(memory.id for memory in memories)
-        return Rewrite("remove", memories[0].id, self._removals(memories), f"another memory has the text of {names}")
+        return Rewrite(Action.REMOVE, memories[0].id, changes, f"another memory has the text of {names}")
 
 
 def _section_keys(section: SourceSection) -> tuple[str, ...]:
@@ -217,7 +421,7 @@ def _section_keys(section: SourceSection) -> tuple[str, ...]:
 
 
 def _memory_keys(memory: Memory) -> tuple[str, ...]:
-    return *(recorded_marks(memory) or present_marks(memory)), memory.title
+    return *(_recorded_marks(memory) or present_marks(memory)), memory.title
 
 
 def _with_fields_of(candidate: Candidate, names: tuple[str, ...], text: str) -> str:
@@ -225,18 +429,22 @@ def _with_fields_of(candidate: Candidate, names: tuple[str, ...], text: str) -> 
     return in_style_of(text, set_fields(normalised(text), {name: candidate.value(name) for name in names}))
 
 
-def _in_place_of(memories: list[Memory]) -> str:
-    if not memories:
-        return ""
-    if len(memories) > _MOST_NAMED:
-        return f"it takes the place of {len(memories)} smaller memories"
-    return f"it takes the place of {', '.join(memory.id for memory in memories)}"
-
-
-def _has_additions(memory: Memory) -> bool:
-    """Whether a person gave it something that its source does not have, such as a note or a `forbid` pattern."""
-    has_note = any(section.name == "human note" for section in split_sections(memory.body))
-    return has_note or memory.text("confidence") != "high" or not _FIELDS_OF_AN_IMPORT.issuperset(memory.fields)
+def _imported_text(store: Store, memory: Memory) -> str:
+    """What a memory said before anyone edited it, if git still knows."""
+    recorded = _recorded_marks(memory)
+    if not store.head or not recorded or present_marks(memory).text == recorded.text:
+        return content_of(memory)
+    objects = store.objects()
+    path = store.prefix + memory.path
+    for commit in store_log(store.repo, store.head, [path]):
+        file = objects.file(commit.id, path)
+        if not file:
+            continue
+        with suppress(InvalidMemory):
+            earlier = parse_memory(memory.path, objects.read(file.blob, memory.path))
+            if present_marks(earlier).text == recorded.text:
+                return content_of(earlier)
+    return content_of(memory)
 
 
 class _Statement(NamedTuple):
@@ -290,32 +498,18 @@ def _leads_in(blocks: list[_Statement], position: int, held: set[int]) -> bool:
     return False
 
 
-class _Successors:
-    """Finds the section that now holds a memory's text."""
-
-    def __init__(self, sections: list[Candidate]) -> None:
-        self._by_line: defaultdict[str, list[int]] = defaultdict(list)
-        self._by_term: defaultdict[str, list[int]] = defaultdict(list)
-        for number, section in enumerate(sections):
-            for key in line_keys(section.text) | set(section.title.split(" > ")):
-                self._by_line[key].append(number)
-            for term in set(terms_of(f"{section.title}\n{section.text}")):
-                self._by_term[term].append(number)
-
-    def of(self, memory: Memory) -> int | None:
-        """The section's number: by the memory's lines, or else by its words."""
+def _successors(fragments: list[Memory], sections: list[Candidate]) -> Iterator[tuple[Memory, int | None]]:
+    """Each fragment with the number of the section that now holds its text: by its lines, or else by its words."""
+    if not fragments:
+        return
+    lines = [line_keys(section.text) | set(section.title.split(" > ")) for section in sections]
+    terms = [set(terms_of(f"{section.title}\n{section.text}")) for section in sections]
+    all_lines: set[str] = set().union(*lines)
+    for memory in fragments:
         keys = line_keys(content_of(memory)) - {"```"}
-        if keys and 2 * len(keys & self._by_line.keys()) >= len(keys):
-            return _most_named(self._by_line, keys, least=1)
-        terms = set(terms_of(f"{memory.title}\n{content_of(memory)}"))
-        return _most_named(self._by_term, terms, least=len(terms) / 2)
-
-
-def _most_named(sections_by_key: dict[str, list[int]], keys: set[str], least: float) -> int | None:
-    votes: Counter[int] = Counter()
-    for key in sorted(keys):
-        votes.update(sections_by_key.get(key, ()))
-    for number, count in votes.most_common(1):
-        if count >= least:
-            return number
-    return None
+        if keys and 2 * len(keys & all_lines) >= len(keys):
+            shared = [len(keys & own) for own in lines]
+        else:
+            words = set(terms_of(f"{memory.title}\n{content_of(memory)}"))
+            shared = [len(words & own) if 2 * len(words & own) >= len(words) else 0 for own in terms]
+        yield memory, shared.index(max(shared)) if any(shared) else None
