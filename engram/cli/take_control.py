@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from engram.app.move import check_can_move, left_pointing, propose_move
+from engram.app.save import notices_of
 from engram.app.take_control import (
     AT_THE_START,
     IN_EVERY_CHAT,
@@ -31,7 +32,7 @@ from engram.approval.requests import Candidate, is_move
 from engram.cli.base import Reply, at_terminal, command
 from engram.cli.dialogue import Input, decider, outcomes_reply, read_lines_or_answer, say, typed_line
 from engram.cli.options import dry_run_option, flag, force_option, save_scope_option
-from engram.cli.outcomes import preview_text, styled
+from engram.cli.outcomes import outcome_data, preview_text, styled
 from engram.errors import UsageError
 from engram.secrets.masking import mask_credentials
 from engram.serving.loading import estimate_tokens
@@ -149,11 +150,12 @@ def _with_untracked(session: Session, selection: SourceChoice) -> SourceChoice:
 
 
 def _outcomes_reply(outcomes: list[Outcome], show: Callable[[Plan], str], max_chars: int | None) -> Reply:
-    reply = outcomes_reply([_for_showing(outcome, max_chars) for outcome in outcomes], nothing="")
+    shown = [_for_showing(outcome, max_chars) for outcome in outcomes]
     previews = [show(outcome.plan) for outcome in outcomes if outcome.status == "previewed"]
-    if previews:
-        return reply._replace(text="\n".join([*previews, "Dry run: nothing was written."]))
-    return reply
+    if not previews:
+        return outcomes_reply(shown, nothing="")
+    text = "\n".join([*previews, "Dry run: nothing was written."])
+    return Reply({"results": list(map(outcome_data, shown))}, text, notices=notices_of(outcomes))
 
 
 def _for_showing(outcome: Outcome, max_chars: int | None) -> Outcome:

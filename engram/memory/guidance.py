@@ -8,9 +8,6 @@ from engram.memory.model import Memory
 PULLED_IN = "pulled-in"
 """Among the `source_hashes` of a memory whose file a host loaded because another file named it."""
 
-MOVED = "<!-- moved-engram:start -->"
-"""Opens the note that a move leaves in a file."""
-
 _HOSTS = (
     "agent|agents|amazonq|augment|claude|clinerules|codex|continue|cursor|devin|factory|gemini|github|junie|kilocode"
     "|kiro|opencode|qwen|roo|trae|windsurf|ruler|rulesync"

@@ -44,7 +44,7 @@ _FOR_PEOPLE = (
     "/.github/",
 )
 
-ENGRAMS_OWN = "Engram's own"
+_ENGRAMS_OWN = "Engram's own"
 UNTRACKED = "it is not committed; commit it, or name it with --file"
 _OWN_FILES = (f"/{WORKSPACE_PREFIX}", "/.*/**/engram{,.*}", ".git/")
 
@@ -105,6 +105,8 @@ class Project:
         """Git lists a link to a folder as one file. Hosts read through it."""
         found = set()
         for link in self._files:
+            if "/." not in f"/{link}":  # far cheaper than the patterns, and this runs for every file
+                continue
             is_rule_folder = is_host_rule_file(f"{link}/") or is_host_rule_file(f"{link}/rules/")
             if is_rule_folder and os.path.isdir(self.root / link):
                 folder = self._target_of(link) + "/"
@@ -139,7 +141,7 @@ class Project:
         if Path(file).is_absolute():
             return "" if may_be_outside else "outside the project"
         if self.is_engrams_own(file):
-            return ENGRAMS_OWN
+            return _ENGRAMS_OWN
         if self._is_excluded(file):
             return "excluded"
         if self._engram_ignores(file):
@@ -219,7 +221,7 @@ def find_sources(
         search.follow_links()
         search.list_host_skills()
     search.list_links()
-    return [source for source in search.sources() if source.skipped != ENGRAMS_OWN or source.file in named]
+    return [source for source in search.sources() if source.skipped != _ENGRAMS_OWN or source.file in named]
 
 
 def _usual_files(project: Project, everything: bool) -> set[str]:
@@ -316,6 +318,8 @@ class _Search:
         return after != before and _is_guidance(after)
 
     def _links_of(self, source: Source) -> list[str]:
+        if "](" not in source.text and "]:" not in source.text:
+            return []
         files = [self._project.find(name, source.file) for name in linked_names(own_text(source.text))]
         return [file for file in files if file]
 

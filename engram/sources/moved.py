@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 
 from engram.git.repo import Repo
-from engram.memory.guidance import MOVED, is_text
+from engram.memory.guidance import is_text
 from engram.serving.source_marks import own_text, source_lines
 from engram.serving.staleness import source_text_or_nothing
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX
 from engram.text import in_style_of, normalised
 
+_START = "<!-- moved-engram:start -->"
 _END = "<!-- moved-engram:end -->"
 _NOTE = (
     "These rules have moved to the files below, named from the top of the repository. Unless Engram has given them to "
@@ -38,7 +39,7 @@ def without_lines(text: str, moved: set[int]) -> str:
 
 def split_note(text: str) -> tuple[str, list[str]]:
     """A file without the note of a move, and the lines in which that names memories."""
-    before, found, rest = normalised(text).partition(MOVED)
+    before, found, rest = normalised(text).partition(_START)
     note, closed, after = rest.partition(_END)
     if not found or not closed:
         return normalised(text), []
@@ -50,7 +51,7 @@ def with_note(remainder: str, original: str, homes: list[str]) -> str:
     """A file that ends by naming the memories which have its text, in the original's line endings."""
     own, named = split_note(remainder)
     items = dict.fromkeys([*named, *(f"- `{WORKSPACE_PREFIX}{path}`" for path in homes)])
-    note = "\n".join([MOVED, _NOTE, "", *items, _END])
+    note = "\n".join([_START, _NOTE, "", *items, _END])
     return in_style_of(original, "\n\n".join(filter(None, [own.rstrip("\n"), note])) + "\n")
 
 
@@ -65,14 +66,13 @@ def files_with_a_note(session: Session) -> list[str]:
     """The tracked files in which a move has left its note."""
     if not session.project:
         return []
-    texts = _files_holding(session.project, [MOVED])
-    return [file for file, text in texts.items() if is_text(file) and MOVED in source_lines(text)]
+    texts = _files_holding(session.project, [_START])
+    return [file for file, text in texts.items() if is_text(file) and _START in source_lines(text)]
 
 
 def points_at(text: str, file: str) -> bool:
     """Whether a text names a file by its whole path. A line that imports it still gives the agent the note."""
-    named = rf"(?<![\w/@.-])(?:\.*/)*{re.escape(file)}(?![\w-])"
-    return file in text and bool(re.search(named, own_text(text)))
+    return file in text and bool(re.search(rf"(?<![\w/@.-])(?:\.*/)*{re.escape(file)}(?![\w-])", own_text(text)))
 
 
 def files_pointing_at(project: Repo, emptied: Sequence[str]) -> dict[str, list[str]]:
