@@ -85,7 +85,9 @@ def follow_commit(session: Session) -> list[str]:
 def _follow_hand_edit(session: Session) -> list[str]:
     """A memory that `git commit` has changed belongs in the context file before the next chat reads that."""
     store = session.tracked
-    if not store or not store.repo.ask("diff-tree", "--no-commit-id", "--name-only", "HEAD", "--", store.prefix):
+    # A merge that stopped at a conflict ends with `git commit`, and git then runs no post-merge hook.
+    last_commit = ("diff-tree", "--no-commit-id", "--name-only", "--root", "-m", "HEAD")
+    if not store or not store.repo.ask(*last_commit, "--", store.prefix):
         return []
     from engram.app.live_context import refresh_live_context  # most commits change no memory
 

@@ -1,7 +1,6 @@
 """What a merge or a rebase has brought. Git compares files; this compares the two sides by what they mean."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 from engram.app.browse import refresh_graph_file
 from engram.approval.queue import enqueue
@@ -42,22 +41,10 @@ def report_arrivals(session: Session, store: Store, before: str | None, other: s
 def _summary(deltas: list[Delta]) -> str:
     """As in `1 new (pin-images); 1 updated (retries)`."""
     ids_by_kind: dict[str, list[str]] = {}
-    for delta in deltas:
-        ids_by_kind.setdefault(_kind_of(delta), []).append(reference_key(delta.path))
+    for path, old, new in deltas:
+        kind = "updated" if old else "new"
+        ids_by_kind.setdefault(kind if new else "removed", []).append(reference_key(path))
     return "; ".join(f"{len(ids)} {kind} ({first_few(ids, _MOST_NAMED)})" for kind, ids in ids_by_kind.items())
-
-
-def _kind_of(delta: Delta) -> str:
-    if not delta.new:
-        return "removed"
-    if not delta.old:
-        return "new"
-    return "updated"
-
-
-class _Fix(NamedTuple):
-    why: str
-    request: Request
 
 
 def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
@@ -68,21 +55,24 @@ def after_merge_lines(library: Library, ours: str, theirs: str) -> list[str]:
     their_changes = _changed(store, base, theirs)
     if not our_changes or not their_changes:
         return []
-    lines = []
-    fixes = []
+    contradictions = []
+    fixes: list[str] = []
     for removing, keeping in ((our_changes, their_changes), (their_changes, our_changes)):
-        fixes += _carried_edits(store, removing, keeping)
-        fixes += _dangling_dependencies(library, removing, keeping)
+        fixes += _restore_carried_edits(store, removing, keeping)
+        fixes += _drop_dangling_dependencies(library, removing, keeping)
     for entry, relation in _related_across(library, our_changes, their_changes):
         one, other = entry.memory.id, relation.entry.memory.id
         if relation.kind == "contradiction":
-            lines.append(f"{one} may contradict {other}; compare them with `engram show`, and archive one")
+            contradictions.append(f"{one} may contradict {other}; compare them with `engram show`, and archive one")
         else:
-            fixes.append(_Fix(f"{one} may duplicate {other}", Archival(one, f"Duplicate of {other}.")))
-    for fix in fixes:
-        enqueue(store, [fix.request], f"after a merge, {fix.why}")
-        lines.append(f"{fix.why}; a fix waits in `engram review`")
-    return lines
+            fixes.append(_queue_fix(store, f"{one} may duplicate {other}", Archival(one, f"Duplicate of {other}.")))
+    return contradictions + fixes
+
+
+def _queue_fix(store: Store, why: str, request: Request) -> str:
+    """Returns what to tell the user."""
+    enqueue(store, [request], f"after a merge, {why}")
+    return f"{why}; a fix waits in `engram review`"
 
 
 def _changed(store: Store, old: str | None, new: str | None) -> _Deltas:
@@ -93,48 +83,34 @@ def _entries(library: Library, paths: Iterable[str]) -> list[Entry]:
     return library.indexes[0].at_paths(filter(is_memory_path, paths))
 
 
-def _carried_edits(store: Store, archiving: _Deltas, editing: _Deltas) -> list[_Fix]:
+def _restore_carried_edits(store: Store, archiving: _Deltas, editing: _Deltas) -> Iterator[str]:
     """Git takes an archive for a rename, and moves the other side's edit into the archived file without a word."""
-    fixes = []
     for archived, delta in archiving.items():
-        if not archived.startswith(ARCHIVE) or delta.old:
-            continue
         path = original_path(archived)
         was_edited = path in editing and editing[path].old and editing[path].new
-        if not was_edited or store.blob(path):
+        if not archived.startswith(ARCHIVE) or delta.old or not was_edited or store.blob(path):
             continue
         text = store.committed_text(archived)
         if text:
-            fixes.append(_restoring(archived, path, text))
-    return fixes
+            name = reference_key(path)
+            why = f"{name} was edited on one side and archived on the other"
+            _, original = split_archived(text)
+            changes = [Change(archived, text, None), Change(path, None, original)]
+            yield _queue_fix(store, why, Rewrite("restore", name, changes, f"{why}; cancel to leave it archived"))
 
 
-def _restoring(archived: str, path: str, text: str) -> _Fix:
-    name = reference_key(path)
-    why = f"{name} was edited on one side and archived on the other"
-    _, original = split_archived(text)
-    changes = [Change(archived, text, None), Change(path, None, original)]
-    return _Fix(why, Rewrite("restore", name, changes, f"{why}; cancel to leave it archived"))
-
-
-def _dangling_dependencies(library: Library, removing: _Deltas, keeping: _Deltas) -> list[_Fix]:
+def _drop_dangling_dependencies(library: Library, removing: _Deltas, keeping: _Deltas) -> Iterator[str]:
     if all(delta.new for delta in removing.values()):
-        return []
-    fixes = []
+        return
     for entry in _entries(library, keeping):
-        missing = [name for name in entry.memory.depends_on if not library.find(name)]
+        memory = entry.memory
+        missing = [name for name in memory.depends_on if not library.find(name)]
         if missing:
-            fixes.append(_dropping_dependencies(entry, missing))
-    return fixes
-
-
-def _dropping_dependencies(entry: Entry, missing: list[str]) -> _Fix:
-    memory = entry.memory
-    kept = [name for name in memory.depends_on if name not in missing]
-    before = entry.store.objects().text(entry.blob, memory.path)
-    after = in_style_of(before, set_fields(normalised(before), {"depends_on": kept}))
-    why = f"{memory.id} depends on {', '.join(missing)}, which the other side removed"
-    return _Fix(why, Rewrite("update", memory.id, [Change(memory.path, before, after)], why))
+            kept = [name for name in memory.depends_on if name not in missing]
+            before = entry.store.objects().text(entry.blob, memory.path)
+            after = in_style_of(before, set_fields(normalised(before), {"depends_on": kept}))
+            why = f"{memory.id} depends on {', '.join(missing)}, which the other side removed"
+            yield _queue_fix(entry.store, why, Rewrite("update", memory.id, [Change(memory.path, before, after)], why))
 
 
 def _related_across(library: Library, ours: _Deltas, theirs: _Deltas) -> list[tuple[Entry, Relation]]:

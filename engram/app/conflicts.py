@@ -57,7 +57,8 @@ def finish_stopped_merge(session: Session, store: Store) -> list[str]:
     """What was done, or what git still needs."""
     resume = stopped_merge(store)
     if not resume:
-        return _left_to_git(store)
+        operation = store.repo.unfinished_operation()
+        return [f"When nothing else is in conflict, finish with `git {operation} --continue`."] if operation else []
     if undecided(store):
         return []
     if resume[0] == "profile":
@@ -66,13 +67,6 @@ def finish_stopped_merge(session: Session, store: Store) -> list[str]:
 
     done = sync(session, UNATTENDED_SECONDS)
     return [f"Merged, and in step with {done.remote}.", *done.remarks, *done.notices]
-
-
-def _left_to_git(store: Store) -> list[str]:
-    operation = store.repo.unfinished_operation()
-    if not operation:
-        return []
-    return [f"When nothing else is in conflict, finish with `git {operation} --continue`."]
 
 
 def _finish_profile_merge(session: Session, source: str, target: str) -> list[str]:

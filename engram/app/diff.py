@@ -1,39 +1,56 @@
-"""Everything that a range of commits changes for agents."""
+"""Everything that a range of commits changes for agents. It is read from git's objects alone."""
 
 import json
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from engram.app.snapshot import Snapshot, Version, snapshots
 from engram.approval.preview import diff_lines
 from engram.approval.requests import Change
-from engram.errors import EngramError, UsageError
+from engram.errors import EngramError, InvalidMemory, UsageError
 from engram.git.branches import default_branch
 from engram.git.changes import Span, messages_in, range_span, span_changes
-from engram.git.objects import Objects
+from engram.git.objects import File, Objects
 from engram.git.repo import Repo
 from engram.hosts.catalog import all_hosts
 from engram.hosts.installer import plan_of
 from engram.hosts.parts import Obsolete
+from engram.index.globs import matcher
+from engram.index.indexing import read_memory
+from engram.index.library import IGNORE_FILE
 from engram.memory.fields import Reason
-from engram.memory.model import Memory, archive_reason, fold, local_path, original_path, subscription_of
+from engram.memory.model import (
+    ARCHIVE,
+    SIZE_LIMIT,
+    SUBSCRIBED,
+    Memory,
+    archive_reason,
+    fold,
+    is_memory_path,
+    local_path,
+    original_path,
+    reference_key,
+    subscription_of,
+)
 from engram.memory.parse import is_edited, without_checksum_lines
 from engram.memory.weakening import is_binding, weakenings
 from engram.rules.lines import waived_ids, waiving_trailers
+from engram.secrets.masking import mask_credentials
 from engram.serving.source_marks import engram_lines, source_lines
 from engram.serving.start import LEAST_AUTOMATIC, is_automatic
 from engram.settings import READ_MODES, Settings, Value
-from engram.stores.layers import Subscription
+from engram.stores.layers import Copy, Layer, Subscription, overrides, subscriptions
 from engram.stores.session import Session
-from engram.stores.store import WORKSPACE_PREFIX, Store
-from engram.text import BOM, decode_loosely
+from engram.stores.store import CONFIG_FILE, WORKSPACE_PREFIX, Store
+from engram.text import BOM, decode_loosely, normalised, parse_json_object
 
 _SHALLOW_ADVICE = "Run `git fetch --unshallow`, or in CI check out the full history (`fetch-depth: 0` on GitHub)."
 # These two run from the value that gives agents least.
 _WORDINGS = ("light", "balanced", "strict")
 _AMOUNTS = ("load.limit", "vector.enabled", "graph.enabled", "live_sync.enabled")
-
+_MOST_LINKS = 40
 _NO_HOOKS = "disableAllHooks"
 """Claude Code's switch."""
 _IGNORED = Reason("ignored", "is hidden by `.engramignore`")
@@ -90,12 +107,130 @@ class Report(NamedTuple):
     def is_empty(self) -> bool:
         return not (self.weakened or self.waivers or self.settings or self.subscriptions or self.memories)
 
-    def by_kind(self) -> dict[str, list[Difference]]:
-        """The memories under each kind of change that there is."""
-        groups: dict[str, list[Difference]] = {}
-        for change in self.memories:
-            groups.setdefault(change.kind, []).append(change)
-        return groups
+    def of_kind(self, kind: str) -> list[Difference]:
+        return [change for change in self.memories if change.kind == kind]
+
+
+class Version(NamedTuple):
+    """One memory file."""
+
+    path: str
+    file: File
+    memory: Memory | None
+    fault: str = ""
+    """Why there is no memory."""
+    is_encrypted: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.memory.id if self.memory else reference_key(self.path)
+
+
+class Snapshot:
+    """A project's store at one commit. It reads only the files that it is asked about."""
+
+    def __init__(self, store: Store, commit: str) -> None:
+        self.store = store.at(commit)
+        self.versions: dict[str, Version] = {}
+        """The memory files that are compared, by path."""
+        self.by_key: dict[str, Version] = {}
+        """The same by id, with a local memory before a subscribed one."""
+        self.archive: dict[str, File] = {}
+        self.subscriptions = subscriptions(self.store)
+        self._objects = store.objects()
+        self.ignore_lines = self._project_text(IGNORE_FILE).split("\n")
+        self._ignores = matcher(self.ignore_lines)
+
+    def _files_under(self, folder: str) -> dict[str, File]:
+        return dict(self._objects.files(self._objects.subtree(self.store.tree, folder), folder))
+
+    def not_taken(self, folder: str) -> dict[str, File]:
+        files = self._files_under(folder)
+        return {path: file for path, file in files.items() if is_memory_path(path) and path not in self.versions}
+
+    def take(self, files: dict[str, File]) -> None:
+        """Makes some files part of the comparison."""
+        self.archive |= {path: file for path, file in files.items() if path.startswith(ARCHIVE)}
+        for version in self.read(files):
+            self.versions[version.path] = version
+            memory = version.memory
+            if memory and (memory.key not in self.by_key or not memory.subscription):
+                self.by_key[memory.key] = version
+
+    def read(self, files: dict[str, File]) -> list[Version]:
+        """Those of some files that are in a memory's place."""
+        files = {path: file for path, file in files.items() if is_memory_path(path)}
+        blobs = {path: file.blob for path, file in files.items() if file.is_regular}
+        self._objects.prefetch(self.store.tree, list(blobs.values()))
+        self._objects.read_ahead(blobs)
+        return [self._read(path, file) for path, file in files.items()]
+
+    def keys(self) -> set[tuple[str, bool]]:
+        """Each id in the comparison, and whether it is a subscribed memory's."""
+        memories = [version.memory for version in self.versions.values() if version.memory]
+        return {(memory.key, bool(memory.subscription)) for memory in memories}
+
+    @cached_property
+    def locals(self) -> dict[str, Version]:
+        """By id, in the whole store. It is slow in a large one, since any file can have any id."""
+        files = {path: file for path, file in self._files_under("").items() if not subscription_of(path)}
+        return {version.memory.key: version for version in self.read(files) if version.memory}
+
+    def _read(self, path: str, file: File) -> Version:
+        if self._is_encrypted(path, file):
+            return Version(path, file, None, "it is encrypted", is_encrypted=True)
+        try:
+            return Version(path, file, read_memory(self._objects, path, file))
+        except InvalidMemory as error:
+            return Version(path, file, None, error.cause)
+
+    def _is_encrypted(self, path: str, file: File) -> bool:
+        """Even where this clone could read it, its text must not reach a comment."""
+        if not file.is_regular or not self._objects.may_filter(path):
+            return False
+        return "crypt" in (self._objects.filter_of(path) or "")
+
+    def _project_text(self, path: str) -> str:
+        """A session reads the file through symbolic links, so those that stay in the commit are followed."""
+        for _ in range(_MOST_LINKS):
+            file = self._objects.file(self.store.head, path)
+            if not file or (not file.is_regular and not self._objects.has(file.blob)):  # the latter is a submodule
+                return ""
+            text = decode_loosely(self._objects.read(file.blob))
+            if file.is_regular:
+                return text
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
+        return ""
+
+    def text(self, path: str) -> str:
+        """As it may be shown to others: with credentials masked, and empty for what is encrypted."""
+        file = self.archive.get(path) or self.versions[path].file
+        if not file.is_regular or self._is_encrypted(path, file):
+            return ""
+        return mask_credentials(decode_loosely(self._objects.read(file.blob, path)[:SIZE_LIMIT]))
+
+    def overrider(self, memory: Memory) -> Version | None:
+        winner = self.by_key[memory.key]
+        return winner if self.overrides(winner, self.versions[memory.path]) else None
+
+    def overrides(self, local: Version, subscribed: Version) -> bool:
+        if not local.memory or not subscribed.memory:
+            return False
+        layer = Layer.of(self.store)
+        return overrides(
+            Copy(layer, local.file.blob, local.memory), Copy(layer, subscribed.file.blob, subscribed.memory)
+        )
+
+    def is_ignored(self, path: str) -> bool:
+        return self._ignores(path) or self._ignores(WORKSPACE_PREFIX + path)
+
+    def settings(self) -> Settings:
+        """A file that cannot be read sets nothing, as in a session."""
+        try:
+            text = normalised(self.store.committed_text(CONFIG_FILE) or "")
+            return Settings({"shared": parse_json_object(text, CONFIG_FILE)})
+        except EngramError:
+            return Settings({})
 
 
 def diff_report(session: Session, revisions: str) -> Report:
@@ -105,12 +240,33 @@ def diff_report(session: Session, revisions: str) -> Report:
         raise UsageError("this repository uses SHA-256, so its memory is private and no commit of it changes any.")
     span = _span_of(project, revisions)
     base, head = span.parents[0], span.end or ""
-    before, after = snapshots(Store("workspace", project, WORKSPACE_PREFIX), base, head)
+    store = Store("workspace", project, WORKSPACE_PREFIX)
+    before, after = Snapshot(store, base), Snapshot(store, head)
+    _take_what_differs(before, after)
     comparison = Comparison(before, after)
     settings = _setting_changes(before.settings(), after.settings())
-    subscriptions = _subscription_changes(before, after)
+    subscribed = _subscription_changes(before.subscriptions, after.subscriptions)
     weakened = _weakened_links(project, base, head) + comparison.weakened()
-    return Report(base, head, weakened, _new_waivers(project, span), settings, subscriptions, comparison.changes())
+    return Report(base, head, weakened, _new_waivers(project, span), settings, subscribed, comparison.changes())
+
+
+def _take_what_differs(before: Snapshot, after: Snapshot) -> None:
+    """The files that have changed, and those that have not but may have stopped loading."""
+    deltas = before.store.objects().diff(before.store.tree, after.store.tree)
+    before.take({path: old for path, old, _ in deltas if old})
+    after.take({path: new for path, _, new in deltas if new})
+    affected: dict[str, File] = {}
+    # An id that comes or goes can override a subscribed memory, or leave one in its place.
+    keys = {key for key, _ in before.keys() ^ after.keys()}
+    if keys:
+        copies = before.read(before.not_taken(SUBSCRIBED))
+        affected |= {copy.path: copy.file for copy in copies if copy.memory and copy.memory.key in keys}
+    if before.ignore_lines != after.ignore_lines:
+        for path, file in before.not_taken("").items():
+            if after.is_ignored(path) and not before.is_ignored(path):
+                affected[path] = file
+    before.take(affected)
+    after.take(affected)
 
 
 def _span_of(project: Repo, revisions: str) -> Span:
@@ -203,13 +359,9 @@ def _gives_less(key: str, before: Settings, after: Settings) -> bool:
     return key in _AMOUNTS and after.number(key) < before.number(key)
 
 
-def _subscription_changes(before: Snapshot, after: Snapshot) -> list[SubscriptionChange]:
-    changes = []
-    for name in sorted({*before.subscriptions, *after.subscriptions}):
-        change = SubscriptionChange(name, before.subscriptions.get(name), after.subscriptions.get(name))
-        if change.before != change.after:
-            changes.append(change)
-    return changes
+def _subscription_changes(old: dict[str, Subscription], new: dict[str, Subscription]) -> list[SubscriptionChange]:
+    changes = [SubscriptionChange(name, old.get(name), new.get(name)) for name in sorted(old | new)]
+    return [change for change in changes if change.before != change.after]
 
 
 def _new_waivers(project: Repo, span: Span) -> list[Waiver]:
@@ -264,29 +416,24 @@ class Comparison:
         found = [self._change("added", None, new) for new in self._added.values()]
         for path, old in self._before.versions.items():
             new = self._successors.get(path)
-            if not new:
-                found.append(self._change("archived" if path in self._archived else "deleted", old, None))
+            if not new and path in self._archived:
+                found.append(self._change("archived", old, None, self._archival(path)))
+            elif not new:
+                found.append(self._change("deleted", old, None))
             elif new.path != path:
-                found.append(self._change("moved", old, new))
+                found.append(self._change("moved", old, new, Reason("moved", "was", [path])))
             elif _differ(old, new):
                 found.append(self._change("changed", old, new))
         return sorted(found, key=lambda change: (KINDS.index(change.kind), change.file))
 
-    def _diff(self, old: Version | None, new: Version | None) -> list[str]:
-        before = old and self._before.text(old.path)
-        after = new and self._after.text(new.path)
-        return without_checksum_lines(diff_lines(Change("", before, after)))
-
-    def _change(self, kind: str, old: Version | None, new: Version | None) -> Difference:
+    def _change(self, kind: str, old: Version | None, new: Version | None, *reasons: Reason) -> Difference:
         latest = new or old
         assert latest
         memory_type = latest.memory.type if latest.memory else "file"
+        texts = Change("", old and self._before.text(old.path), new and self._after.text(new.path))
+        diff = without_checksum_lines(diff_lines(texts))
         remarks = self._remarks_on(new) if new else []
-        if kind == "moved" and old:
-            remarks.append(Reason("moved", "was", [old.path]))
-        if kind == "archived":
-            remarks.append(self._archival(latest.path))
-        return Difference(kind, latest.id, memory_type, latest.path, self._diff(old, new), remarks)
+        return Difference(kind, latest.id, memory_type, latest.path, diff, [*remarks, *reasons])
 
     def _remarks_on(self, new: Version) -> list[Reason]:
         if not new.memory:
@@ -341,14 +488,13 @@ class Comparison:
 
     def _was_overridden(self, old: Version) -> bool:
         """By a local memory that the comparison lacks. Where it has one with that id, there is no need to look."""
-        if not old.memory or not old.memory.subscription or self._is_overridden_now(old.memory):
+        if not old.memory or not old.memory.subscription:
+            return False
+        winner = self._after.by_key.get(old.memory.key)
+        if winner and winner.memory and not winner.memory.subscription:
             return False
         local = self._before.locals.get(old.memory.key)
         return bool(local and self._before.overrides(local, old))
-
-    def _is_overridden_now(self, copy: Memory) -> bool:
-        winner = self._after.by_key.get(copy.key)
-        return bool(winner and winner.memory and not winner.memory.subscription)
 
     def _removal(self, path: str) -> Reason:
         name = subscription_of(path)

@@ -6,7 +6,7 @@ from typing import Any
 
 from engram.errors import EngramError, UsageError
 from engram.git.commits import create_commit
-from engram.git.discovery import add_worktree, create_branch
+from engram.git.discovery import add_worktree
 from engram.stores.profiles import (
     DEFAULT,
     Profile,
@@ -86,12 +86,11 @@ def _add_worktree(session: Session, profile: Profile, branch: str) -> None:
     from engram.approval.commit import writing  # `sync` and `status` only read profiles
 
     with writing(default_store(session)) as store:
-        repo = store.repo
+        repo, start = store.repo, None
         if not repo.resolve(f"refs/heads/{branch}"):
             # A root commit of its own, so that no two profiles share any history.
             start = create_commit(repo, store.objects().write_tree(None, {}), [], f"Start the profile {profile.name}\n")
-            create_branch(repo, branch, start)
-        add_worktree(repo, profile.root, branch)
+        add_worktree(repo, profile.root, branch, start)
 
 
 def create_profile(

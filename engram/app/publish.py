@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from engram.app.memory_branch import movable, move_to, start_branch
-from engram.app.rebuild import Rebuild, out_of_the_shared_branch, waiting_changes
+from engram.app.history import changes_of
+from engram.app.memory_branch import Files, Rebuild, as_clashes, movable, move_to, start_branch, waiting_changes
 from engram.app.reindex import refresh_derived
 from engram.app.sync import refuse_unsound
 from engram.approval.commit import writing
 from engram.approval.requests import Rewrite
 from engram.errors import CheckFailed, EngramError, UsageError
 from engram.git import network
-from engram.git.branches import REMOTE, branch_name_fault, main_remote
-from engram.git.commits import create_commit
-from engram.git.history import commits_outside
+from engram.git.branches import REMOTE, Divergence, branch_name_fault, commits_between, main_remote
+from engram.git.commits import author_of_commit, copy_commit, create_commit, own_address
+from engram.git.history import commits_by_id, commits_outside
 from engram.git.network import Remote
 from engram.memory.model import is_memory_path, reference_key
-from engram.stores.memory_branch import branch_note, personal_branch
+from engram.stores.memory_branch import BranchNote, branch_note, personal_branch
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import first_few
@@ -92,7 +92,7 @@ def _attempt(session: Session, store: Store, remote: Remote, done: Published, dr
         _refuse_other_work(store, local, branch, done.base, main, note.start)
         clashes: list[Rewrite] = []
         if note.sent:
-            local, note, clashes = out_of_the_shared_branch(store, main, local, note, shared)
+            local, note, clashes = _out_of_the_shared_branch(store, main, local, note, shared)
         rebuild = Rebuild(store, main, local, note, theirs, subject)
         rebuild.for_review += clashes
         tip = rebuild.with_outgoing(session)
@@ -145,3 +145,44 @@ def _note_pushed(store: Store, branch: str, main: str, pushed: str, subject: str
         target, note = movable(store, branch), branch_note(store.repo, branch)
         note = note._replace(seen=pushed, offered=pushed)
         return move_to(target, Rebuild(store, main, target.head or main, note, pushed, subject))
+
+
+def _out_of_the_shared_branch(
+    store: Store, main: str, local: str, note: BranchNote, shared: str | None
+) -> tuple[str, BranchNote, list[Rewrite]]:
+    """The local branch and its note without teammates' work, and the changes that clash with the default branch.
+
+    `shared` is the team's branch on the remote. What still waits there goes to this person's own branch, as reviewers
+    have left it. If that branch is gone, what it held has been offered.
+    """
+    commits = commits_between(store.repo, main, local, store.prefix)
+    if shared:
+        sent = commits_between(store.repo, main, shared, store.prefix)
+    else:
+        sent = [commit for commit in commits if commit in note.sent]
+    unsent = [commit for commit in commits if commit not in note.sent]
+    published, sent_clashes = _copied(store, main, main, shared or local, sent, note)
+    tip, unsent_clashes = _copied(store, main, published, local, unsent, note)
+    return tip, BranchNote(note.approved, offered="" if shared else published), sent_clashes + unsent_clashes
+
+
+def _copied(
+    store: Store, main: str, tip: str, side: str, commits: list[str], note: BranchNote
+) -> tuple[str, list[Rewrite]]:
+    """Copies, on top of `tip`, this person's commits of a branch and reviewers' edits of the same files."""
+    objects, address = store.objects(), own_address(store.repo)
+    divergence = Divergence(objects, store.prefix, main, side)
+    logged = commits_by_id(store.repo, commits)
+    clashes = []
+    for name in commits:
+        commit, made = objects.commit(name), logged[name]
+        is_a_teammates = author_of_commit(commit) != address and made.trailer("Engram-Approval")
+        if is_a_teammates or len(commit.parent_ids) != 1:
+            continue
+        changes = changes_of(store, objects, made)
+        files = Files(store, tip)
+        own = [one for one in changes if one.path in note.approved and not divergence.has_landed(name, one.path)]
+        clashes += as_clashes(files.apply(own))
+        if files.texts:
+            tip = copy_commit(store.repo, commit, files.tree(), tip)
+    return tip, clashes

@@ -3,8 +3,8 @@
 Most runs find nothing to do, so what merges and what verifies is imported where it is used.
 """
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from engram.errors import CannotCommit, CheckFailed, EngramError
 from engram.git import network
@@ -18,9 +18,6 @@ from engram.stores.session import Session
 from engram.stores.store import CONFIG_FILE, Store
 from engram.text import did
 
-if TYPE_CHECKING:
-    from engram.approval.requests import Change
-
 UNATTENDED_SECONDS = 60
 
 _NEVER_PUSHED = ("credential", "invisible", "invalid")
@@ -33,13 +30,12 @@ _TYPESCRIPT_BACKUP = ".pre-v3.bak"
 _RESUME = ["sync"]
 
 
-@dataclass
-class Synced:
+class Synced(NamedTuple):
     remote: str
-    pulled: bool = False
-    pushed: bool = False
-    remarks: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    pulled: bool
+    pushed: bool
+    remarks: Sequence[str] = ()
+    notices: Sequence[str] = ()
 
 
 def remote_of(session: Session, timeout: float | None = None) -> Remote | None:
@@ -75,28 +71,29 @@ def sync(session: Session, timeout: float | None, dry_run: bool = False) -> Sync
     if not remote:
         raise EngramError("this profile has no remote. Set one with `engram config set global_git.remote_url <url>`.")
     store = session.store("global").created()
-    done = Synced(remote.shown)
+    pulled = pushed = False
+    remarks = []
     for _ in network.attempts(remote):
         theirs = network.fetch(store.repo, remote)
         store = store.refreshed()  # an approval may have been made while we waited for the remote
         _refuse_other_work(store, theirs)
-        if dry_run:
-            return _preview(session, store, theirs, done)
-        if theirs and _lacks(store, theirs):
-            done.remarks += _pull(session, store, theirs)
-            done.pulled = True
+        if theirs and not _holds(store, store.head, theirs):
+            remarks += _pull(session, store, theirs, dry_run)
+            if dry_run:  # it is the merge that would be verified, and that is not made yet
+                return Synced(remote.shown, pulled=True, pushed=not _holds(store, theirs, store.head))
+            pulled = True
             store = store.refreshed()
         if not store.head or store.head == theirs:
             break
         refuse_unsound(session, store, theirs)
-        done.pushed = network.push(store.repo, remote, store.head)
-        if done.pushed:
+        pushed = dry_run or network.push(store.repo, remote, store.head)
+        if pushed:
             break
-    if done.pulled:
-        from engram.app.reindex import refresh_derived
+    if not pulled:
+        return Synced(remote.shown, pulled, pushed)
+    from engram.app.reindex import refresh_derived
 
-        done.notices = refresh_derived(session)
-    return done
+    return Synced(remote.shown, pulled, pushed, remarks, refresh_derived(session))
 
 
 def sync_lines(done: Synced, dry_run: bool = False) -> list[str]:
@@ -107,66 +104,41 @@ def sync_lines(done: Synced, dry_run: bool = False) -> list[str]:
         lines.append(f"{did('Pushed', 'push', dry_run)} to {done.remote}.")
     if not lines:
         lines.append(f"Already in step with {done.remote}.")
-    return lines + done.remarks
+    return [*lines, *done.remarks]
 
 
-def _preview(session: Session, store: Store, theirs: str | None, done: Synced) -> Synced:
-    if theirs and _lacks(store, theirs):
-        from engram.approval.commit import writing
-
-        with writing(store) as now:
-            _plan_pull(now, theirs, dry_run=True)  # fails where the real one would
-        done.pulled = True
-    done.pushed = not _is_behind(store, theirs)
-    if done.pushed and not done.pulled:  # otherwise it is the merge that would be pushed, and that is not made yet
-        refuse_unsound(session, store, theirs)
-    return done
-
-
-def _is_behind(store: Store, theirs: str | None) -> bool:
-    """Whether the remote has every commit of the store."""
-    if not store.head or store.head == theirs:
+def _holds(store: Store, tip: str | None, commit: str | None) -> bool:
+    """Whether a branch has a commit. None stands for a branch that has not been started."""
+    if not commit or commit == tip:
         return True
-    return theirs is not None and store.repo.is_ancestor(store.head, theirs)
+    return tip is not None and store.repo.is_ancestor(commit, tip)
 
 
-def _lacks(store: Store, commit: str) -> bool:
-    if not store.head:
-        return True
-    return commit != store.head and not store.repo.is_ancestor(commit, store.head)
-
-
-def _plan_pull(store: Store, theirs: str, dry_run: bool = False) -> "list[Change] | None":
-    """The changes of the merge commit, or None for a fast-forward. Only a real run notes its conflicts."""
-    from engram.conflicts.unmerged import changes_from
-
-    if not _is_behind(store, theirs):
-        return changes_from(store, theirs, _RESUME, dry_run)
-    operation = store.repo.unfinished_operation()
-    if operation:
-        raise CannotCommit(f"a {operation} is in progress in {store.root}; finish or abort it")
-    return None
-
-
-def _pull(session: Session, store: Store, theirs: str) -> list[str]:
-    """Takes in the remote's commit, and says what has arrived."""
-    from engram.app.arrivals import report_arrivals
+def _pull(session: Session, store: Store, theirs: str, dry_run: bool) -> list[str]:
+    """Takes in the remote's commit, and says what has arrived. A dry run fails where the real one would."""
     from engram.approval.commit import commit_changes, move, writing
-    from engram.conflicts.unmerged import forget, stopped_merge
+    from engram.conflicts.unmerged import changes_from, forget, stopped_merge
 
     with writing(store) as now:
-        if _lacks(now, theirs):  # another sync here may have been quicker
-            changes = _plan_pull(now, theirs)
-            if changes is None:
+        is_fast_forward = _holds(now, theirs, now.head)
+        operation = now.repo.unfinished_operation()
+        if is_fast_forward and operation:
+            raise CannotCommit(f"a {operation} is in progress in {store.root}; finish or abort it")
+        changes = [] if is_fast_forward else changes_from(now, theirs, _RESUME, dry_run)
+        if dry_run:
+            return []
+        if not _holds(now, now.head, theirs):  # another sync here may have been quicker
+            if is_fast_forward:
                 move(now, theirs, now.head or EMPTY_TREE, {}, {})
             else:
                 subject = session.global_settings.commit_subject("merge the remote store")
                 commit_changes(now, changes, f"{subject}\n\nEngram-Approval: sync\n", merged=theirs)
         if stopped_merge(now) == _RESUME:
             forget(now)
-    merged = store.refreshed()
-    other_side = None if merged.head == theirs else theirs  # a fast-forward has none to compare
-    return report_arrivals(session, merged, store.head, other_side)
+    from engram.app.arrivals import report_arrivals
+
+    other_side = None if is_fast_forward else theirs
+    return report_arrivals(session, store.refreshed(), store.head, other_side)
 
 
 def refuse_unsound(session: Session, store: Store, theirs: str | None) -> None:

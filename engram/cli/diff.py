@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,6 @@ _ROOM = 62_000
 _MOST_VALUES = 5
 _MOST_DIFF_LINES = 150
 _LONGEST_DIFF_LINE = 1000
-
 _LONGEST_INLINE = 200
 # Parsers count a run of backticks only so far, and past that a shorter run would close the code.
 _LONG_RUN = re.compile("`{21,}")
@@ -72,7 +72,7 @@ def _report_data(report: Report) -> dict[str, Any]:
     data["settings"] = [change._asdict() for change in report.settings]
     data["subscriptions"] = list(map(_subscription_data, report.subscriptions))
     for kind in KINDS:
-        data[kind] = list(map(_memory_data, report.by_kind().get(kind, [])))
+        data[kind] = list(map(_memory_data, report.of_kind(kind)))
     return data
 
 
@@ -83,7 +83,7 @@ def comment_text(report: Report) -> str:
     weaker = [one for one in report.settings if one.weakens]
     other_settings = [one for one in report.settings if not one.weakens]
     sections = {
-        "Dropped or weakened rules": [*map(_weakening_setting, weaker), *map(_weakened, report.weakened)],
+        "Dropped or weakened rules": [*map(_setting, weaker), *map(_weakened, report.weakened)],
         "New waivers": list(map(_waiver, report.waivers)),
         "Subscriptions": list(map(_subscription, report.subscriptions)),
         "Settings": list(map(_setting, other_settings)),
@@ -91,21 +91,17 @@ def comment_text(report: Report) -> str:
     parts = [f"{MARKER}\n## Agent memory", _summary(report, len(weaker))]
     for title, entries in sections.items():
         if entries:
-            parts += [f"### {title}", "\n".join(_fitting(entries, _room_after(parts) // 2))]
-    by_kind = report.by_kind()
-    for position, (kind, changes) in enumerate(by_kind.items()):
-        share = _room_after(parts) // (len(by_kind) - position)
-        parts += [f"### {kind.capitalize()}", *_memories(changes, share)]
+            parts += [f"### {title}", "\n".join(_fitting(entries, (_ROOM - _size(parts)) // 2))]
+    kinds = list(filter(report.of_kind, KINDS))
+    for position, kind in enumerate(kinds):
+        share = (_ROOM - _size(parts)) // (len(kinds) - position)
+        parts += [f"### {kind.capitalize()}", *_memories(report.of_kind(kind), share)]
     parts.append(f"From `{report.base[:10]}` to `{report.head[:10]}`.")
     return "\n\n".join(parts)
 
 
 def _size(parts: Sequence[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
-
-
-def _room_after(parts: list[str]) -> int:
-    return _ROOM - _size(parts)
 
 
 def _fitting(entries: list[str], room: int) -> list[str]:
@@ -130,7 +126,8 @@ def _summary(report: Report, weaker_settings: int) -> str:
         (len(report.waivers), "waiver", "added"),
     ]
     facts = [f"**{counted(count, noun)} {verb}**" for count, noun, verb in alarms if count]
-    facts += [f"{counted(len(changes), 'memory')} {kind}" for kind, changes in report.by_kind().items()]
+    kinds = Counter(change.kind for change in report.memories)
+    facts += [f"{counted(count, 'memory')} {kind}" for kind, count in kinds.items()]
     return f"{', '.join(facts) or 'No memory changes'}."
 
 
@@ -158,11 +155,8 @@ def _waiver(waiver: Waiver) -> str:
 
 def _setting(change: SettingChange) -> str:
     before, after = (inline(json.dumps(value, ensure_ascii=False)) for value in (change.before, change.after))
-    return f"- {inline(change.key)} goes from {before} to {after}"
-
-
-def _weakening_setting(change: SettingChange) -> str:
-    return f"{_setting(change)}, a setting that gives agents less"
+    warning = ", a setting that gives agents less" if change.weakens else ""
+    return f"- {inline(change.key)} goes from {before} to {after}{warning}"
 
 
 def _origin(subscription: Subscription) -> str:
@@ -188,7 +182,7 @@ def _memories(changes: list[Difference], room: int) -> list[str]:
     parts = []
     without_text = 0
     for name, change in zip(names, changes, strict=True):
-        text = _text(change)
+        text = [_fenced(change.diff)] if change.diff else []
         if _size(text) > room:
             text = []
             without_text += 1
@@ -208,15 +202,6 @@ def _shortened(line: str) -> str:
     if len(line) <= _LONGEST_DIFF_LINE:
         return line
     return f"{line[:_LONGEST_DIFF_LINE]}… ({len(line) - _LONGEST_DIFF_LINE:,} more characters)"
-
-
-def _text(change: Difference) -> list[str]:
-    if not change.diff:
-        return []
-    lines = list(map(_shortened, change.diff[:_MOST_DIFF_LINES]))
-    if len(change.diff) > _MOST_DIFF_LINES:
-        lines.append(f"… {counted(len(change.diff) - _MOST_DIFF_LINES, 'more line')}")
-    return [fenced_diff(lines)]
 
 
 def _harmless(line: str) -> str:
@@ -239,7 +224,10 @@ def inline(text: str) -> str:
     return f"{ticks}{line}{ticks}"
 
 
-def fenced_diff(lines: list[str]) -> str:
+def _fenced(diff: list[str]) -> str:
+    lines = list(map(_shortened, diff[:_MOST_DIFF_LINES]))
+    if len(diff) > _MOST_DIFF_LINES:
+        lines.append(f"… {counted(len(diff) - _MOST_DIFF_LINES, 'more line')}")
     text = "\n".join(map(_harmless, lines))
     fence = "`" * max(3, _longest_run(text) + 1)
     return f"{fence}diff\n{text}\n{fence}"

@@ -1,6 +1,5 @@
 """The commands for profiles, `sync` and `publish`. Those that need the gate import it, since `sync` seldom does."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -223,7 +222,7 @@ def publish_command(session: Session, dry_run: bool) -> Reply:
 
     timeout = None if at_terminal() else UNATTENDED_SECONDS
     done = publish(session, timeout, dry_run)
-    data = asdict(done)
+    data = dict(vars(done))
     notices = data.pop("notices")
     return Reply(data, "\n".join(_lines(done, dry_run)), notices=notices)
 

@@ -37,12 +37,6 @@ def merge_into_ours(base_file: Path, our_file: Path, their_file: Path, path: str
     return DriverResult(False)
 
 
-def _edit_went_into_archive(path: str, base: str, ours: str, theirs: str) -> bool:
-    if f"/{ARCHIVE}" not in f"/{path}" or _is_archived(base):
-        return False
-    return not (_is_archived(ours) and _is_archived(theirs))
-
-
-def _is_archived(text: str) -> bool:
-    archive_note, _memory = split_archived(text)
-    return bool(archive_note)
+def _edit_went_into_archive(path: str, *sides: str) -> bool:
+    base_note, our_note, their_note = (split_archived(text)[0] for text in sides)
+    return f"/{ARCHIVE}" in f"/{path}" and not base_note and not (our_note and their_note)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,8 +31,8 @@ class Unmerged(NamedTuple):
     """None when the result is no file."""
     is_worked_on: bool = False
     """Whether someone has already edited the file, and `merged` is their text."""
-    bystander: tuple[str, str] | None = None
-    """The path and text of an unrelated new memory that git took for this one, renamed."""
+    bystander: Mapping[str, str] = {}
+    """By its path, the text of an unrelated new memory that git took for this one, renamed."""
     in_git: bool = True
     """False for a conflict of `sync` or `profile merge`, which leave the work tree alone."""
 
@@ -49,9 +49,7 @@ class Unmerged(NamedTuple):
 
     @property
     def conflicts(self) -> list[Conflict]:
-        if not self.merged:
-            return []
-        return self.merged.conflicts
+        return self.merged.conflicts if self.merged else []
 
     @property
     def is_safe(self) -> bool:
@@ -153,12 +151,8 @@ def _with_wrong_rename_undone(file: Unmerged) -> Unmerged:
     path = f"{FOLDERS[old.type]}/{old.id}.md"
     if os.path.lexists(file.store.root / path):
         return file
-    if ours_is_another:
-        real_sides = Versions(base, None, theirs)
-        bystander = (file.path, ours)
-    else:
-        real_sides = Versions(base, ours, None)
-        bystander = (file.path, theirs)
+    real_sides = Versions(base, None, theirs) if ours_is_another else Versions(base, ours, None)
+    bystander = {file.path: ours if ours_is_another else theirs}
     return Unmerged(file.store, path, real_sides, merge_file(path, *real_sides), bystander=bystander)
 
 
@@ -172,7 +166,9 @@ def settle(file: Unmerged, text: str | None) -> None:
     if file.in_git:
         _write_and_stage(store, _outcome(file, text))
     else:
-        _note_decision(store, path, text)
+        document = read_json(_record_file(store))
+        document["files"][path]["decided"] = text
+        write_whole(_record_file(store), json.dumps(document))
 
 
 def _require_valid(file: Unmerged, text: str) -> None:
@@ -194,10 +190,7 @@ def _require_valid(file: Unmerged, text: str) -> None:
 
 def _outcome(file: Unmerged, text: str | None) -> dict[str, str | None]:
     """The new text of every file that settling this one touches."""
-    outcome = {file.path: text}
-    if file.bystander:
-        bystander_path, bystander_text = file.bystander
-        outcome[bystander_path] = bystander_text
+    outcome = {file.path: text, **file.bystander}
     if not file.removed_by:
         return outcome
     store = file.store
@@ -274,12 +267,6 @@ def undecided(store: Store) -> dict[str, Versions]:
     return {path: Versions(*file["sides"]) for path, file in files.items() if "decided" not in file}
 
 
-def _note_decision(store: Store, path: str, text: str | None) -> None:
-    document = read_json(_record_file(store))
-    document["files"][path]["decided"] = text
-    write_whole(_record_file(store), json.dumps(document))
-
-
 def stopped_merge(store: Store) -> list[str] | None:
     """What `merged_changes` was told to resume with."""
     return read_json(_record_file(store)).get("resume")
@@ -299,7 +286,9 @@ def merged_changes(store: Store, files: dict[str, Versions], resume: list[str], 
         if merged is None:
             text = None
         elif merged.conflicts:
-            conflicts[path] = _conflict_record(sides, earlier.get(path, {}))
+            # A decision holds for as long as the three versions are the ones that it was made on.
+            record = earlier.get(path, {})
+            conflicts[path] = record if record.get("sides") == list(sides) else {"sides": sides}
             text = conflicts[path].get("decided")
         else:
             text = merged.text()
@@ -314,13 +303,6 @@ def merged_changes(store: Store, files: dict[str, Versions], resume: list[str], 
             f"Run `engram resolve-conflicts` to decide and finish."
         )
     return changes
-
-
-def _conflict_record(sides: Versions, earlier: dict[str, Any]) -> dict[str, Any]:
-    """A decision holds for as long as the three versions are the ones that it was made on."""
-    if earlier.get("sides") == list(sides):
-        return earlier
-    return {"sides": sides}
 
 
 def changes_from(store: Store, theirs: str, resume: list[str], dry_run: bool) -> list[Change]:

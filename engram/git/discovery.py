@@ -94,7 +94,11 @@ def discover(folder: Path, *revisions: str, is_project: bool = False) -> Found |
         output = run_git(folder, "rev-parse", *places, "--revs-only", *revisions, inherit=is_project)
     except GitError as error:
         if "must be run in a work tree" in error.detail:
-            return _around_git_folder(folder, revisions, is_project)
+            # Someone who stands in a project's `.git` is still in that project.
+            for place in (folder, *folder.parents):
+                if is_project and place.name == ".git":
+                    return discover(place.parent, *revisions, is_project=True)
+            return None
         if not any(sign in error.detail for sign in _NO_REPOSITORY):
             raise
         _refuse_broken_repository(folder)
@@ -113,14 +117,6 @@ def _watch(folder: Path, revisions: tuple[str, ...], repo: Repo) -> None:
         _watchers[folder, revisions] = _Watcher(folder, repo)
     for key in list(_watchers)[:-_MOST_WATCHERS]:
         _watchers.pop(key, None)
-
-
-def _around_git_folder(folder: Path, revisions: tuple[str, ...], is_project: bool) -> Found | None:
-    """Someone who stands in a project's `.git` is still in that project."""
-    for place in (folder, *folder.parents):
-        if is_project and place.name == ".git":
-            return discover(place.parent, *revisions, is_project=True)
-    return None
 
 
 def _refuse_broken_repository(folder: Path) -> None:
@@ -150,13 +146,11 @@ def worktree_roots(repo: Repo) -> list[Path]:
     return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 
-def create_branch(repo: Repo, branch: str, start: str) -> None:
-    repo.run(*NO_HOOKS, "branch", branch, start)
-
-
-def add_worktree(repo: Repo, root: Path, branch: str) -> None:
+def add_worktree(repo: Repo, root: Path, branch: str, start: str | None) -> None:
+    """With a `start` the branch is made too."""
     repo.run("worktree", "prune")  # git refuses a branch that a deleted work tree still holds
-    repo.run(*NO_HOOKS, "worktree", "add", "--quiet", str(root), branch)
+    new_branch = ["-b", branch] if start else []
+    repo.run(*NO_HOOKS, "worktree", "add", "--quiet", *new_branch, str(root), start or branch)
 
 
 def work_tree_around(path: Path) -> Path | None:

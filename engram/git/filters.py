@@ -12,7 +12,6 @@ from engram.git.repo import GitError, Repo, one_a_line, run_git
 from engram.text import decode_loosely, exact_bytes, exact_text
 
 _NO_FILTER = ("unspecified", "unset", "set")
-
 _SYSTEM_CONFIG = Path("/etc/gitconfig")
 _SYSTEM_ATTRIBUTES = Path("/etc/gitattributes")
 _MOST_CONFIG_FILES = 50
@@ -26,9 +25,7 @@ class BlobAt(NamedTuple):
 
 def filter_name(repo: Repo, path: str) -> str | None:
     _, _, name = repo.fields("check-attr", "-z", "filter", "--", path)
-    if name in _NO_FILTER:
-        return None
-    return name
+    return None if name in _NO_FILTER else name
 
 
 def smudged(repo: Repo, blobs: Sequence[BlobAt]) -> list[bytes]:

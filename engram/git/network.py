@@ -1,13 +1,11 @@
 """Talking to remotes: fetching, pushing, and reading another repository's commit."""
 
 import gc
-import random
 import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -102,6 +100,8 @@ def attempts(remote: Remote) -> Iterator[None]:
     """The rounds of fetch, merge, check and push. A caller leaves the loop unless someone else pushed first."""
     for attempt in range(_ATTEMPTS):
         yield
+        import random  # most exchanges take one round
+
         time.sleep(random.uniform(0, 0.1 * 2**attempt))
     raise EngramError(
         f"{remote.shown} kept changing while we pushed. Your commits are safe; run `engram {remote.command}` again."
@@ -215,6 +215,8 @@ def last_seen(repo: Repo, remote: Remote) -> str | None:
 @contextmanager
 def fetched(address: Address, branch: str, timeout: float | None) -> Iterator[tuple[Repo, str]]:
     """A temporary repository, and the commit of a branch or tag. With no `timeout`, git may ask for a password."""
+    from tempfile import TemporaryDirectory  # slow to import, and `sync` has no use for it
+
     if not re.fullmatch(r"(?:\w[\w./+@-]*)?", branch):
         raise UsageError(f"{branch!r} is not the name of a branch or a tag.")
     # On Windows a failure can leave a pack open, and it is that failure which must be reported.

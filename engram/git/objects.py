@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram.errors import EngramError
@@ -21,6 +22,7 @@ else:
     pygit2 = OnFirstUse("pygit2")
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_BEFORE_THE_DISK = 10
 _MANY_BLOBS = 5000
 """Git reads so many in one call several times as fast: libgit2 keeps too few of the bases that deltas build on."""
 
@@ -58,6 +60,45 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(str(error)) from None
 
 
+def _database_of(objects: pygit2.Odb) -> pygit2.Repository:
+    database = pygit2.Repository()
+    database.set_odb(objects)
+    return database
+
+
+@cache
+def _scratch_database(folder: str) -> pygit2.Repository:
+    """It reads the objects in a folder too, but what is written to it stays in memory."""
+    written: dict[pygit2.Oid, tuple[int, bytes]] = {}
+
+    class InMemory(pygit2.OdbBackend):  # defined here, since that imports pygit2
+        """The methods that libgit2 calls. A `KeyError` tells it to look on the disk."""
+
+        def write_cb(self, object_id: pygit2.Oid, content: bytes, kind: int) -> None:
+            written[object_id] = (kind, content)
+
+        def read_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes]:
+            return written[object_id]
+
+        def read_prefix_cb(self, object_id: pygit2.Oid) -> tuple[int, bytes, pygit2.Oid]:
+            return *written[object_id], object_id
+
+        def read_header_cb(self, object_id: pygit2.Oid) -> tuple[int, int]:
+            kind, content = written[object_id]
+            return kind, len(content)
+
+        def exists_cb(self, object_id: pygit2.Oid) -> bool:
+            return object_id in written
+
+        def refresh_cb(self) -> None:
+            """Nobody else writes here."""
+
+    objects = pygit2.Odb()
+    objects.add_backend(InMemory(), _BEFORE_THE_DISK)
+    objects.add_disk_alternate(folder)
+    return _database_of(objects)
+
+
 class Objects:
     def __init__(self, repo: Repo, repo_path: Callable[[str], str] = str) -> None:
         """`repo_path` turns the path that a file is read or written by into one from the top of the work tree."""
@@ -66,19 +107,14 @@ class Objects:
         self._attributes = Attributes(repo)
         self._stored: dict[str, bytes | None] = {}
         self._smudged: dict[BlobAt, bytes] = {}
-        self._database = pygit2.Repository()
-        self._database.set_odb(pygit2.Odb(str(repo.common_dir / "objects")))
+        self._folder = str(repo.common_dir / "objects")
+        self._database = _database_of(pygit2.Odb(self._folder))
 
     def in_memory(self) -> Objects:
         """What is written through it can be read in this process, and never reaches the repository."""
         objects = Objects(self.repo, self._repo_path)
-        objects._database = self._scratch()
+        objects._database = _scratch_database(self._folder)
         return objects
-
-    def _scratch(self) -> pygit2.Repository:
-        from engram.git.scratch import scratch_database  # it cannot be defined without pygit2
-
-        return scratch_database(self.repo.common_dir / "objects")
 
     def has(self, object_id: str) -> bool:
         return object_id in self._database
@@ -86,7 +122,7 @@ class Objects:
     def _get(self, object_id: str) -> pygit2.Object:
         found = self._database.get(object_id)
         if found is None:
-            found = self._scratch().get(object_id)
+            found = _scratch_database(self._folder).get(object_id)
         if found is None:
             self.repo.ask("cat-file", "-e", object_id)  # makes a partial clone fetch it
             found = self._database.get(object_id)
@@ -131,9 +167,7 @@ class Objects:
         return exact_text(self.read(blob, path))
 
     def text_or_none(self, blob: str | None, path: str) -> str | None:
-        if not blob:
-            return None
-        return self.text(blob, path)
+        return self.text(blob, path) if blob else None
 
     def text_in(self, commit: str | None, path: str) -> str | None:
         """The text of the file at a path, if a commit has one there."""

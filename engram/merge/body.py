@@ -8,14 +8,16 @@ from typing import get_args
 from engram.memory.markdown import BULLET, DIVIDER, TABLE_DIVIDER, is_heading, split_sections, split_statements
 from engram.memory.points import Placed, placed_lines, split_sentences
 from engram.memory.wording import content_position, without_marks
-from engram.merge.lead_ins import Clash, Part, align_under_lead_ins, said, with_clashes_disputed
 from engram.merge.parts import (
     LIST_ITEM,
     Choice,
+    Clash,
     Conflict,
+    Part,
     Pieces,
     Versions,
     align,
+    align_under_lead_ins,
     changed_version,
     conflicts_in,
     disputed,
@@ -23,8 +25,10 @@ from engram.merge.parts import (
     joined,
     merge_part,
     merge_sets,
+    said,
     sides_disagree,
     text_of,
+    with_clashes_disputed,
 )
 
 _Gaps = dict[tuple[str, str], str]
@@ -32,7 +36,6 @@ _Gaps = dict[tuple[str, str], str]
 _STEP = re.compile(r"(\d{1,6})(?=[.)] )")
 _DEEPEST_SECTION = 6
 _CODE = re.compile(r"```|~~~|\n {4}")
-
 _BEFORE_ITEM = re.compile(r"\n(?=[ \t]*(?:[-*+]|\d+[.)]) )")
 
 
@@ -66,9 +69,6 @@ class BodyMerge:
             return disputed(section)
         if level < _DEEPEST_SECTION:
             return self._sections(section, level + 1)
-        return self._in_standing(section)
-
-    def _in_standing(self, section: Versions) -> Pieces:
         pieces = self._statements(section)
         if _keeps_standing(section, pieces):
             return pieces
@@ -113,12 +113,8 @@ def _one_after_the_other(section: Versions) -> str:
 
 
 def _section_texts(body: str, level: int) -> list[str]:
-    texts = []
-    for section in split_sections(body, level):
-        text = (section.heading + section.text).strip("\n")
-        if text:
-            texts.append(text)
-    return texts
+    texts = [(section.heading + section.text).strip("\n") for section in split_sections(body, level)]
+    return list(filter(None, texts))
 
 
 def _heading(section: str, level: int) -> str:
@@ -172,16 +168,12 @@ def _gaps_in(section: Versions) -> _Gaps:
 
 
 def _gap_between(gaps: _Gaps, first: Pieces, second: Pieces) -> str:
-    before, after = _some_text(first), _some_text(second)
+    before, after = (text_of(pieces, "ours") or text_of(pieces, "theirs") for pieces in (first, second))
     if (before, after) in gaps:
         return gaps[before, after]
     if BULLET.match(before) and BULLET.match(after):
         return "\n"
     return "\n\n"
-
-
-def _some_text(pieces: Pieces) -> str:
-    return text_of(pieces, "ours") or text_of(pieces, "theirs")
 
 
 def _merge_statement(part: Versions) -> Pieces:
@@ -234,18 +226,10 @@ def _merged_in_turn(parts: list[Versions], gap: str) -> Pieces:
 
 
 def _changes_touch(lines: list[Versions]) -> bool:
-    for line, following in pairwise(lines):
-        if {_only_changer(line), _only_changer(following)} == {"ours", "theirs"}:
-            return True
-    return False
-
-
-def _only_changer(line: Versions) -> str | None:
-    if line.ours != line.base and line.theirs == line.base:
-        return "ours"
-    if line.theirs != line.base and line.ours == line.base:
-        return "theirs"
-    return None
+    """Whether a line that only we changed is next to one that only they did."""
+    ours = {at for at, line in enumerate(lines) if line.ours != line.base and line.theirs == line.base}
+    theirs = {at for at, line in enumerate(lines) if line.theirs != line.base and line.ours == line.base}
+    return any(at - 1 in theirs or at + 1 in theirs for at in ours)
 
 
 def _rows(statement: str) -> list[str]:
@@ -268,9 +252,11 @@ def _merge_rows(part: Versions) -> Pieces:
     head = merge_part(rows[0], merge_both=lambda row: [])
     if orders_differ or not head or not (rows[0].ours and rows[0].theirs):
         return []
-    rivals = _first_cells_added(rows, "ours") & _first_cells_added(rows, "theirs")
+    added = [row for row in rows if row.is_added and not LIST_ITEM.match(row.text)]
+    our_subjects = {_first_cell(row.ours) for row in added if row.ours}
+    rivals = our_subjects & {_first_cell(row.theirs) for row in added if row.theirs}
     results = [head]
-    for is_added, run in groupby(rows[1:], key=_is_added):
+    for is_added, run in groupby(rows[1:], key=lambda row: row.is_added):
         if is_added:
             results.append(_added_rows(list(run), rivals))
         else:
@@ -281,27 +267,13 @@ def _merge_rows(part: Versions) -> Pieces:
     return [text_of(pieces)]
 
 
-def _depth(row: str) -> int:
-    spaced = row.expandtabs(4)
-    return len(spaced) - len(spaced.lstrip())
-
-
 def _is_inside(row: str, earlier: str) -> bool:
-    return _depth(row) > _depth(earlier)
-
-
-def _is_added(row: Versions) -> bool:
-    """By one side alone."""
-    return row.base is None and row.ours != row.theirs
+    depth, earlier_depth = (len(text) - len(text.lstrip()) for text in (row.expandtabs(4), earlier.expandtabs(4)))
+    return depth > earlier_depth
 
 
 def _first_cell(row: str) -> str:
     return row.strip(" |").partition("|")[0].strip().casefold()
-
-
-def _first_cells_added(rows: list[Versions], side: Choice) -> set[str]:
-    added = [getattr(row, side) for row in rows if _is_added(row)]
-    return {_first_cell(row) for row in added if row and not LIST_ITEM.match(row)}
 
 
 def _added_rows(rows: list[Versions], rivals: set[str]) -> Pieces:

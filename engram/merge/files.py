@@ -8,9 +8,9 @@ from engram.memory.fields import FIELDS
 from engram.memory.header import Header, join_header, set_fields, split_header
 from engram.memory.model import retires, split_archived
 from engram.merge.body import BodyMerge
-from engram.merge.lead_ins import Clash
 from engram.merge.parts import (
     Choice,
+    Clash,
     Conflict,
     Pieces,
     Versions,
@@ -32,7 +32,6 @@ _Value = str | list[str] | None
 # Bookkeeping, where either side's value would do and no statement is at stake.
 _SETTLED_BY = {"created": min, "valid_from": min, "updated": max, "last_confirmed": max, "revision": max}
 _EMPTY_MEANS_ALL = ("applies_to", "role")
-
 _LISTS_OF_LINES = (".gitignore", ".gitattributes")
 
 
@@ -60,7 +59,8 @@ def merge_memory(base: str | None, ours: str, theirs: str, clash: Clash = lambda
     except InvalidMemory:
         return _whole_file_conflict(sides)
     bodies = [header.body.strip("\n") for header in headers]
-    pieces = _merge_archive_comments(sides)
+    comments = merge_sets(*map(_archive_comments, sides.texts))
+    pieces: Pieces = ["\n".join(comments) + "\n\n"] if comments else []
     pieces += _merge_frontmatter(headers)
     pieces += BodyMerge(clash, has_base=base is not None).body(Versions(*bodies))
     pieces.append("\n")
@@ -94,42 +94,24 @@ def _lines_said(header: Header) -> set[str]:
     return {line for line in header.body.splitlines() if line.strip() and not line.startswith("#")}
 
 
-def _merge_archive_comments(sides: Versions) -> Pieces:
-    base, ours, theirs = map(_archive_comments, sides.texts)
-    lines = merge_sets(base, ours, theirs)
-    if not lines:
-        return []
-    return ["\n".join(lines) + "\n\n"]
-
-
 def _archive_comments(text: str) -> list[str]:
     comments, _ = split_archived(normalised(text))
     return [line for line in comments.split("\n") if line]
 
 
 def _merge_frontmatter(headers: list[Header]) -> Pieces:
-    fields = _merge_fields(headers)
-    if not fields:
-        return []
-    pieces: Pieces = ["---\n", *fields, "\n---\n"]
-    _, ours, _ = headers
-    if ours.body.startswith("\n"):
-        pieces.append("\n")
-    return pieces
-
-
-def _merge_fields(headers: list[Header]) -> Pieces:
-    """The lines of the merged frontmatter, given that of the base, ours and theirs."""
+    """Given that of the base, ours and theirs."""
     base, ours, theirs = map(_names_by_text, headers)
     names = base | ours | theirs
     results = []
     for part in align(list(base), list(ours), list(theirs), names.__getitem__).parts:
-        text = part.ours or part.theirs or ""
-        if text and _hides_an_edit(names[text], headers):
+        if part.text and _hides_an_edit(names[part.text], headers):
             results.append(disputed_single(part))
         else:
             results.append(merge_part(part, partial(_merge_field, names=names, headers=headers)))
-    return joined(results, lambda before, after: "\n")
+    fields = joined(results, lambda before, after: "\n")
+    our_gap = "\n" if headers[1].body.startswith("\n") else ""
+    return ["---\n", *fields, f"\n---\n{our_gap}"] if fields else []
 
 
 def _hides_an_edit(name: str, headers: list[Header]) -> bool:
@@ -160,8 +142,7 @@ def _comments(lines: list[str]) -> dict[str, str]:
 
 def _merge_field(part: Versions, names: dict[str, str], headers: list[Header]) -> Pieces:
     """A field whose text both sides changed. Its merged value is written into that text, which keeps a comment."""
-    text = part.ours or part.theirs or ""
-    name = names[text]
+    name = names[part.text]
     is_nested = any(name in header.spans and header.spans[name].value is None for header in headers)
     if is_nested:
         return disputed_single(part)
@@ -169,11 +150,9 @@ def _merge_field(part: Versions, names: dict[str, str], headers: list[Header]) -
     value = _merged_value(name, base, ours, theirs)
     if value is None:
         return disputed_single(part)
-    rewritten = set_fields(join_header([f"{text}\n"], ""), {name: value})
+    rewritten = set_fields(join_header([f"{part.text}\n"], ""), {name: value})
     lines = split_header(rewritten).lines
-    if not lines:
-        return []
-    return ["".join(lines).rstrip("\n")]
+    return ["".join(lines).rstrip("\n")] if lines else []
 
 
 def _merged_value(name: str, base: _Value, ours: _Value, theirs: _Value) -> _Value:
@@ -209,36 +188,24 @@ def merge_file(path: str, base: str | None, ours: str | None, theirs: str | None
     if not sides_disagree(base, ours, theirs):
         text = changed_version(base, ours, theirs)
         return None if text is None else Merged([text])
-    if _is_resaved_against_removal(sides):
-        return None
+    if base is not None and None in sides and normalised(sides.text) == normalised(base):
+        return None  # other line endings or a byte order mark are no edit, so the removal stands
     if ours is None or theirs is None or "\0" in ours or "\0" in theirs:
         return _whole_file_conflict(sides)
     name = path.rpartition("/")[2]
     if name.lower().endswith(".md"):
         return merge_memory(base, ours, theirs, contradict)
     if name in _LISTS_OF_LINES:
-        return _merge_lines(sides)
+        lines = merge_sets(*map(str.splitlines, sides.texts))
+        return Merged([f"{line}\n" for line in lines])
     if name == CONFIG_FILE:
         return _merge_config(sides)
     return _whole_file_conflict(sides)
 
 
-def _is_resaved_against_removal(sides: Versions) -> bool:
-    """Other line endings or a byte order mark are no edit."""
-    base, ours, theirs = sides
-    if base is None or (ours is not None and theirs is not None):
-        return False
-    return normalised(ours or theirs or "") == normalised(base)
-
-
 def contradict(ours: str, theirs: str) -> bool:
     verdict = compare(ours, theirs)
     return verdict is not None and verdict[0] == "contradiction"
-
-
-def _merge_lines(sides: Versions) -> Merged:
-    base, ours, theirs = map(str.splitlines, sides.texts)
-    return Merged([f"{line}\n" for line in merge_sets(base, ours, theirs)])
 
 
 def _merge_config(sides: Versions) -> Merged:
@@ -271,7 +238,7 @@ def after_edit_against_archive(sides: Versions, kept: str | None, archived: str)
     The side that archived may have edited first, so whichever file stays gets both sides' statements.
     """
     comments, original = split_archived(archived)
-    edited = kept or sides.ours or sides.theirs or ""
+    edited = kept or sides.text
     text = merge_memory(sides.base, edited, original).text("both")
     if kept is None:
         return None, comments + text

@@ -4,7 +4,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from engram.app import snapshot
+from engram.app import diff
 from engram.app.diff import diff_report
 from engram.cli.diff import comment_text
 from engram.errors import EngramError
@@ -240,7 +240,7 @@ def test_a_huge_change_fits_a_comment_and_every_section_has_its_say(branch):
 
 def test_only_the_files_that_changed_are_read(branch, monkeypatch):
     read = []
-    monkeypatch.setattr(snapshot, "read_memory", lambda *where: read.append(where[1]) or read_memory(*where))
+    monkeypatch.setattr(diff, "read_memory", lambda *where: read.append(where[1]) or read_memory(*where))
     delete_memory(branch, RULE)
     assert weakened(branch) == {"no-console": ["deleted"]}
     assert read == [RULE]

@@ -236,3 +236,14 @@ def test_a_new_memory_that_git_takes_for_an_archived_one_is_left_as_it_was(ours,
     assert ours.data("show", new)["text"] == theirs.data("show", new)["text"]
     assert ours.is_clean()
     assert ours.data("show", old)["text"].endswith("- Use A.\n- Log it.\n")
+
+
+def test_a_merge_that_is_finished_by_hand_refreshes_the_context_file(ours, theirs):
+    ours.engram("link", "claude")
+    ours.commit({"README.md": "Ours.\n"})
+    theirs.commit({"README.md": "Theirs.\n"})
+    theirs.commit_memories({"rules/tabs.md": "---\nalways: true\n---\n\nIndent with tabs.\n"})
+    pull(ours, code=1)
+    ours.commit({"README.md": "Both.\n"})
+    assert len(ours.git("log", "-1", "--format=%P").split()) == 2
+    assert "Indent with tabs." in (ours.path / ".claude/rules/engram-context.md").read_text()
