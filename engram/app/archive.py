@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from engram.app.save import propose_by_store
+from engram.approval.commit import LostApproval, append_to_record, entry_for, lost_approvals
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
-from engram.approval.record import LostApproval, append, entry_for, lost_approvals
 from engram.approval.requests import Archival, Change, Request, Rewrite
 from engram.conflicts.unmerged import newest_first
 from engram.errors import EngramError, UsageError
@@ -109,7 +109,7 @@ def forget_lost(session: Session, references: list[str], scope: str | None, dry_
             forgotten.append(name)
             entry = entry_for(commit, [change._replace(after=None)])
             if entry and not dry_run:
-                append(store, entry)
+                append_to_record(store, entry)
     return forgotten
 
 

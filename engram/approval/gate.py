@@ -8,12 +8,11 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from engram.approval.change import Answer, MemoryChange
-from engram.approval.commit import HeadMoved, writing
+from engram.approval.commit import HeadMoved, digest, writing
 from engram.approval.decision import SKIP, Decider, Decision, picked, with_note
 from engram.approval.lines import candidate_line
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import dequeue, dequeue_answered, enqueue, note_rejected, reject
-from engram.approval.record import digest
 from engram.approval.requests import Candidate, Change, Request, is_move
 from engram.errors import CannotCommit, EngramError
 from engram.memory.model import is_memory_path

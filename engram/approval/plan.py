@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from engram.approval.change import Action, MemoryChange, memory_in
-from engram.approval.items import Additions, item_for
+from engram.approval.items import Additions, Overlay, item_for
 from engram.approval.lines import check_batch_size
-from engram.approval.overlay import Overlay
 from engram.approval.requests import Candidate, Change, Request, Rewrite, has_action, request_to_json
 from engram.approval.soundness import dependency_faults, memory_faults, private_references, rule_lines, text_faults
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem

@@ -3,9 +3,8 @@
 import click
 
 from engram.app.archive import archive, forget_lost, restorations
-from engram.app.history import SHALLOW, Approval, log, why
+from engram.app.history import SHALLOW, Approval, log, undoing, why
 from engram.app.save import propose, propose_by_store
-from engram.app.undo import undoing
 from engram.cli.base import Reply, command
 from engram.cli.dialogue import decider, outcomes_reply
 from engram.cli.options import dry_run_option, flag, force_option, scope_option

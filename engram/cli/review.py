@@ -6,9 +6,8 @@ from engram.app.review import Inbox, Reviewed, branch_question, inbox, named_pro
 from engram.approval.queue import Proposal
 from engram.approval.queue import reject as reject_proposal
 from engram.cli.base import Reply, command, joined
-from engram.cli.dialogue import decider, outcomes_reply, say
+from engram.cli.dialogue import decider, outcomes_reply, outcomes_text, say
 from engram.cli.options import flag, force_option, full_option, scope_option
-from engram.cli.outcomes import outcomes_text
 from engram.errors import FAILED_CHECK, UsageError
 from engram.stores.session import Session
 
