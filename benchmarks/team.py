@@ -18,9 +18,9 @@ from engram.app.config import configure
 from engram.app.publish import publish
 from engram.app.review import offer_proposal, waiting_proposals
 from engram.app.save import save
+from engram.approval.commit import lost_approvals
 from engram.approval.decision import Decision, approved_as
 from engram.approval.plan import Plan
-from engram.approval.record import lost_approvals
 from engram.approval.requests import Candidate
 from engram.conflicts.unmerged import settle, unmerged_files
 from engram.index.library import Library

@@ -15,10 +15,9 @@ from engram.approval.requests import Change, Rewrite
 from engram.approval.soundness import text_faults
 from engram.git.address import with_hidden_password
 from engram.git.commits import changed_paths, hash_work_files
+from engram.hosts.host import SERVER_KEYS
 from engram.hosts.jsonc import Keys
-from engram.hosts.parts import Generated, LinkPart, MarkedBlock, Notes, obsolete
-from engram.hosts.plan import SERVER_KEYS
-from engram.hosts.structured_parts import JsonPart, is_npx_server
+from engram.hosts.parts import Generated, JsonPart, LinkPart, MarkedBlock, Notes, Obsolete, is_npx_server
 from engram.hosts.values import value_at
 from engram.memory.model import ARCHIVE, is_memory_path
 from engram.settings import SETTINGS, Settings, Value, with_value
@@ -80,7 +79,7 @@ def left_behind(host_name: str, root: Path) -> list[LinkPart]:
         parts.append(_NpxServer(root / ".mcp.json", SERVER_KEYS))
     if host_name in _HOST_FILES:
         parts.append(Generated(root / _HOST_FILES[host_name]))
-    return [obsolete(part) for part in parts]
+    return [Obsolete(part) for part in parts]
 
 
 def _is_read_by_other_hosts(path: Path) -> bool:

@@ -5,10 +5,9 @@ import random
 
 import pytest
 
-from engram.app.history import log
+from engram.app.history import log, undoing
 from engram.app.load import load
 from engram.app.save import propose, save
-from engram.app.undo import undoing
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
 from engram.conflicts.unmerged import settle, unmerged_files

@@ -14,7 +14,7 @@ from engram.git.branches import default_branch
 from engram.git.changes import Span, messages_in, range_span, span_changes
 from engram.git.objects import File, Objects
 from engram.git.repo import Repo
-from engram.hosts.catalog import all_hosts
+from engram.hosts.host import all_hosts
 from engram.hosts.installer import plan_of
 from engram.hosts.parts import Obsolete
 from engram.index.globs import matcher

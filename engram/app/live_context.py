@@ -16,8 +16,7 @@ from engram.app.own_files import OwnFiles
 from engram.errors import EngramError
 from engram.git.discovery import worktree_roots
 from engram.git.repo import Repo
-from engram.hosts.catalog import all_hosts, find_host
-from engram.hosts.host import Host
+from engram.hosts.host import Host, all_hosts, find_host
 from engram.hosts.texts import with_header
 from engram.index.library import Library
 from engram.serving.selection import Selection, ShortForm

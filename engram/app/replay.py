@@ -16,10 +16,9 @@ from engram.app.refusals import check_command_line
 from engram.app.reindex import prepare, wait_for_vectors
 from engram.app.responses import action_of
 from engram.errors import UsageError
-from engram.hosts.catalog import find_host
 from engram.hosts.edits import inside, touched_paths
 from engram.hosts.events import Event
-from engram.hosts.host import Host
+from engram.hosts.host import Host, find_host
 from engram.hosts.past import Referee, newest_transcripts, root_of
 from engram.hosts.transcripts import Compaction, Said, ToolCall, Transcript
 from engram.index.database import Entry

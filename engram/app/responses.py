@@ -288,7 +288,7 @@ def _has_outdated_link(session: Session, host: Host) -> bool:
         return False
     from engram.app.link import has_outdated_hooks
     from engram.hosts.installer import plan_of
-    from engram.hosts.structured_parts import Hooks
+    from engram.hosts.parts import Hooks
 
     parts = [*plan_of(host, session.root).parts, *plan_of(host, None).parts]
     files = [str(part.path) for part in parts if isinstance(part, Hooks)]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from engram.app.load import load_start, locked_count, start_cost
+from engram.approval.commit import lost_approvals
 from engram.approval.preview import change_summary, request_summary, visible
 from engram.approval.queue import Proposal, queued
-from engram.approval.record import lost_approvals
 from engram.approval.requests import Change
 from engram.errors import LOCKED, EngramError
 from engram.git.branches import short_name

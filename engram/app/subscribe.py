@@ -10,7 +10,7 @@ from typing import NamedTuple
 from engram.app.save import propose
 from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
-from engram.approval.overlay import Overlay
+from engram.approval.items import Overlay
 from engram.approval.plan import Plan
 from engram.approval.requests import Change, Request, Rewrite
 from engram.errors import EngramError, UsageError

@@ -139,7 +139,7 @@ def _done_text(outcome: Outcome) -> str:
     return "\n".join(lines)
 
 
-def _outcome_data(outcome: Outcome) -> dict[str, Any]:
+def outcome_data(outcome: Outcome) -> dict[str, Any]:
     rerun = outcome.rerun
     choices = []
     if rerun:
@@ -323,7 +323,7 @@ def decider(
 
 
 def outcomes_reply(outcomes: list[Outcome], nothing: str = "Nothing to do.") -> Reply:
-    data = {"results": [_outcome_data(outcome) for outcome in outcomes]}
+    data = {"results": [outcome_data(outcome) for outcome in outcomes]}
     undecided = [outcome for outcome in outcomes if outcome.is_waiting and not outcome.is_skipped]
     failure = "; ".join(f"{one.status}: {one.cause or one.plan.pause_cause}" for one in undecided)
     return Reply(data, outcomes_text(outcomes) or nothing, WAITING if undecided else 0, failure, notices_of(outcomes))

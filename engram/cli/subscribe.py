@@ -10,9 +10,8 @@ from engram.approval.plan import Plan
 from engram.approval.preview import as_diff, diff_lines, remark_lines, warning_lines
 from engram.approval.requests import Change
 from engram.cli.base import Reply, at_terminal, command, joined
-from engram.cli.dialogue import decider, outcomes_reply
+from engram.cli.dialogue import decider, outcomes_reply, styled
 from engram.cli.options import accept_all_option, choice, dry_run_option, flag, one_of
-from engram.cli.outcomes import styled
 from engram.errors import FAILED_CHECK, UsageError
 from engram.memory.fields import is_enforced
 from engram.memory.parse import without_checksum_lines

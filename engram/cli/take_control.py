@@ -30,9 +30,18 @@ from engram.approval.plan import Plan
 from engram.approval.preview import remark_lines
 from engram.approval.requests import Candidate, is_move
 from engram.cli.base import Reply, at_terminal, command
-from engram.cli.dialogue import Input, decider, outcomes_reply, read_lines_or_answer, say, typed_line
+from engram.cli.dialogue import (
+    Input,
+    decider,
+    outcome_data,
+    outcomes_reply,
+    preview_text,
+    read_lines_or_answer,
+    say,
+    styled,
+    typed_line,
+)
 from engram.cli.options import dry_run_option, flag, force_option, save_scope_option
-from engram.cli.outcomes import outcome_data, preview_text, styled
 from engram.errors import UsageError
 from engram.secrets.masking import mask_credentials
 from engram.serving.loading import estimate_tokens

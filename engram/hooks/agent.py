@@ -4,9 +4,8 @@ import json
 
 from engram.app.responses import Responder, session_of_chat
 from engram.errors import explain
-from engram.hosts.catalog import read_event
 from engram.hosts.events import Event, HookReply
-from engram.hosts.host import Host, mentions
+from engram.hosts.host import Host, mentions, read_event
 from engram.hosts.values import object_at
 from engram.stores.records import Work
 from engram.text import decode_loosely

@@ -486,6 +486,3 @@ class Obsolete(LinkPart):
         return self.part.removed(text, notes)
 
     added = removed
-
-
-obsolete = Obsolete

@@ -6,7 +6,7 @@ from engram.app.init import init
 from engram.app.link import Link, host_links, link, unlink
 from engram.app.review import queue_import
 from engram.app.save import notices_of
-from engram.hosts.catalog import find_host
+from engram.hosts.host import find_host
 from engram.panel.rendering import Form, PanelReply, place, render, waiting_notice
 from engram.stores.session import Session
 

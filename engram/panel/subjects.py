@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from engram.app.archive import restorations
 from engram.app.editing import state_of
+from engram.app.history import undoing
 from engram.app.review import PART_SIZE, Inbox, ProposalPart, StoreEdits, inbox, parts_of, sort_out, source_of
-from engram.app.undo import undoing
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
 from engram.conflicts.unmerged import Unmerged

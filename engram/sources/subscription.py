@@ -6,9 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from engram.approval.items import local_copy
+from engram.approval.items import Overlay, local_copy
 from engram.approval.lines import BATCH_LIMIT
-from engram.approval.overlay import Overlay
 from engram.approval.requests import Change
 from engram.approval.soundness import by_name, dependency_faults, memory_faults, text_faults
 from engram.errors import EngramError, InvalidMemory

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from engram.app.link import link_findings
-from engram.hosts.catalog import find_host
+from engram.hosts.host import find_host
 from engram.hosts.transcripts import Compaction, ToolCall, Workspace
 from engram.stores.session import open_session
 from tests.clients.memories import ALWAYS, BY_FILE, LESSON, MEMORIES, NO_TOUCH, ROUTED, RULE, UNRELATED, many_always

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from engram.hosts.catalog import find_host, read_event
 from engram.hosts.edits import edits_of
 from engram.hosts.events import AFTER_TOOL, TURN_END
+from engram.hosts.host import find_host, read_event
 from engram.hosts.transcripts import ToolCall, Workspace
 from tests.clients import driving, more_driving
 from tests.clients.memories import LESSON, MEMORIES

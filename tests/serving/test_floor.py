@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from engram.hosts.catalog import find_host
+from engram.hosts.host import find_host
 from tests.hooks.chat import Played
 from tests.support import memory_file
 

@@ -6,10 +6,9 @@ import subprocess
 import pytest
 
 from engram.app.archive import archive
-from engram.app.history import log, why
+from engram.app.history import log, undoing, why
 from engram.app.refusals import check_edits
 from engram.app.save import propose, read_one, save
-from engram.app.undo import undoing
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
 from engram.errors import UsageError

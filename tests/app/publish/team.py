@@ -1,9 +1,9 @@
 """A remote that refuses pushes to main, its web host, and the people who work with it."""
 
 from engram.app.archive import archive
+from engram.app.history import undoing
 from engram.app.publish import publish
 from engram.app.save import propose, save
-from engram.app.undo import undoing
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
 from engram.index.library import Library
