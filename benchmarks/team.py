@@ -22,13 +22,13 @@ from engram.approval.commit import lost_approvals
 from engram.approval.decision import Decision, approved_as
 from engram.approval.plan import Plan
 from engram.approval.requests import Candidate
-from engram.conflicts.unmerged import settle, unmerged_files
 from engram.index.library import Library
 from engram.memory.markdown import bare_statements
 from engram.memory.model import Memory
 from engram.memory.wording import content_of
 from engram.stores.session import open_session
 from engram.stores.store import WORKSPACE_PREFIX
+from engram.unmerged import settle, unmerged_files
 
 _APPROVED = approved_as("simulation")
 _MEMORY_BRANCH = "engram/memory"

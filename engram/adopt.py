@@ -18,13 +18,12 @@ from engram.git.commits import changed_paths, hash_work_files
 from engram.hosts.host import SERVER_KEYS
 from engram.hosts.jsonc import Keys
 from engram.hosts.parts import Generated, JsonPart, LinkPart, MarkedBlock, Notes, Obsolete, is_npx_server
-from engram.hosts.values import value_at
 from engram.memory.model import ARCHIVE, is_memory_path
 from engram.settings import SETTINGS, Settings, Value, with_value
 from engram.stores.profiles import user_settings_path
 from engram.stores.scaffold import scaffold_texts
 from engram.stores.store import CONFIG_FILE, Store
-from engram.text import BOM, exact_bytes, exact_text, json_text, normalised, read_json, utf8_text, write_whole
+from engram.text import BOM, exact_bytes, exact_text, json_text, normalised, read_json, utf8_text, value_at, write_whole
 
 _HASHES = "memory.hashes.json"
 _INDEX = "memory.index.json"

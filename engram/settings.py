@@ -254,6 +254,11 @@ class Settings:
         return f"{prefix}: {words}" if prefix else words
 
     @property
+    def is_silent(self) -> bool:
+        """Whether an agent gets nothing that it has not asked for."""
+        return self.text("read") in ("manual", "off")
+
+    @property
     def variant(self) -> str:
         return self.text("rule_variants.active") if self.flag("rule_variants.enabled") else "balanced"
 

@@ -1,13 +1,15 @@
-"""Bytes to text and back, byte order marks and line endings, and whole-file writes."""
+"""Text in and out: bytes, line endings, JSON, whole-file writes, and counts and lists in words."""
 
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from engram.errors import EngramError
+
+Item = TypeVar("Item")
 
 BOM = "\ufeff"
 SOURCE_LIMIT = 5 * 1024 * 1024
@@ -91,6 +93,38 @@ def json_text(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
+def value_at(data: Any, *keys: str | int) -> Any:
+    """What some keys lead to in another program's JSON, where anything may be missing or of another type."""
+    for key in keys:
+        if not isinstance(data, dict):
+            return None
+        data = data.get(key)
+    return data
+
+
+def list_at(data: Any, *keys: str | int) -> list[Any]:
+    value = value_at(data, *keys)
+    return value if isinstance(value, list) else []
+
+
+def object_at(data: Any, *keys: str | int) -> dict[str, Any]:
+    value = value_at(data, *keys)
+    return value if isinstance(value, dict) else {}
+
+
+def text_at(data: Any, *keys: str | int) -> str:
+    value = value_at(data, *keys)
+    return value if isinstance(value, str) else ""
+
+
+def record_of(data: Any) -> dict[str, Any]:
+    """The JSON object in a text; empty when there is none."""
+    try:
+        return object_at(json.loads(data))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
 def write_whole(path: Path, text: str) -> None:
     write_pieces(path, [text])
 
@@ -164,6 +198,19 @@ def first_lines(lines: Sequence[str], most: int, advice: str = "") -> list[str]:
     if len(lines) <= most:
         return list(lines)
     return [*lines[:most], "; ".join(filter(None, [f"… and {len(lines) - most:,} more", advice]))]
+
+
+def in_pages(items: Iterable[Item], size: Callable[[Item], int], most: int) -> list[list[Item]]:
+    """There is always one page, and an item that is larger than any page gets its own."""
+    pages: list[list[Item]] = [[]]
+    used = 0
+    for item in items:
+        if pages[-1] and used + size(item) > most:
+            pages.append([])
+            used = 0
+        pages[-1].append(item)
+        used += size(item)
+    return pages
 
 
 def did(past: str, verb: str, dry_run: bool) -> str:

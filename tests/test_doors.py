@@ -7,13 +7,14 @@ import pytest
 from mcp import Client
 
 from benchmarks.panel import running_panel
-from engram.mcp.server import make_server
+from engram.app.warm import Warmth
+from engram.mcp.server import server_with
 from tests.panel.test_approvals import hidden_fields
 
 
 def call_tool(project, tool, **arguments):
     async def call():
-        async with Client(make_server(project.path, None)) as client:
+        async with Client(server_with(Warmth(project.path, None))) as client:
             result = await client.call_tool(tool, arguments)
             assert not result.is_error, result
 

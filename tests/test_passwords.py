@@ -8,8 +8,9 @@ from mcp import Client
 
 from benchmarks.panel import running_panel
 from engram.app.config import configure
+from engram.app.warm import Warmth
 from engram.errors import UsageError
-from engram.mcp.server import make_server
+from engram.mcp.server import server_with
 from engram.stores.profiles import user_settings_path
 from engram.stores.session import open_session
 from tests.support import STORE, made_up
@@ -88,7 +89,7 @@ def test_the_notice_of_an_ignored_setting_hides_it(project):
 
 def test_an_mcp_tool_hides_it_in_an_error(project):
     async def load():
-        async with Client(make_server(project.path, None)) as client:
+        async with Client(server_with(Warmth(project.path, None))) as client:
             return await client.call_tool("engram_load", {"ids": [ADDRESS]})
 
     (error,) = anyio.run(load).content

@@ -10,12 +10,12 @@ from engram.app.load import load
 from engram.app.save import propose, save
 from engram.approval.decision import approved_as
 from engram.approval.requests import Candidate
-from engram.conflicts.unmerged import settle, unmerged_files
 from engram.errors import CheckFailed
 from engram.index.library import Library
 from engram.merge.files import merge_file
 from engram.serving.loading import LoadOptions
 from engram.stores.session import open_session
+from engram.unmerged import settle, unmerged_files
 from tests.random_memories import Writer, placed, subject_of
 
 MERGES = 600

@@ -7,7 +7,6 @@ from engram.approval.commit import LostApproval, append_to_record, entry_for, lo
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
 from engram.approval.requests import Archival, Change, Request, Rewrite
-from engram.conflicts.unmerged import newest_first
 from engram.errors import EngramError, UsageError
 from engram.index.library import Library, may_name_one_in
 from engram.memory.model import (
@@ -23,6 +22,7 @@ from engram.memory.parse import memory_id_in
 from engram.merge.files import merge_file
 from engram.stores.session import Session
 from engram.stores.store import Store, archived_files
+from engram.unmerged import newest_first
 
 
 def _file_named(library: Library, reference: str) -> tuple[Store, str]:

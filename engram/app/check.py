@@ -91,8 +91,8 @@ def judge_staged(session: Session, hook: str) -> Verdict:
 
 def _verify_staged(session: Session, store: Store, span: Span) -> Verdict:
     from engram.app.arrivals import after_merge_lines
-    from engram.conflicts.unmerged import settle_safe
     from engram.quality.verify import introduced_problems, library_after
+    from engram.unmerged import settle_safe
 
     remarks = [f"merged and staged {file.path}" for file in settle_safe(store)[0]]
     problems = [str(problem) for problem in introduced_problems(session, store, span)]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engram.app.profiles import list_profiles, profile_store
-from engram.conflicts.unmerged import Unmerged, settle_safe, stopped_merge, undecided, unmerged_files
 from engram.stores.session import Session
 from engram.stores.store import Store
+from engram.unmerged import Unmerged, settle_safe, stopped_merge, undecided, unmerged_files
 
 
 class Resolution(NamedTuple):

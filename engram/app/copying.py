@@ -8,7 +8,6 @@ from engram.app.save import propose
 from engram.approval.decision import Decider, approved_as, preview_only
 from engram.approval.gate import Outcome
 from engram.approval.requests import Archival, Change, Request, Rewrite, as_candidate
-from engram.conflicts.unmerged import forget, merged_changes
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
@@ -21,6 +20,7 @@ from engram.stores.layers import OVERRIDES
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
 from engram.text import in_style_of, json_text, normalised, read_json, write_whole
+from engram.unmerged import forget, merged_changes
 
 _MERGED_FROM = "merged-from.json"
 

@@ -17,7 +17,7 @@ from engram.git.repo import Repo
 from engram.hosts.host import all_hosts
 from engram.hosts.installer import plan_of
 from engram.hosts.parts import Obsolete
-from engram.index.globs import matcher
+from engram.index.globs import ignore_matcher
 from engram.index.indexing import read_memory
 from engram.index.library import IGNORE_FILE
 from engram.memory.fields import Reason
@@ -138,8 +138,8 @@ class Snapshot:
         self.archive: dict[str, File] = {}
         self.subscriptions = subscriptions(self.store)
         self._objects = store.objects()
-        self.ignore_lines = self._project_text(IGNORE_FILE).split("\n")
-        self._ignores = matcher(self.ignore_lines)
+        self.ignore_text = self._project_text(IGNORE_FILE)
+        self.is_ignored = ignore_matcher(self.ignore_text)
 
     def _files_under(self, folder: str) -> dict[str, File]:
         return dict(self._objects.files(self._objects.subtree(self.store.tree, folder), folder))
@@ -221,9 +221,6 @@ class Snapshot:
             Copy(layer, local.file.blob, local.memory), Copy(layer, subscribed.file.blob, subscribed.memory)
         )
 
-    def is_ignored(self, path: str) -> bool:
-        return self._ignores(path) or self._ignores(WORKSPACE_PREFIX + path)
-
     def settings(self) -> Settings:
         """A file that cannot be read sets nothing, as in a session."""
         try:
@@ -261,7 +258,7 @@ def _take_what_differs(before: Snapshot, after: Snapshot) -> None:
     if keys:
         copies = before.read(before.not_taken(SUBSCRIBED))
         affected |= {copy.path: copy.file for copy in copies if copy.memory and copy.memory.key in keys}
-    if before.ignore_lines != after.ignore_lines:
+    if before.ignore_text != after.ignore_text:
         for path, file in before.not_taken("").items():
             if after.is_ignored(path) and not before.is_ignored(path):
                 affected[path] = file

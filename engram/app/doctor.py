@@ -8,7 +8,6 @@ from engram.app.reindex import prepare_model, reindex
 from engram.app.status import StoreStatus, status
 from engram.app.sync import sync_state
 from engram.app.upgrade import Upgraded, outdated_notes, scaffolding, upgrade
-from engram.conflicts.unmerged import stopped_merge
 from engram.errors import LOCKED, EngramError, Finding, Problem
 from engram.git.branches import main_remote
 from engram.git.repo import Repo, author_identity, git_version
@@ -18,6 +17,7 @@ from engram.stores.profiles import known_workspaces
 from engram.stores.session import Session
 from engram.stores.store import Store
 from engram.text import counted, did
+from engram.unmerged import stopped_merge
 
 FIX = "engram doctor --fix"
 _MOST_PROBLEMS = 10

@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from engram import __version__
-from engram.app.load import entry_data, require_unlocked
+from engram.app.load import entry_data
 from engram.errors import EngramError
 from engram.hosts.parts import MarkedBlock
 from engram.index.database import Entry
@@ -28,7 +28,7 @@ def exported_library(session: Session, scope: str | None) -> Library:
     session = session.as_committed()  # an export is often committed, and must not carry other branches' text
     default_scope = "workspace" if session.workspace else "global"
     library = Library(session, session.layers(scope or default_scope))
-    require_unlocked(library, "nothing was exported")  # or it would replace an earlier export, and leave them out
+    library.require_unlocked("nothing was exported")  # or it would replace an earlier export, and leave them out
     return library
 
 

@@ -6,10 +6,10 @@ from engram.app.conflicts import conflicted_stores
 from engram.app.git_hooks import has_driver, hook_states
 from engram.app.link import installed_hosts, is_home, linked_hosts
 from engram.app.status import Status
-from engram.conflicts.unmerged import stopped_merge, unmerged_files
 from engram.index.library import Library
 from engram.stores.session import Session
 from engram.text import first_few
+from engram.unmerged import stopped_merge, unmerged_files
 
 SET_UP = "set-up"
 """An empty file that says that `init` has been run in this clone."""

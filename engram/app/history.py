@@ -174,7 +174,7 @@ def _approvals(store: Store, commits: list[Commit]) -> dict[str, Approval]:
     """By commit id, in the order given."""
     objects = store.objects()
     approvals = {}
-    for commit, signature in zip(commits, signature_states(store.repo, commits), strict=True):
+    for commit, signature in zip(commits, signature_states(store.repo, objects, commits), strict=True):
         is_edge = is_shallow_edge(objects, commit)
         memories, method = ([], SHALLOW) if is_edge else _memories_and_method(store, objects, commit)
         approval = Approval(

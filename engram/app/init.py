@@ -8,7 +8,6 @@ from engram.adopt import adopt_user_settings, is_foreign_store
 from engram.app.config import configure
 from engram.app.first_steps import SET_UP
 from engram.app.git_hooks import advice, install_hooks
-from engram.app.load import locked_count
 from engram.app.reindex import prepare, prepare_model, wait_for_vectors
 from engram.app.save import propose
 from engram.app.upgrade import Upgraded, refresh_untracked, upgrade_store, workspace_for_setup
@@ -131,7 +130,7 @@ def _make_ready(session: Session, done: Setup, model: bool) -> None:
         start_embedding(session)
     library = Library.of(session, [done.store.refreshed()])
     done.memories = library.size
-    done.locked = sum(map(locked_count, library.indexes))
+    done.locked = sum(index.locked for index in library.indexes)
 
 
 def share(session: Session, decide: Decider, dry_run: bool) -> list[Outcome]:

@@ -61,6 +61,7 @@ class Injector:
         self.session = session
         self.chat = chat
         self._mode = session.settings.text("read")
+        self.is_silent = session.settings.is_silent
         self._own_lines = OwnFiles(session, host).lines_for if host else no_own_lines
         self._known = ChatHistory(chat, session.settings.variant, self._own_lines)
         self._room = room
@@ -104,10 +105,6 @@ class Injector:
         for selection in self.given:
             served += [(piece.entry, selection.texts[name]) for name, piece in selection.pieces.items()]
         count_served(served)
-
-    @property
-    def is_silent(self) -> bool:
-        return self._mode in ("manual", "off")
 
     @property
     def has_begun(self) -> bool:
@@ -167,7 +164,7 @@ class Injector:
 
     def _is_overdue(self, entry: Entry) -> bool:
         memory = entry.memory
-        if not memory.items("source_files") or not self._known.new_part(Piece(entry)):
+        if not memory.is_imported or not self._known.new_part(Piece(entry)):
             return False
         return bool(file_scope(memory)) and self._floor.has(memory)
 

@@ -25,20 +25,20 @@ def learn_from_prompt(session: Session, chat: Chat, prompt: str) -> str:
     instructions = []
     if session.settings.flag("learn.instructions") and session.workspace:
         instructions = remembered(head_and_tail(prompt))
-        if not instructions and may_be_standing(prompt) and _may_add_context(session):
+        if not instructions and may_be_standing(prompt) and not session.settings.is_silent:
             return _OFFER_STANDING
     if not instructions:
         return line_for_correction(session, chat, prompt)
     with suppress(Exception):  # whatever fails here, the prompt must still get its memories
         from engram.app.remember import queue_instructions  # brings in the credential patterns
 
-        if queue_instructions(session, instructions) and _may_add_context(session):
+        if queue_instructions(session, instructions) and not session.settings.is_silent:
             return _QUEUED
     return ""
 
 
 def line_for_correction(session: Session, chat: Chat, prompt: str) -> str:
-    if not prompt or not session.settings.flag("learn.corrections") or not _may_add_context(session):
+    if not prompt or not session.settings.flag("learn.corrections") or session.settings.is_silent:
         return ""
     prompts_to_wait = chat.count(_ASKED)
     correction = correction_in(prompt)
@@ -48,10 +48,6 @@ def line_for_correction(session: Session, chat: Chat, prompt: str) -> str:
     if prompts_to_wait:
         chat.set_count(_ASKED, prompts_to_wait - 1)
     return ""
-
-
-def _may_add_context(session: Session) -> bool:
-    return session.settings.text("read") not in ("manual", "off")
 
 
 def waiting_notice(session: Session) -> str:

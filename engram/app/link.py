@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 from engram.app.live_context import LiveDraft, live_draft, without_exclusion
 from engram.errors import EngramError, Finding, UsageError, explain
-from engram.git.repo import Repo
 from engram.hosts.host import HOSTS, Host, all_hosts, find_host
 from engram.hosts.installer import Draft, LinkChange, changes_of, plan_of, write_files
 from engram.hosts.installer import has_outdated_hooks as has_outdated_hooks
@@ -265,18 +264,11 @@ def _findings_of(session: Session, link: Link) -> list[Finding]:
     host = find_host(link.host)
     root = session.root if link.scope == "workspace" else None
     if root and host.reads_main_checkout and session.project:
-        root = _main_checkout(session.project)
+        root = session.project.main_checkout
         if not Draft(root).is_linked(host):
             message = f"{host.title} takes its hooks from the main checkout, which is not linked."
             return [Finding("warning", subject, message, f"Run `{link.command}` in {root}.")]
     return list(host.trust_findings(plan_of(host, root), subject)) or [Finding("ok", subject, "linked")]
-
-
-def _main_checkout(project: Repo) -> Path:
-    """The worktrees of a bare repository have none, and stand for themselves."""
-    if project.git_dir != project.common_dir and project.common_dir.name == ".git":
-        return project.common_dir.parent
-    return project.work_tree
 
 
 def _missing_programs() -> list[Finding]:

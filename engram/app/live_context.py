@@ -91,8 +91,7 @@ def _start_for(session: Session, host: Host) -> Start:
 
 
 def _text_of(session: Session, start: Start, header: dict[str, str]) -> str | None:
-    is_read = session.settings.text("read") not in ("manual", "off")
-    if not session.workspaces or not is_read or not session.settings.flag("live_sync.enabled"):
+    if not session.workspaces or session.settings.is_silent or not session.settings.flag("live_sync.enabled"):
         return None
     # It may name a branch, which git allows any bytes.
     text = decode_loosely(exact_bytes(f"{_REMARK}\n\n{start.text(_GAP)}\n"))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engram.errors import LOCKED, EngramError
+from engram.errors import LOCKED
 from engram.index.database import Entry, Index
 from engram.index.library import Library
 from engram.memory.model import TYPE_WORDS
@@ -160,7 +160,7 @@ def invalid_notices(library: Library) -> list[str]:
     notices = [f"skipped {file}" for file in invalid[:10]]
     if len(invalid) > 10:
         notices.append(f"skipped {len(invalid) - 10} more invalid files; `engram doctor` lists them")
-    if note := locked_note(library):
+    if note := library.locked_note():
         notices.append(note)
     return notices
 
@@ -173,27 +173,9 @@ def edit_notices(library: Library, served: list[Entry]) -> list[str]:
     return notices
 
 
-def locked_count(index: Index) -> int:
-    return sum(problem.cause == LOCKED for problem in index.invalid())
-
-
-def locked_note(library: Library) -> str:
-    """Empty when nothing is encrypted."""
-    locked = sum(map(locked_count, library.indexes))
-    if not locked:
-        return ""
-    return f"This clone has {counted(locked, 'encrypted memory')} that it cannot read. Run `git-crypt unlock`."
-
-
 def broken_files(library: Library) -> list[str]:
     """Those that cannot be read for another cause than a lock, which is said once for all."""
     return [file for file in library.invalid_files() if not file.endswith(LOCKED)]
-
-
-def require_unlocked(library: Library, undone: str) -> None:
-    """`undone` says what was not done, such as "nothing was checked"."""
-    if note := locked_note(library):
-        raise EngramError(f"{undone}. {note}")
 
 
 def unreadable_note(library: Library) -> str:
@@ -201,7 +183,7 @@ def unreadable_note(library: Library) -> str:
     invalid = len(library.invalid_files())
     if not invalid:
         return ""
-    return locked_note(library) or f"{counted(invalid, 'memory file')} cannot be read. `engram doctor` says why."
+    return library.locked_note() or f"{counted(invalid, 'memory file')} cannot be read. `engram doctor` says why."
 
 
 def no_match(library: Library) -> str:

@@ -12,7 +12,7 @@ from engram.approval.queue import Proposal
 from engram.approval.requests import Change, Request, Rewrite, is_move
 from engram.errors import EngramError, UsageError
 from engram.git.commits import changed_paths
-from engram.index.globs import matcher
+from engram.index.globs import ignore_matcher
 from engram.index.library import IGNORE_FILE, ignore_text
 from engram.memory.guidance import is_instruction_file
 from engram.secrets.values import MASK
@@ -23,7 +23,7 @@ from engram.sources.sections import SectionKey
 from engram.sources.source import HELD, Source
 from engram.sources.tracking import Options, Reading, path_for
 from engram.stores.session import Session
-from engram.stores.store import WORKSPACE_PREFIX, Store
+from engram.stores.store import Store
 from engram.text import normalised
 
 _MAIN_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -151,11 +151,11 @@ def _main_note(store: Store, changes: dict[str, Change], homes: list[str]) -> di
 
 
 def _refuse_what_would_not_load(session: Session, found: Import) -> None:
-    ignores = matcher(ignore_text(session).split("\n"))
+    ignores = ignore_matcher(ignore_text(session))
     for reading in found.readings:
         for step in reading.steps if reading.source.can_move else ():
             path = step.path or path_for(step.section.candidate)
-            if ignores(path) or ignores(WORKSPACE_PREFIX + path):
+            if ignores(path):
                 raise EngramError(
                     f"{IGNORE_FILE} matches {path}, so text that left {reading.source.file} would reach no agent. "
                     "Take that line out, or import without --move."

@@ -38,7 +38,7 @@ class OwnFiles:
         return {line: None for file in files for line in self._lines_of(file)}
 
     def has_all_of(self, memory: Memory) -> bool:
-        if not memory.items("source_files"):
+        if not memory.is_imported:
             return False
         return said_lines(content_of(memory)).keys() <= self.lines_for(memory).keys()
 

@@ -12,6 +12,7 @@ from engram.memory.wording import content_of
 from engram.quality.flaws import Flaw, find_flaws
 from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
+from engram.text import in_pages
 
 _PAGE_CHARACTERS = 20_000
 """Hosts cut a command's output at about 30,000."""
@@ -48,7 +49,7 @@ def survey(session: Session, scope: str, page: int = 1) -> Survey:
     library = Library(session, session.layers(scope))
     flaws = find_flaws(library)
     entries = _flawed_first(library, flaws)
-    pages = _pages(entries)
+    pages = in_pages(entries, _length, _PAGE_CHARACTERS)
     if page > len(pages):
         raise UsageError(f"there is no page {page}. Give --page 1 to {len(pages)}.")
     return Survey(scope, len(entries), flaws, pages[page - 1], page, len(pages), library.invalid_files())
@@ -62,18 +63,8 @@ def _flawed_first(library: Library, flaws: list[Flaw]) -> list[Entry]:
     return [entry for entry in once_each.values() if not entry.memory.retired]
 
 
-def _pages(entries: list[Entry]) -> list[list[Entry]]:
-    pages: list[list[Entry]] = [[]]
-    size = 0
-    for entry in entries:
-        memory = entry.memory
-        length = len(memory.id) + len(memory.title) + len(content_of(memory))
-        if pages[-1] and size + length > _PAGE_CHARACTERS:
-            pages.append([])
-            size = 0
-        pages[-1].append(entry)
-        size += length
-    return pages
+def _length(entry: Entry) -> int:
+    return len(entry.memory.id) + len(entry.memory.title) + len(content_of(entry.memory))
 
 
 def restructurings(session: Session, scope: str, lines: str) -> dict[Store, list[Request]]:

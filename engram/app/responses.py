@@ -15,7 +15,7 @@ import engram
 from engram.app.refusals import command_refusal, edit_refusal
 from engram.cache import KeyValueCache, file_mark
 from engram.git.discovery import work_tree_around
-from engram.hosts.edits import Edit, edits_of, inside, touched_paths
+from engram.hosts.edits import Edit, changing_edits, inside, touched_paths
 from engram.hosts.events import BEFORE_TOOL, CHAT_END, COMPACTED, DELEGATED, DELEGATING, PROMPT, START, TURN_END, Event
 from engram.hosts.host import Host
 from engram.index.database import hurried
@@ -114,7 +114,7 @@ class Responder:
 
     @cached_property
     def _edits(self) -> list[Edit]:
-        return _changing_edits(self._event)
+        return changing_edits(self._event.tool_input, self._event.folder)
 
     def _at_start(self) -> Response:
         event = self._event
@@ -306,19 +306,9 @@ def _folder_of(root: Path, event: Event) -> str:
     return inside(root, event.folder, "") or ""
 
 
-def _changing_edits(event: Event) -> list[Edit]:
-    """With whole paths, since each is checked from the top of its own work tree."""
-    edits = []
-    for edit in edits_of(event.tool_input):
-        if edit.changes_a_file:
-            moved_from = edit.moved_from and os.path.join(event.folder, edit.moved_from)
-            edits.append(edit._replace(path=os.path.join(event.folder, edit.path), moved_from=moved_from))
-    return edits
-
-
 def action_of(root: Path, event: Event) -> "inject.ToolUse":
     paths = [inside(root, event.folder, path) for path in touched_paths(event.tool_input, event.folder)]
-    edits = _changing_edits(event)
+    edits = changing_edits(event.tool_input, event.folder)
     written = "\n".join(edit.written for edit in edits)
     folder = _folder_of(root, event)
     return inject.ToolUse(list(filter(None, paths)), event.command, event.error, bool(edits), written, folder)

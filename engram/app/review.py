@@ -18,13 +18,13 @@ from engram.approval.hand_edits import hand_edits
 from engram.approval.plan import Plan, make_plan
 from engram.approval.queue import Proposal, note_rejected, put_in_place_of, queued, take_out, without_rejected
 from engram.approval.requests import Candidate, Change, Request, Rewrite, is_move
-from engram.conflicts.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
 from engram.errors import EngramError, Problem, UsageError
 from engram.sources.finding import SourceChoice, find_sources
 from engram.sources.tracking import Options
 from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
 from engram.text import write_whole
+from engram.unmerged import Unmerged, stopped_merge, undecided, unmerged_files
 
 PART_SIZE = 50
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from engram.app.load import load_start, locked_count, start_cost
+from engram.app.load import load_start, start_cost
 from engram.approval.commit import lost_approvals
 from engram.approval.preview import change_summary, request_summary, visible
 from engram.approval.queue import Proposal, queued
@@ -117,7 +117,7 @@ def _store_status(session: Session, index: Index) -> StoreStatus:
         memories=index.state.size,
         by_type=dict.fromkeys(FOLDERS, 0) | counts_by_type(index),
         invalid=[str(problem) for problem in index.invalid() if problem.cause != LOCKED],
-        locked=locked_count(index),
+        locked=index.locked,
         hand_edits=edited,
         hand_edit_texts=_edit_texts(store, edited),
         queued=[_proposal_data(proposal) for proposal in queued(store)],

@@ -209,9 +209,7 @@ def _is_path(address: Address) -> bool:
 
 def _main_folder(session: Session) -> Path:
     """A relative path means the same in every worktree of a clone."""
-    if session.project and session.project.common_dir.name == ".git":
-        return session.project.common_dir.parent
-    return session.root
+    return session.project.main_checkout if session.project else session.root
 
 
 def _relative(folder: Path, start: Path) -> str:

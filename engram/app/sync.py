@@ -117,7 +117,7 @@ def _holds(store: Store, tip: str | None, commit: str | None) -> bool:
 def _pull(session: Session, store: Store, theirs: str, dry_run: bool) -> list[str]:
     """Takes in the remote's commit, and says what has arrived. A dry run fails where the real one would."""
     from engram.approval.commit import commit_changes, move, writing
-    from engram.conflicts.unmerged import changes_from, forget, stopped_merge
+    from engram.unmerged import changes_from, forget, stopped_merge
 
     with writing(store) as now:
         is_fast_forward = _holds(now, theirs, now.head)

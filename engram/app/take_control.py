@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from engram.app.export import exported_section
-from engram.app.load import require_unlocked
 from engram.app.save import propose
 from engram.approval.change import MemoryChange
 from engram.approval.decision import Decider
@@ -110,7 +109,7 @@ def plan_import(
 ) -> Import:
     """Only sources with something to offer count toward `most_sources`, so that the next run goes on from there."""
     imported = Imported(session, store)
-    require_unlocked(imported.library, "nothing was imported")  # what was imported before would be imported again
+    imported.library.require_unlocked("nothing was imported")  # what was imported before would be imported again
     sources = find_sources(session, selection, imported.files(), store)
     if selection.is_usual:
         sources += auto_memory_sources(session, store, selection.exclude)

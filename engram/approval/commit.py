@@ -33,7 +33,7 @@ from engram.git.objects import EMPTY_TREE, Delta, Objects
 from engram.git.repo import GitError, Repo, one_a_line
 from engram.lazy import OnFirstUse
 from engram.memory.model import is_memory_path, original_path
-from engram.stores.approvals import CLOCK_SLACK, body_lines, lines_of, record_entries, record_path
+from engram.stores.approvals import CLOCK_SLACK, body_lines, line_set, record_entries, record_path
 from engram.stores.store import Store, is_project_path
 from engram.text import read_json, write_whole
 
@@ -317,7 +317,7 @@ def lost_approvals(store: Store) -> list[LostApproval]:
     lost = []
     for suspect in suspects:
         blobs = held.get(store.prefix + suspect.change.path, ())
-        if not any(suspect.added <= lines_of(objects.text(blob, suspect.change.path)) for blob in blobs):
+        if not any(suspect.added <= line_set(objects.text(blob, suspect.change.path)) for blob in blobs):
             lost.append(suspect)
     return lost
 
@@ -332,10 +332,10 @@ def _changes_made_by(commits: set[str], entries: list[dict[str, Any]]) -> list[L
             if change.after is None:
                 continue
             if entry["commit"] in commits:
-                added = lines_of(change.after) - lines_of(change.before)
+                added = line_set(change.after) - line_set(change.before)
                 if earlier:
                     change = change._replace(before=earlier.change.before)
-                    added = (added | earlier.added) & (lines_of(change.after) - lines_of(change.before))
+                    added = (added | earlier.added) & (line_set(change.after) - line_set(change.before))
                 by_path[change.path] = LostApproval(entry["commit"], change, added)
             elif earlier:
                 by_path[change.path] = earlier

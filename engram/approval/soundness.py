@@ -58,7 +58,7 @@ def count_filled_lines(text: str) -> int:
 
 def rule_lines(memory: Memory) -> int:
     """The lines that count toward the limits. An imported rule is as long as its author made it."""
-    if memory.type != "rule" or memory.items("source_files"):
+    if memory.type != "rule" or memory.is_imported:
         return 0
     return count_filled_lines(content_of(memory))
 

@@ -13,11 +13,11 @@ from engram.cli.base import Reply, at_terminal, command
 from engram.cli.dialogue import say
 from engram.cli.options import dry_run_option, flag
 from engram.cli.quality import survey_reply
-from engram.conflicts.unmerged import Unmerged, settle
 from engram.errors import FAILED_CHECK, CheckFailed, UsageError
 from engram.merge.parts import Choice, Conflict
 from engram.stores.session import Session
 from engram.text import normalised
+from engram.unmerged import Unmerged, settle
 
 _CHOICES: dict[str, Choice] = {
     "o": "ours",

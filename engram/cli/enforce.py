@@ -11,25 +11,13 @@ from engram.errors import UsageError
 from engram.hosts.texts import CHECKS
 from engram.sources.orders import Order, find_orders
 from engram.stores.session import Session
-from engram.text import counted, size_of
+from engram.text import counted, in_pages, size_of
 
 _PAGE_BYTES = 9000
 _TASK = """\
 These orders are only prose, so nothing stops an agent that breaks one. In a chat, `/engram enforce` has your agent
 work through them. For each that a program could check, draft a line whose TEXT is the order's own sentence, try it
 with `engram save-session --dry-run`, read the proof, and drop what misfires or needs judgement."""
-
-
-def _pages(orders: list[Order]) -> list[list[Order]]:
-    pages: list[list[Order]] = [[]]
-    size = 0
-    for order in orders:
-        size += size_of(order.text + order.place + order.example)
-        if size > _PAGE_BYTES and pages[-1]:
-            pages.append([])
-            size = size_of(order.text)
-        pages[-1].append(order)
-    return pages
 
 
 def _order_lines(orders: list[Order]) -> list[str]:
@@ -57,7 +45,7 @@ def enforce_command(session: Session, page: int) -> Reply:
     derives no check itself, and changes nothing.
     """
     orders, holding = find_orders(session)
-    pages = _pages(orders)
+    pages = in_pages(orders, lambda order: size_of(order.text + order.place + order.example), _PAGE_BYTES)
     if page > len(pages):
         raise UsageError(f"there {'is' if len(pages) == 1 else 'are'} only {counted(len(pages), 'page')}.")
     shown = pages[page - 1]

@@ -13,7 +13,6 @@ from engram.app.git_hooks import advice, hook_states, install_hooks, join_framew
 from engram.app.init import UNIGNORE, Setup, ignoring_rule, init, init_global, share, stop_ignoring, with_settings
 from engram.app.lessons import learn
 from engram.app.link import installed_hosts, is_home, link, linked_hosts, shown_path
-from engram.app.load import locked_note
 from engram.app.move_back import move_back, plan_move_back
 from engram.app.status import status
 from engram.app.take_control import Import, drop_queued_reimport, plan_import, propose_imports
@@ -345,7 +344,7 @@ def _prospects(session: Session) -> Iterator[str]:
 
 
 def _offer_import(session: Session) -> None:
-    if locked_note(Library.of(session, session.workspaces)):  # they may be this very guidance
+    if Library.of(session, session.workspaces).locked_note():  # they may be this very guidance
         return
     unread = unread_guidance(session)
     wanted = {file for one in unread for file in one.files}

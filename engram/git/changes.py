@@ -4,13 +4,13 @@ import codecs
 import os
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from engram.errors import UsageError
-from engram.git.moves import RENAMES, Moves, parse_moves
 from engram.git.repo import PLAIN_LOG, Repo, environment_for
 from engram.text import BOM, decode_loosely, exact_bytes, exact_text, normalised
 
@@ -34,6 +34,11 @@ class ChangedFile(NamedTuple):
     @property
     def is_regular(self) -> bool:
         return self.mode.startswith("100")
+
+
+RENAMES = ("-M", "-l5000")
+Moves = dict[str, str | None]
+"""Where each file went; None for a removed one."""
 
 
 class Span(NamedTuple):
@@ -315,3 +320,28 @@ def messages_in(repo: Repo, span: Span) -> dict[str, str]:
     """The message of each commit of a range, by its id."""
     log = repo.run("log", *PLAIN_LOG, "-z", "--format=%H %B", f"{span.parents[0]}..{span.end}", "--")
     return {entry.partition(" ")[0]: entry.partition(" ")[2] for entry in log.split("\0") if entry}
+
+
+def parse_moves(fields: list[str]) -> Moves:
+    """From `--name-status -z`."""
+    moves: Moves = {}
+    stream = iter(fields)
+    for status in stream:
+        path = next(stream)
+        if status.startswith("R"):
+            moves[path] = next(stream)
+        elif status.startswith("D"):
+            moves[path] = None
+    return moves
+
+
+def destination(moves: Moves, path: str) -> str | None:
+    """Where a file went, or most of a folder's files."""
+    if path in moves:
+        return moves[path]
+    folders: Counter[str] = Counter()
+    for old, new in moves.items():
+        inner = old.removeprefix(path)
+        if new and old.startswith(f"{path}/") and new.endswith(inner):
+            folders[new.removesuffix(inner)] += 1
+    return folders.most_common(1)[0][0] if folders else None

@@ -113,6 +113,13 @@ class Repo(NamedTuple):
     is_project: bool = False
     sha256: bool = False
 
+    @property
+    def main_checkout(self) -> Path:
+        """The work tree that the clone began with. The worktrees of a bare repository stand for themselves."""
+        if self.git_dir != self.common_dir and self.common_dir.name == ".git":
+            return self.common_dir.parent
+        return self.work_tree
+
     def run(
         self,
         *arguments: str,

@@ -6,9 +6,8 @@ from engram.app.responses import Responder, session_of_chat
 from engram.errors import explain
 from engram.hosts.events import Event, HookReply
 from engram.hosts.host import Host, mentions, read_event
-from engram.hosts.values import object_at
 from engram.stores.records import Work
-from engram.text import decode_loosely
+from engram.text import decode_loosely, object_at
 
 
 def _option(arguments: list[str], name: str) -> str:

@@ -67,7 +67,7 @@ def _before_commit(name: str) -> int:
 
 
 def _merge_driver(base: str, ours: str, theirs: str, path: str) -> int:
-    from engram.conflicts.driver import merge_into_ours
+    from engram.merge.driver import merge_into_ours
 
     result = merge_into_ours(Path(base), Path(ours), Path(theirs), path)
     if result.notice:

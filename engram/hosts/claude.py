@@ -10,8 +10,8 @@ from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, LinkPlan, LiveFile, mentions, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
-from engram.hosts.values import object_at, record_of, text_at, value_at
 from engram.memory.model import Memory
+from engram.text import object_at, record_of, text_at, value_at
 
 _READING_TOOLS = ("engram_load", "engram_search", "engram_status", "engram_verify")
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")

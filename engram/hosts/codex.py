@@ -15,8 +15,7 @@ from engram.hosts.edits import PATCH_START, ToolResult, Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, LinkPlan, first_present
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, last_lines, typed_text
-from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
-from engram.text import read_source
+from engram.text import list_at, object_at, read_source, record_of, text_at, value_at
 
 _START_ROOM = 200_000
 ANSWER_SECONDS = 10

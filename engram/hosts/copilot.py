@@ -9,7 +9,7 @@ from engram.hosts.edits import Tools
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, PROMPT, START, Event
 from engram.hosts.host import Host, LinkPlan
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, last_lines, typed_text
-from engram.hosts.values import list_at, object_at, text_at, value_at
+from engram.text import list_at, object_at, text_at, value_at
 
 _WATCHED_TOOLS = (
     *("Bash", "Read", "Edit", "Write"),

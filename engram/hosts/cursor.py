@@ -8,7 +8,7 @@ from engram.hosts import events, texts
 from engram.hosts.edits import ToolResult, Tools
 from engram.hosts.events import Event, HookReply, json_answer
 from engram.hosts.host import Host, LinkPlan, LiveFile
-from engram.hosts.values import list_at, record_of
+from engram.text import list_at, record_of
 
 _RULE_HEADER = {"description": "Engram memory", "alwaysApply": "true"}
 _EXPERIMENTAL = (

@@ -9,7 +9,7 @@ from engram.hosts.edits import Tools
 from engram.hosts.events import START, Event, HookReply
 from engram.hosts.host import Host, LinkPlan, first_present
 from engram.hosts.transcripts import Compaction, Step, Transcript, last_lines, records_in
-from engram.hosts.values import list_at, object_at, record_of, text_at, value_at
+from engram.text import list_at, object_at, record_of, text_at, value_at
 
 _FAILED = "Error: Command failed"
 _ROLES = {"user": "user", "assistant": "agent"}

@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.git.changes import FileChange, is_binary
-from engram.hosts.values import list_at, record_of, text_at, value_at
 from engram.memory.model import fold
 from engram.rules.checks import judge
 from engram.rules.enforced import Rule, Violation
 from engram.rules.shell_syntax import in_folders, simple_commands
-from engram.text import decode_loosely, normalised
+from engram.text import decode_loosely, list_at, normalised, record_of, text_at, value_at
 
 PATCH_START = "*** Begin Patch"
 _MOST_SHELL_WORDS = 200
@@ -42,10 +41,6 @@ class ToolResult(NamedTuple):
     @property
     def failed(self) -> bool:
         return self.is_error or bool(self.exit_code)
-
-    @property
-    def succeeded(self) -> bool:
-        return self.exit_code == 0 and not self.is_error
 
     @property
     def may_have_succeeded(self) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from engram.hosts.edits import ToolResult, Tools, command_of
 from engram.hosts.transcripts import HANDED_BACK, typed_text
-from engram.hosts.values import text_at
+from engram.text import text_at
 
 START = "start"
 PROMPT = "prompt"

@@ -12,8 +12,7 @@ from engram.hosts.edits import Tools
 from engram.hosts.events import Event, HookReply, json_answer
 from engram.hosts.host import Host, LinkPlan
 from engram.hosts.transcripts import Said, Step, Transcript, typed_text
-from engram.hosts.values import list_at, object_at, text_at
-from engram.text import read_json
+from engram.text import list_at, object_at, read_json, text_at
 
 _AROUND_SUBAGENT = {"BeforeTool": events.DELEGATING, "AfterTool": events.DELEGATED}
 _ROLES = {"user": "user", "gemini": "agent"}

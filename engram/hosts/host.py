@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any
 from engram.errors import EngramError, Finding, UsageError
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, START, Event
 from engram.hosts.transcripts import Transcript, Workspace
-from engram.hosts.values import object_at, text_at
 from engram.lazy import OnFirstUse
 from engram.memory.model import Memory
-from engram.text import read_source
+from engram.text import object_at, read_source, text_at
 
 # Host files run in every hook, and few of those plan a link.
 if TYPE_CHECKING:

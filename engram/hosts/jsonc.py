@@ -17,7 +17,7 @@ _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-class _Span(NamedTuple):
+class _Member(NamedTuple):
     key: str | int
     start: int
     """Where its key begins, if it has one."""
@@ -47,7 +47,7 @@ def _skip(strict: str, position: int) -> int:
     return gap.end()
 
 
-def _children(strict: str, opening: int) -> Iterator[_Span]:
+def _children(strict: str, opening: int) -> Iterator[_Member]:
     position = _skip(strict, opening + 1)
     number = 0
     while strict[position] not in "]}":
@@ -57,14 +57,14 @@ def _children(strict: str, opening: int) -> Iterator[_Span]:
             key, after = _DECODER.raw_decode(strict, position)
             value = _skip(strict, after)
         end = _DECODER.raw_decode(strict, value)[1]
-        yield _Span(key, position, value, end)
+        yield _Member(key, position, value, end)
         position = _skip(strict, end)
         number += 1
 
 
-def _find(strict: str, keys: Keys) -> _Span:
+def _find(strict: str, keys: Keys) -> _Member:
     start = _skip(strict, 0)
-    span = _Span("", start, start, len(strict.rstrip()))
+    span = _Member("", start, start, len(strict.rstrip()))
     for key in keys:
         children = {child.key: child for child in _children(strict, span.value)}  # as in a parser, the last one wins
         span = children[key]
@@ -122,7 +122,7 @@ def append(text: str, keys: Keys, value: object, name: str | None = None) -> str
     return text[: last.end] + "," + text[last.end : at] + item + text[at:]
 
 
-def _with_first(text: str, container: _Span, label: str, value: object) -> str:
+def _with_first(text: str, container: _Member, label: str, value: object) -> str:
     closing = container.end - 1
     at = len(text[:closing].rstrip())
     outer = _margin(text, container.value)

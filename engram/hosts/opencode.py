@@ -12,7 +12,7 @@ from engram.hosts.edits import Tools
 from engram.hosts.events import Event
 from engram.hosts.host import Host, LinkPlan, moved_folder
 from engram.hosts.transcripts import LONGEST_RECORD, Compaction, Said, Step, Transcript, Workspace, typed_text
-from engram.hosts.values import object_at, record_of, value_at
+from engram.text import object_at, record_of, value_at
 
 _SESSIONS = "SELECT id, directory, coalesce(time_updated, 0) / 1000.0 FROM session WHERE parent_id IS NULL"
 _PARTS = """

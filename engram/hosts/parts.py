@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING, Any
 from engram.errors import EngramError
 from engram.hosts import jsonc
 from engram.hosts.jsonc import Keys
-from engram.hosts.values import list_at, object_at, text_at, value_at
 from engram.lazy import OnFirstUse
-from engram.text import in_style_of, newline_of, normalised
+from engram.text import in_style_of, list_at, newline_of, normalised, object_at, text_at, value_at
 
 if TYPE_CHECKING:
     import tomllib

@@ -10,8 +10,8 @@ from engram.hosts.edits import Tools
 from engram.hosts.events import HOOK_SECONDS, PROMPT, START, Event
 from engram.hosts.host import Host, LinkPlan, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, typed_text
-from engram.hosts.values import list_at, object_at, text_at
 from engram.memory.model import Memory
+from engram.text import list_at, object_at, text_at
 
 _UNCAPPED_ROOM = 100_000
 _HOOK_TEXT = "<qwen:user-prompt-submit-context>"

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.hosts.edits import Edit, ToolResult, Tools, changing_edits, command_of
-from engram.hosts.values import list_at, record_of, text_at, value_at
+from engram.text import list_at, record_of, text_at, value_at
 
 LONGEST_RECORD = 4 * 1024 * 1024
 HANDED_BACK = "[End-of-turn check]"

@@ -8,7 +8,7 @@ from engram.hosts import texts
 from engram.hosts.edits import Tools
 from engram.hosts.events import AFTER_TOOL, BEFORE_TOOL, COMPACTED, Event, HookReply, json_answer
 from engram.hosts.host import Host, LinkPlan, LiveFile
-from engram.hosts.values import value_at
+from engram.text import value_at
 
 _CASCADE_KINDS = {
     "pre_write_code": BEFORE_TOOL,

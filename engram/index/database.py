@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.cache import is_damage
-from engram.errors import Problem
+from engram.errors import LOCKED, Problem
 from engram.index.schema import begin_reading, build_marker, connect, discard_index, index_path, read_state
 from engram.memory.model import Memory
 from engram.stores.layers import Copy, Layer
@@ -193,3 +193,8 @@ class Index:
     def invalid(self) -> list[Problem]:
         rows = self.query("SELECT * FROM invalid ORDER BY path")
         return [Problem("invalid", line, cause, path) for path, line, cause in rows]
+
+    @property
+    def locked(self) -> int:
+        """How many files are encrypted in this clone."""
+        return sum(problem.cause == LOCKED for problem in self.invalid())

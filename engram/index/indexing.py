@@ -145,7 +145,7 @@ class _Update:
         self._database = database
         self._totals = Counter({name: getattr(state, name) for name in _TOTALS})
         self._removed: defaultdict[str, list[int]] = defaultdict(list)
-        self._added = _Additions([])
+        self._added = _IndexPart([])
 
     def remove(self, path: str, file: File) -> None:
         number = _number(path, file)
@@ -169,7 +169,7 @@ class _Update:
             self._removed[term].append(number)
 
     def add(self, objects: Objects, files: Files) -> None:
-        with closing(in_batches(_Additions, _in_order_of_number(objects, files), len(files))) as batches:
+        with closing(in_batches(_IndexPart, _in_order_of_number(objects, files), len(files))) as batches:
             for batch in batches:
                 for table, rows in batch.rows.items():
                     places = ", ".join("?" * len(rows[0]))
@@ -213,7 +213,7 @@ class _Update:
         return numbers.tobytes(), bytes(codes)
 
 
-class _Additions:
+class _IndexPart:
     """What some files add to an index. It takes no database to work that out, so a worker process can do it."""
 
     def __init__(self, files: list[_MemoryFile]) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from engram.errors import LOCKED, EngramError
+from engram.errors import EngramError
 from engram.index.database import Entry, Index
 from engram.memory.fields import is_on_branch
 from engram.memory.model import fold, reference_key, today
@@ -222,7 +222,7 @@ class Library:
 
     def locked_note(self) -> str:
         """Empty when nothing is encrypted."""
-        locked = sum(problem.cause == LOCKED for index in self.indexes for problem in index.invalid())
+        locked = sum(index.locked for index in self.indexes)
         if not locked:
             return ""
         return f"This clone has {counted(locked, 'encrypted memory')} that it cannot read. Run `git-crypt unlock`."

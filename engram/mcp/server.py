@@ -177,11 +177,6 @@ def _add_saving_tool(server: MCPServer, name: str, warmth: Warmth) -> None:
     server.tool(name, description=description, annotations=_QUEUES, structured_output=False)(propose)
 
 
-def make_server(folder: Path, profile: str | None) -> MCPServer:
-    """One that answers no hooks."""
-    return server_with(Warmth(folder, profile))
-
-
 def server_with(warmth: Warmth) -> MCPServer:
     server = MCPServer("engram", version=__version__, instructions=SERVER_INSTRUCTIONS, log_level="WARNING")
     _add_reading_tools(server, warmth)

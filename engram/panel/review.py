@@ -3,9 +3,7 @@
 from engram.app.conflicts import conflicted_stores, finish_stopped_merge
 from engram.app.editing import discard_invalid, lines_around, rewrite, state_of, work_text
 from engram.app.first_steps import is_starting, needs_setup
-from engram.app.load import locked_note
 from engram.app.review import conflicts_in, inbox, reject_part
-from engram.conflicts.unmerged import Unmerged, settle, unmerged_files
 from engram.errors import EngramError, explain
 from engram.index.library import Library
 from engram.memory.model import is_memory_path
@@ -16,6 +14,7 @@ from engram.panel.rendering import Form, PanelReply, place, render
 from engram.panel.subjects import Subject, conflict_row, find_waiting, waiting_rows
 from engram.stores.session import Session
 from engram.text import BOM, in_style_of, normalised
+from engram.unmerged import Unmerged, settle, unmerged_files
 
 _PAGE = 50
 _MOST_AT_ONCE = 5
@@ -38,7 +37,7 @@ def _body(session: Session, waiting: Subject) -> str:
 def status(session: Session, form: Form) -> str:
     """What every tab shows: where we are, how much waits, and what keeps memory or settings from being read."""
     branch = session.project.branch() if session.project else None
-    notices = filter(None, [locked_note(Library(session)), *session.notices])
+    notices = filter(None, [Library(session).locked_note(), *session.notices])
     found = inbox(session)
     edits = sum(len(one.edits) + len(one.invalid) for one in found.edits)
     count = len(found.conflicts) + edits + len(found.proposals)

@@ -9,13 +9,13 @@ from engram.app.history import undoing
 from engram.app.review import PART_SIZE, Inbox, ProposalPart, StoreEdits, inbox, parts_of, sort_out, source_of
 from engram.approval.queue import Proposal
 from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
-from engram.conflicts.unmerged import Unmerged
 from engram.errors import EngramError, Problem
 from engram.index.library import Library
 from engram.memory.model import reference_key
 from engram.panel.rendering import Form, digest
 from engram.stores.session import Session, save_targets
 from engram.stores.store import Store
+from engram.unmerged import Unmerged
 
 _MOST_CHECKED = 500
 

@@ -16,7 +16,7 @@ from engram.approval.change import quoted
 from engram.approval.lines import candidate_line
 from engram.approval.requests import Candidate, Change, Request, Rewrite, as_candidate
 from engram.approval.soundness import count_filled_lines, is_overlong, rule_lines
-from engram.git.moves import last_changes
+from engram.git.history import last_changes
 from engram.git.repo import PLAIN_LOG
 from engram.index.database import Entry
 from engram.index.library import Handle, Library

@@ -218,7 +218,7 @@ def unsigned_approvals(store: Store, revisions: str | None) -> list[Problem]:
         return []
     commits = store_log(store.repo, revisions or store.head, store.memory_folders, merges=False)
     problems = []
-    for commit, state in zip(commits, signature_states(store.repo, commits), strict=True):
+    for commit, state in zip(commits, signature_states(store.repo, store.objects(), commits), strict=True):
         if state in ("unsigned", "badly signed"):
             cause = f"the approval {commit.subject!r} is {state}; sign it again"
             problems.append(Problem("unsigned", 1, cause, commit.id[:12], store.scope))

@@ -112,7 +112,7 @@ def _brought_by(library: Library, field: str, matching: Matching, text: str) -> 
 def waits_for_its_folder(memory: Memory, places: Sequence[str], task: str) -> bool:
     """Whether it is a folder's own guidance, and neither a path nor a word of the task points to that folder."""
     folders = [fixed_folder(glob) for glob in file_scope(memory) if not glob.startswith("!")]
-    if not memory.items("source_files") or not folders or not all(folders):
+    if not memory.is_imported or not folders or not all(folders):
         return False
     words = re.findall(r"[\w-]+", task.casefold())
     for folder in folders:

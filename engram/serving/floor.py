@@ -14,7 +14,7 @@ from pathlib import Path
 
 from engram.cache import file_mark
 from engram.errors import EngramError
-from engram.git.moves import texts_at
+from engram.git.history import texts_at
 from engram.index import queries
 from engram.index.database import Entry
 from engram.index.globs import matcher

@@ -96,7 +96,7 @@ def _scored_passages(words: WordMatch, least: float = 0) -> list[_Scored]:
     return sorted(scored, key=lambda one: -one.score)
 
 
-class _Search:
+class _Retriever:
     """Adds to a selection what shares words with one text, unless it is for other files than the `paths`."""
 
     def __init__(self, selection: Selection, words: WordMatch, paths: Sequence[str], task: str = "") -> None:
@@ -186,7 +186,7 @@ def _add_guidance(selection: Selection, words: WordMatch, extra: float, within: 
     if not passage_count(library) and not any(map(has_imports, library.indexes)):
         return
     task = words.repaired_text
-    search = _Search(selection, words, paths_in_task(task, library.session.root), task)
+    search = _Retriever(selection, words, paths_in_task(task, library.session.root), task)
     strong = search.strong_passages(extra)
     search.add([one for one in strong if one.is_guidance], within)
     search.add([one for one in strong if not one.is_guidance and one.position != WHOLE], selection.size + _FOR_EXAMPLES)
@@ -194,7 +194,7 @@ def _add_guidance(selection: Selection, words: WordMatch, extra: float, within: 
 
 def add_for_action(selection: Selection, text: str, paths: Sequence[str]) -> None:
     """By words alone, since an agent acts many times for each prompt."""
-    search = _Search(selection, WordMatch(selection.library, text, repair=False), paths)
+    search = _Retriever(selection, WordMatch(selection.library, text, repair=False), paths)
     search.add(search.strong_passages(tuning.EXTRA_FOR_AN_ACTION), selection.size + _FOR_AN_ACTION)
 
 
@@ -204,7 +204,7 @@ def add_for_edit(selection: Selection, written: str, paths: Sequence[str]) -> No
         return
     library = selection.library
     words = WordMatch(library, f"{' '.join(paths)} {written}", repair=False)
-    search = _Search(selection, words, paths)
+    search = _Retriever(selection, words, paths)
     if passage_count(library):
         strong = search.strong_passages(tuning.EXTRA_FOR_AN_EDIT)
         guidance = [one for one in strong if one.is_guidance and one.position != WHOLE]

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 from engram.cache import KeyValueCache, file_mark
 from engram.errors import EngramError
-from engram.git import moves
-from engram.git.changes import Span, moves_in
+from engram.git import history
+from engram.git.changes import Span, destination, moves_in
 from engram.git.repo import Repo
 from engram.index.database import Entry
 from engram.index.globs import named_paths
@@ -248,10 +248,10 @@ def leaving_with(
 ) -> list[tuple[Entry, Staleness]]:
     """What a change makes stale, among the memories that cite a path which it removes or a file which it edits."""
     went = moves_in(project, span) if citing_gone else {}
-    found = [_Citation(entry, path).staleness(moves.destination(went, path)) for entry, path in citing_gone]
+    found = [_Citation(entry, path).staleness(destination(went, path)) for entry, path in citing_gone]
     names = _cited_names(citing_changed)
     before, after = span.parents[0], span.end or ""
-    texts = moves.texts_at(project, set(product([before, after], [one.path for one in names])))
+    texts = history.texts_at(project, set(product([before, after], [one.path for one in names])))
     leaving = []
     for one in names:
         new_text = texts.get((after, one.path))
@@ -324,8 +324,8 @@ def _ask_git(project: Repo, citations: list[_Citation]) -> dict[str, str]:
     never_there = {one.key for one in citations} - {one.key for one in were_there}
     fates = dict.fromkeys(never_there, _NEVER_THERE)
     paths = {one.path for one in were_there if not one.name}
-    paths_now = {path: moves.follow(project, path) for path in paths}
-    at_head = moves.texts_at(project, {("HEAD", one.path) for one in were_there if one.name})
+    paths_now = {path: history.follow(project, path) for path in paths}
+    at_head = history.texts_at(project, {("HEAD", one.path) for one in were_there if one.name})
     for one in were_there:
         if one.name and not _holds(at_head.get(("HEAD", one.path), ""), one.name):
             fates[one.key] = _left(project, one)
@@ -343,8 +343,8 @@ def _there_at_approval(project: Repo, citations: list[_Citation]) -> list[_Citat
     for one in citations:
         if commit := commits[one.entry.blob]:
             dated.append((one, (commit, one.path)))
-    paths = moves.existing(project, {place for one, place in dated if not one.name})
-    texts = moves.texts_at(project, {place for one, place in dated if one.name})
+    paths = history.existing(project, {place for one, place in dated if not one.name})
+    texts = history.texts_at(project, {place for one, place in dated if one.name})
     there = []
     for one, place in dated:
         is_there = _holds(texts.get(place, ""), one.name) if one.name else place in paths
@@ -358,10 +358,10 @@ def _commits_at_approval(project: Repo, layer: Layer, entries: list[Entry]) -> d
     store = layer.store
     head = store.head or "HEAD"
     blobs = {store.prefix + entry.memory.path: entry.blob for entry in entries}
-    approvals = moves.last_changes(store.repo, head, store.prefix, set(blobs))
+    approvals = history.last_changes(store.repo, head, store.prefix, set(blobs))
     commits: dict[str, str | None] = {file: commit for file, (commit, _) in approvals.items()}
     if not store.prefix:  # a private store shares no history with the project, only a clock
-        at_time = {when: moves.commit_at(project, when) for _, when in set(approvals.values())}
+        at_time = {when: history.commit_at(project, when) for _, when in set(approvals.values())}
         commits = {file: at_time[when] for file, (_, when) in approvals.items()}
     for origin in layer.origins:
         # Another branch's memory counts from the fork. What HEAD never had has not been removed from it.

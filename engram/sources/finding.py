@@ -206,7 +206,7 @@ def find_sources(
     for folder in selection.folders:
         chosen.update(project.files_under((session.folder / folder).resolve()))
 
-    search = _Search(project)
+    search = _Finder(project)
     for file in named:
         search.take(file, is_named=True)
     if selection.is_usual:
@@ -247,7 +247,7 @@ def _is_guidance(source: Source) -> bool:
     return source.kind in ("instructions", "rules") and not source.skipped
 
 
-class _Search:
+class _Finder:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._found: dict[str, Source] = {}

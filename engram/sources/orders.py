@@ -65,7 +65,7 @@ def _in_memories(library: Library) -> Iterator[Order]:
         if is_enforced(memory) or memory.subscription:
             continue
         text = unfenced(content_of(memory))
-        is_saved = not memory.items("source_files")  # then a person has called all of it a rule
+        is_saved = not memory.is_imported  # then a person has called all of it a rule
         for point in points_of(text, "" if is_saved else memory.title.rpartition(" > ")[2]):
             if is_saved or _is_order(point):
                 yield _order(point, text, memory.id, file_scope(memory))

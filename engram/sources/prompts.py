@@ -75,7 +75,8 @@ def _own_lines(prompt: str) -> Iterator[str]:
 
 def remembered(prompt: str) -> list[str]:
     """What follows each `Remember:`, to the end of its line; or each item of the list below a bare one."""
-    if not any(word in prompt.casefold() for word in _REMEMBER) or prompt.startswith(PASTED_PLAN):
+    folded = prompt.casefold()
+    if not any(word in folded for word in _REMEMBER) or prompt.startswith(PASTED_PLAN):
         return []
     opening = re.compile(rf"(?i)\**(?:please )?(?:{'|'.join(_REMEMBER)})\** ?[:：]\**\s*")
     texts = []

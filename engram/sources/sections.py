@@ -154,7 +154,7 @@ def extract(source: Source, left_out: dict[int, str] | None = None) -> Extractio
     if is_out_of_force(status):
         return Extraction([], dict.fromkeys(range(len(lines)), f"its status is {_plain(status).rstrip('.')}"))
     known = (left_out or {}) | dict.fromkeys(range(front.length), FRONTMATTER)
-    outline = _Outline(lines, find_asides(lines, known, source.imports))
+    outline = _HeadingTree(lines, find_asides(lines, known, source.imports))
     pieces = outline.pieces(_LONGEST_WHOLE[source.kind], by_section=source.kind in ("instructions", "note"))
     maker = _SectionMaker(source, front, status, outline, pieces)
     return Extraction([maker.section(piece) for piece in pieces], outline.asides, outline.open_fence)
@@ -189,7 +189,7 @@ class _Heading:
         return numbers
 
 
-class _Piece(NamedTuple):
+class _Cut(NamedTuple):
     trail: list[_Heading]
     """The headings above it, outermost first."""
     numbers: list[int]
@@ -198,7 +198,7 @@ class _Piece(NamedTuple):
     """Lines that introduce it, and its siblings too."""
 
 
-class _Outline:
+class _HeadingTree:
     """A file's tree of headings. Lines are given by their numbers, from 0."""
 
     def __init__(self, lines: list[str], asides: dict[int, str]) -> None:
@@ -270,21 +270,21 @@ class _Outline:
             kept.append(heading)
         parent.children = kept
 
-    def pieces(self, longest: int, by_section: bool) -> list[_Piece]:
+    def pieces(self, longest: int, by_section: bool) -> list[_Cut]:
         """Whatever has at most `longest` characters stays whole, unless the file is to be taken `by_section`."""
 
-        def cut(heading: _Heading, trail: list[_Heading], lead_in: list[int], is_due: bool) -> Iterator[_Piece]:
+        def cut(heading: _Heading, trail: list[_Heading], lead_in: list[int], is_due: bool) -> Iterator[_Cut]:
             """One that `is_due` is cut at its sub-headings whatever its size."""
             numbers = self._trimmed(heading.below())
             if not heading.children or (not is_due and self._size(numbers) <= longest):
                 if numbers or heading.title:
-                    yield _Piece(trail, numbers, lead_in)
+                    yield _Cut(trail, numbers, lead_in)
                 return
             opening = self._trimmed(heading.body)
             if self._can_lead_in(opening, by_section):
                 lead_in = [*lead_in, *opening]
             elif opening:
-                yield _Piece(trail, opening, lead_in)
+                yield _Cut(trail, opening, lead_in)
             for child in heading.children:
                 # Neither "# CLAUDE.md" nor a whole guide's title is a subject that would hold its sections together.
                 is_no_subject = not child.title or (child.level == 1 and self._size(child.below()) > longest)
@@ -371,7 +371,7 @@ def _plain(markdown: str) -> str:
 class _SectionMaker:
     """Gives each piece of one file its text, title, id, type and reach."""
 
-    def __init__(self, source: Source, front: Front, status: str, outline: _Outline, pieces: list[_Piece]) -> None:
+    def __init__(self, source: Source, front: Front, status: str, outline: _HeadingTree, pieces: list[_Cut]) -> None:
         self._source = source
         self._front = front
         self._status = status
@@ -385,7 +385,7 @@ class _SectionMaker:
         if self._reach.is_manual:
             self._description = ": ".join(filter(None, [ONLY_WHEN_ASKED, self._description]))
 
-    def section(self, piece: _Piece) -> SourceSection:
+    def section(self, piece: _Cut) -> SourceSection:
         text = mask_credentials(self._text(piece))
         titles = list(map(mask_credentials, self._titles(piece))) or [_opening_words(text, self._source.file)]
         memory_id, longer_id = self._ids(titles)
@@ -396,7 +396,7 @@ class _SectionMaker:
         marks = Marks.of(as_block(text), title, always, globs, self._description)
         return SourceSection(candidate, self._lines(piece), self._mark(piece), marks, longer_id)
 
-    def _titles(self, piece: _Piece) -> list[str]:
+    def _titles(self, piece: _Cut) -> list[str]:
         """The path of headings, after the file's subject where no heading is over the whole file."""
         titles = [_plain(heading.title) or heading.title for heading in piece.trail if heading.title]
         has_own_title = bool(titles) and self._outline.root.children == piece.trail[:1]
@@ -415,7 +415,7 @@ class _SectionMaker:
         above = titles[-2:-1] or [self._source.file.removesuffix(".md")]
         return own, f"{_short_id(above[0])}-{own}"
 
-    def _text(self, piece: _Piece) -> str:
+    def _text(self, piece: _Cut) -> str:
         outline = self._outline
         parts = [outline.text(piece.lead_in)]
         if not piece.numbers:  # the heading stands for the text, inside any tag
@@ -427,21 +427,21 @@ class _SectionMaker:
             return f"Status: {self._status}\n\n{text}"
         return text
 
-    def _needed_heading(self, piece: _Piece) -> str:
+    def _needed_heading(self, piece: _Cut) -> str:
         """Where the title is not enough: it has no word to search by, loses a link, or alone tells texts apart."""
         title = piece.trail[-1].title if piece.trail else ""
         if not terms_of(title) or "](" in title or self._uses[self._outline.text(piece.numbers)] > 1:
             return title
         return ""
 
-    def _lines(self, piece: _Piece) -> frozenset[int]:
+    def _lines(self, piece: _Cut) -> frozenset[int]:
         numbers = [*range(self._front.length), *piece.lead_in, *self._outline.wrapped(piece.numbers)]
         for heading in piece.trail:
             if heading.title:
                 numbers += self._outline.wrapped(heading.own)
         return frozenset(numbers)
 
-    def _mark(self, piece: _Piece) -> str:
+    def _mark(self, piece: _Cut) -> str:
         if self._is_whole and self._source.kind != "instructions":
             return self._chunks.mark(0, len(self._outline.lines))
         own = piece.numbers

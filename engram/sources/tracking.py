@@ -447,20 +447,20 @@ def _imported_text(store: Store, memory: Memory) -> str:
     return content_of(memory)
 
 
-class _Statement(NamedTuple):
+class _SourceStatement(NamedTuple):
     key: str
     lines: range
     kind: str
 
 
-def _blocks(text: str) -> list[_Statement]:
+def _blocks(text: str) -> list[_SourceStatement]:
     blocks = []
     start = 0
     for statement in split_statements("\n".join(source_lines(text)) + "\n"):
         lines = range(start, start + statement.rstrip().count("\n") + 1)
         start += statement.count("\n")
         if statement.strip():
-            blocks.append(_Statement(line_key(statement), lines, read_lines(statement)[0].kind))
+            blocks.append(_SourceStatement(line_key(statement), lines, read_lines(statement)[0].kind))
     return blocks
 
 
@@ -487,7 +487,7 @@ def _lines_held_by(texts: list[str], source_text: str) -> set[int]:
     return lines
 
 
-def _leads_in(blocks: list[_Statement], position: int, held: set[int]) -> bool:
+def _leads_in(blocks: list[_SourceStatement], position: int, held: set[int]) -> bool:
     if blocks[position].kind != "prose":
         return False
     for following in range(position + 1, len(blocks)):

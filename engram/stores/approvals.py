@@ -51,19 +51,19 @@ def _is_a_change(values: object) -> bool:
     return False
 
 
-def lines_of(text: str | None) -> set[str]:
+def line_set(text: str | None) -> set[str]:
     return {line.strip() for line in (text or "").split("\n") if line.strip()}
 
 
 def body_lines(text: str | None) -> set[str]:
     """Commits hold digests made with exactly this cut, so it must not follow the parser."""
-    return lines_of(re.sub(r"(?s)\A\W*---\s.*?\n---", "", text or ""))
+    return line_set(re.sub(r"(?s)\A\W*---\s.*?\n---", "", text or ""))
 
 
 def is_rewording(approved: str, other: str) -> bool:
     """Whether a file has most of an approved one's words and all of its fields, under whatever id and title."""
-    fields = {line for line in lines_of(approved) - body_lines(approved) if not line.startswith("id:")}
+    fields = {line for line in line_set(approved) - body_lines(approved) if not line.startswith("id:")}
     ours, theirs = (
         word_set(" ".join(line for line in body_lines(text) if line[0] != "#")) for text in (approved, other)
     )
-    return fields <= lines_of(other) and 2 * len(ours & theirs) >= _SHARED_WORDS * (len(ours) + len(theirs))
+    return fields <= line_set(other) and 2 * len(ours & theirs) >= _SHARED_WORDS * (len(ours) + len(theirs))

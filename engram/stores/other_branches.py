@@ -28,7 +28,7 @@ class _Approved(NamedTuple):
     time: int
 
 
-class _Held(NamedTuple):
+class _BranchCopy(NamedTuple):
     ref: str
     blob: str
     text: str
@@ -96,7 +96,7 @@ class _RuleSearch:
         tip = self._tips.get(versions[0].ref)
         if not tip or subscription_of(path) or self._is_ancestor(tip, self._workspace.head or "HEAD"):
             return True
-        copy = _Held("HEAD", blob, self._objects.text(blob, path))
+        copy = _BranchCopy("HEAD", blob, self._objects.text(blob, path))
         return any(is_rewording(one.text, copy.text) or self._grew_from(copy, one, path) for one in versions)
 
     def _pushed_copies(self, ref: str) -> list[str]:
@@ -105,7 +105,7 @@ class _RuleSearch:
             return []
         return [other for other in self._tips if other.startswith(REMOTE) and local_namesake(other) == ref]
 
-    def _was_rewritten(self, path: str, held: _Held, pushed: list[str]) -> bool:
+    def _was_rewritten(self, path: str, held: _BranchCopy, pushed: list[str]) -> bool:
         """Once a rule is pushed, the team's word on it is final: a reviewer may have dropped it, or renamed it."""
         tip = self._tips[held.ref]
         for ref in pushed:
@@ -192,17 +192,17 @@ class _RuleSearch:
                 refs.setdefault(tree, ref)
         return {ref: tree for tree, ref in refs.items()}
 
-    def _copies(self, path: str, store_trees: dict[str, str]) -> dict[str, _Held]:
+    def _copies(self, path: str, store_trees: dict[str, str]) -> dict[str, _BranchCopy]:
         """By text, the first of some branches that has it."""
-        copies: dict[str, _Held] = {}
+        copies: dict[str, _BranchCopy] = {}
         for ref, tree in store_trees.items():
             blob = self._blob(self._rule_tree(tree, path), path)
             if blob:
                 text = self._objects.text(blob, path)
-                copies.setdefault(text, _Held(ref, blob, text))
+                copies.setdefault(text, _BranchCopy(ref, blob, text))
         return copies
 
-    def _held(self, path: str, versions: list[_Approved]) -> _Held | None:
+    def _held(self, path: str, versions: list[_Approved]) -> _BranchCopy | None:
         """The newest approved text that a branch holds: as it is, or else under changes made since."""
         newest = versions[0]
         copies = {}
@@ -217,10 +217,10 @@ class _RuleSearch:
         for approved in versions:
             for copy in copies.values():
                 if self._grew_from(copy, approved, path):
-                    return _Held(copy.ref, self._objects.write_blob(approved.text, path), approved.text)
+                    return _BranchCopy(copy.ref, self._objects.write_blob(approved.text, path), approved.text)
         return None
 
-    def _grew_from(self, copy: _Held, approved: _Approved, path: str) -> bool:
+    def _grew_from(self, copy: _BranchCopy, approved: _Approved, path: str) -> bool:
         """A reviewer's rewording does not end a rule, but another person's rule of the same name is not ours."""
         if body_lines(approved.text) <= body_lines(copy.text):
             return True

@@ -13,12 +13,13 @@ from benchmarks.panel import running_panel
 from engram.app.quality import check_quality
 from engram.app.review import offer_proposal
 from engram.app.save import read_batch, save
+from engram.app.warm import Warmth
 from engram.approval.decision import SKIP, Decision, accept_all, approved_as, leave_queued, preview_only
 from engram.approval.lines import candidate_line
 from engram.approval.queue import queued
 from engram.errors import CheckFailed, UsageError
 from engram.index.library import Library
-from engram.mcp.server import make_server
+from engram.mcp.server import server_with
 from engram.memory.wording import content_of
 from engram.stores.session import open_session
 from tests.panel.test_approvals import button_fields, hidden_fields
@@ -235,7 +236,7 @@ def test_mcp_hands_the_choices_to_the_agent_and_takes_no_yes(project):
         return ElicitResult(action="accept", content={"save": True})
 
     async def call():
-        async with Client(make_server(project.path, None), elicitation_callback=yes) as client:
+        async with Client(server_with(Warmth(project.path, None)), elicitation_callback=yes) as client:
             result = await client.call_tool("engram_save_session", {"text": EMAILS})
             return result.content[0].text
 

@@ -59,7 +59,7 @@ def test_a_success_a_failure_and_an_edit_are_told_and_recorded(client, project):
     calls = calls_of(client)
     recorded = {call.command: call.result for call in calls}
     for results in (told, recorded):
-        assert results["echo fine"].succeeded
+        assert results["echo fine"].exit_code == 0
         assert "fine" in results["echo fine"].output
     for results in (recorded,) if client.name == "droid" else (told, recorded):  # it has no event for a failure
         assert (results["ls nope"].failed, results["ls nope"].exit_code) == (True, 2)

@@ -16,32 +16,30 @@ from tests.patience import LONG_SECONDS, SHORT_WAITS
 MAIN = "from engram.main import main; main()"
 WARM = """
     _socket gc io marshal os time
-    .hooks.{address,client,messages} .main
+    .hooks.{client} .main
 """
 EVERY_COLD_HOOK = """
     array bisect codecs collections collections.abc contextlib contextvars _contextvars errno fnmatch functools gc io
     itertools json os pathlib re shlex sqlite3 subprocess threading time typing unicodedata zlib
-    .app.{stats} .cache .errors .git.{branches,changes,commits,discovery,filters,moves,repo} .hooks
+    .app.{stats} .cache .errors .git.{branches,changes,commits,discovery,filters,repo} .hooks
     .index.{database,globs,library,patterns,queries,schema} .main .memory.{fields,markdown,model,naming,points,wording}
-    .processes .rules.{checks,commands,enforced,lines,requirements,shell,shell_syntax} .settings
+    .processes .rules.{checks,commands,enforced,lines,requirements,shell_syntax} .settings
     .stores.{approvals,layers,memory_branch,other_branches,profiles,records,session,store} .text
 """
 BEFORE_A_REFUSAL = """
-    glob importlib .app.{refusals,responses} .hooks.{agent} .hosts.{catalog,claude,edits,events,host,transcripts,values}
-    .lazy
+    glob importlib .app.{refusals,responses} .hooks.{agent} .hosts.{claude,edits,events,host,transcripts} .lazy
 """
 AGENT_HOOK = """
     Stemmer graphlib heapq importlib.machinery math operator snowballstemmer stat struct
-    .app.{inject,learn,own_files,turns} .index.{terms} .memory.{guidance,passages} .rules.{turn} .sources.{prompts}
-    .serving.{conditions,floor,graph,matching,meaning,model,ranking,references,retrieval,selection,short_form}
+    .app.{inject,learn,own_files,turns} .git.{history} .index.{terms} .memory.{guidance,passages} .sources.{prompts}
+    .serving.{conditions,floor,graph,matching,meaning,model,ranking,references,retrieval,selection}
     .serving.{staleness,start,tuning}
 """
 ONCE_A_CHAT = """
-    __future__ dataclasses hashlib shutil string tomllib
-    .app.{link,live_context} .git.{address} .hosts.{installer,jsonc,parts,plan,structured_parts,texts}
+    __future__ .app.{live_context} .hosts.{texts}
 """
 PRE_COMMIT = """
-    .app.{after_git,before_commit,check,staged} .hooks.{git}
+    .app.{after_git,check} .hooks.{git}
 """
 EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "src/app.py", "old_string": "x = 1", "new_string": "x = 2"}}
 EVENTS = {

@@ -204,10 +204,10 @@ def test_a_finished_command_has_its_output_however_it_ended(host, name, fields, 
     payload = {"hook_event_name": name, "tool_name": "Bash", "tool_input": {"command": "make"}, **fields}
     _, event = read_event(host, payload)
     assert "OUT" in event.result.output
-    assert (event.result.succeeded, event.result.failed) == outcome
+    assert (event.result.exit_code == 0, event.result.failed) == outcome
     assert ("OUT" in event.error) == (outcome == FAILED)
 
 
-def test_a_command_that_has_not_run_has_not_succeeded():
+def test_a_command_that_has_not_run_has_no_exit_code():
     _, event = read_event("claude", {"hook_event_name": "PreToolUse", "tool_input": {"command": "make"}})
-    assert not event.result.succeeded
+    assert event.result.exit_code is None

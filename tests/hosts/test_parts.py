@@ -10,7 +10,7 @@ from engram.hosts import jsonc
 from engram.hosts.host import HOSTS, find_host
 from engram.hosts.installer import plan_of
 from engram.hosts.parts import JsonPart, MarkedBlock, Unusable
-from engram.hosts.values import value_at
+from engram.text import value_at
 from tests.hosts.documents import AWKWARD, VALUES, document
 
 OTHERS = st.lists(st.just({"hooks": [{"type": "command", "command": "lint"}]}), max_size=2)

@@ -84,7 +84,7 @@ def test_a_command_has_its_folder_its_output_and_its_exit_code(repository, home,
     (call,) = calls_in(repository.path)
     assert (call.command, call.folder, call.edits) == ("make", str(repository.path), [])
     assert "no rule" in call.result.output
-    assert (call.result.exit_code, call.result.failed, call.result.succeeded) == (code, bool(code), not code)
+    assert (call.result.exit_code, call.result.failed) == (code, bool(code))
     assert ("no rule" in call.error) == bool(code)
 
 
@@ -121,7 +121,7 @@ def test_a_command_that_did_not_run_to_a_known_end_has_no_exit_code(repository, 
     answer["message"]["content"][0] |= result
     chat(home, "claude", repository.path, "Build", then=[use, answer | {"toolUseResult": details}])
     (call,) = calls_in(repository.path)
-    assert (call.result.exit_code, call.result.failed, call.result.succeeded) == (None, has_failed, False)
+    assert (call.result.exit_code, call.result.failed) == (None, has_failed)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import pytest
 
-from engram.conflicts.unmerged import settle, unmerged_files
 from engram.errors import CheckFailed
 from engram.memory.model import archived_text
 from engram.stores.store import project_store
+from engram.unmerged import settle, unmerged_files
 from tests.support import STORE, memory_file
 
 PATH = "rules/names.md"

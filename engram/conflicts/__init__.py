@@ -1,1 +1,0 @@
-"""Merges that git, `sync` or `profile merge` left unfinished, and what follows a merge."""
