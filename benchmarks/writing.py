@@ -40,9 +40,11 @@ def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
         return run(["engram", "load", TASK], store)
 
     yield "First load after pulling 10 memories", in_starts(load_after_pull, 5)
+    yield "post-commit, when memories have changed", time_command([".git/hooks/post-commit"], store, runs=15)
     _stage(store, 1, "plain")
     yield "pre-commit on a source-only commit", time_command([".git/hooks/pre-commit"], store, runs=15)
-    yield "post-commit", time_command([".git/hooks/post-commit"], store, runs=15)
+    git(store, "commit", "--quiet", "--message", "Add a source file")
+    yield "post-commit on a source-only commit", time_command([".git/hooks/post-commit"], store, runs=15)
     _enforce_rules(store)
     _stage(store, 20, "guarded")
     yield "pre-commit on 20 files, 50 enforced rules", time_command([".git/hooks/pre-commit"], store, runs=15)

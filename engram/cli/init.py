@@ -1,4 +1,4 @@
-"""Setting up and leaving: `init` and its first run at a terminal, `upgrade`, the git hooks and `uninstall`."""
+"""Setting up and leaving: `init` and its first run at a terminal, `upgrade` and `uninstall`."""
 
 import sys
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ import click
 from click.shell_completion import get_completion_class
 
 from engram.app.first_steps import NextStep, next_step
-from engram.app.git_hooks import advice, hook_states, install_hooks, join_framework, uninstall_hooks
 from engram.app.init import UNIGNORE, Setup, ignoring_rule, init, init_global, share, stop_ignoring, with_settings
 from engram.app.lessons import learn
 from engram.app.link import installed_hosts, is_home, link, linked_hosts, shown_path
@@ -180,41 +179,6 @@ def _changes_reply(outcomes: list[Outcome], notes: list[str]) -> Reply:
         text = joined(*notes, reply.text)
     notices = [notice for notice in reply.notices if notice not in text]
     return reply._replace(data=reply.data | {"notes": notes}, text=text, notices=notices)
-
-
-@command("install-hooks", "engram install-hooks", "engram install-hooks --pre-commit")
-@flag("--pre-commit", "framework", help="Add them to .pre-commit-config.yaml instead.")
-@dry_run_option
-def install_hooks_command(session: Session, framework: bool, dry_run: bool) -> Reply:
-    """Install the git hooks and the merge driver in this clone.
-
-    Hooks that are already there keep running.
-    """
-    project = session.require_project()
-    if framework:
-        lines = join_framework(project, dry_run)
-        states = hook_states(project)
-    else:
-        states = install_hooks(project, dry_run)
-        installed = ["the merge driver"]
-        installed += [hook.name for hook in states if hook.state == "ours"]
-        lines = [f"{did('Installed', 'install', dry_run)} {', '.join(installed)}.", *advice(states)]
-    return Reply({"hooks": {hook.name: hook.state for hook in states}, "notes": lines}, "\n".join(lines))
-
-
-@command("uninstall-hooks", "engram uninstall-hooks")
-@dry_run_option
-def uninstall_hooks_command(session: Session, dry_run: bool) -> Reply:
-    """Remove the hooks and driver, and put earlier hooks back."""
-    project = session.require_project()
-    removed = uninstall_hooks(project, dry_run)
-    if removed:
-        lines = [f"{did('Removed', 'remove', dry_run)} {', '.join(removed)}."]
-    else:
-        lines = ["None were installed."]
-    if any(hook.state == "called" for hook in hook_states(project)):
-        lines.append("Your own hooks or .pre-commit-config.yaml still call `engram git-hook`; those lines are yours.")
-    return Reply({"removed": removed}, "\n".join(lines))
 
 
 # The usual session would first upgrade the hooks that are about to go.

@@ -21,6 +21,8 @@ _OFFERED_IF_DESCRIBED = r"(?i)(?:^|/)\.(?:augment|continue|cursor|devin|kiro|tra
 _CAPITAL_NAMES = ("AGENTS", "AGENTS.override", "AGENT", "CLAUDE", "GEMINI", "QWEN")
 _OTHER_NAMES = ("copilot-instructions.md", ".cursorrules", ".clinerules", ".windsurfrules", ".goosehints")
 _TEXT_ENDINGS = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
+TEXT_PATHSPECS = [f":(icase)*{ending}" for ending in (*_TEXT_ENDINGS, *_OTHER_NAMES, "readme")]
+"""For git: they match every file for which `is_text` holds."""
 
 
 def is_text(file: str) -> bool:

@@ -92,11 +92,12 @@ def _frame(block: Block) -> list[int]:
 
 def _examples_under(block: Block, leads: list[int]) -> list[Passage]:
     found = []
+    around = leads + _frame(block)
     for child in block.children:
         if _is_long_example(child):
-            found += _as_example(child, leads + _frame(block))
+            found += _as_example(child, around)
         else:
-            found += _examples_under(child, leads + _frame(block))
+            found += _examples_under(child, around)
     return found
 
 
@@ -104,8 +105,8 @@ def _as_example(block: Block, leads: list[int]) -> list[Passage]:
     blocks = block.with_descendants()
     if block.kind == "code" or _size(blocks) <= _LARGE_ITEM:
         return [Passage([one.position for one in blocks], leads, is_example=True)]
-    inner = [one for one in blocks[1:] if one.position not in _frame(block)]
-    return [Passage([one.position], leads + _frame(block), is_example=True) for one in inner]
+    frame = _frame(block)
+    return [Passage([one.position], leads + frame, is_example=True) for one in blocks if one.position not in frame]
 
 
 def _opens_a_list(block: Block) -> bool:
@@ -139,9 +140,10 @@ def _passages(block: Block, leads: list[int], is_first: bool) -> list[Passage]:
 
 def _passages_under(block: Block, leads: list[int]) -> list[Passage]:
     found = []
+    around = leads + _frame(block)
     for child in block.children:
         if child.kind != "end":
-            found += _passages(child, leads + _frame(block), is_first=child is block.children[0])
+            found += _passages(child, around, is_first=child is block.children[0])
     return found
 
 

@@ -178,7 +178,7 @@ class _ChatReader:
         self._open: list[_Open] = []
         self._corrections: list[tuple[str, str]] = []
         self._instructions: list[str] = []
-        self._requests: list[str] = []
+        self._requests: dict[str, None] = {}
         self.worked: list[str] = []
 
     def _shown(self, text: str, most: int = _LONGEST_TEXT) -> str:
@@ -194,11 +194,12 @@ class _ChatReader:
             self._instructions.append(self._shown(prompt))
         elif self._last_step and correction_in(prompt) == "plain":
             self._corrections.append((self._shown(prompt), self._shown(self._last_step, _LONGEST_COMMAND)))
-        if len(prompt) > _LONGEST_TYPED or prompt.startswith(("/", PASTED_PLAN)):
+        is_typed = len(prompt) <= _LONGEST_TYPED and not prompt.startswith(("/", PASTED_PLAN))
+        if not is_typed or len(self._requests) >= _MOST_KEPT:
             return
         for clause in re.split(r"[.,;!\n]\s|\band\b|\bthen\b", f"{prompt.casefold()} "):
             if len(clause) < _LONGEST_REQUEST and len(terms_of(clause)) > 1 and "?" not in clause:
-                self._requests.append(self._shown(clause).strip(" ."))
+                self._requests[self._shown(clause).strip(" .")] = None
 
     def watch(self, call: ToolCall) -> None:
         if call.command:
@@ -234,7 +235,7 @@ class _ChatReader:
 
     def digest(self, steps: int, broken: list[Violation]) -> Digest:
         failures = [self._masked(one.failure) for one in self._failed]
-        requests = list(dict.fromkeys(self._requests))[:_MOST_KEPT]
+        requests = list(self._requests)[:_MOST_KEPT]
         breaches = [(one.id, self._shown(one.due or one.command or one.path)) for one in broken[:_MOST_KEPT]]
         return Digest(steps, self._prompts, failures, self._corrections, self._instructions, requests, breaches)
 

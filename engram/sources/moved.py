@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from engram.git.repo import Repo
-from engram.memory.guidance import is_text
+from engram.memory.guidance import TEXT_PATHSPECS, is_text
 from engram.serving.source_marks import own_text, source_lines
 from engram.serving.staleness import source_text_or_nothing
 from engram.stores.session import Session
@@ -55,10 +55,10 @@ def with_note(remainder: str, original: str, homes: list[str]) -> str:
     return in_style_of(original, "\n\n".join(filter(None, [own.rstrip("\n"), note])) + "\n")
 
 
-def _files_holding(project: Repo, words: Sequence[str]) -> dict[str, str]:
+def _files_holding(project: Repo, words: Sequence[str], among: Sequence[str] = ()) -> dict[str, str]:
     """The text of each tracked file outside the store that holds any of the words."""
     patterns = [f"-e{word}" for word in words]
-    found = project.ask("grep", "-lzI", "-F", *patterns, "--", f":!{WORKSPACE_PREFIX}") or ""
+    found = project.ask("grep", "-lzI", "-F", *patterns, "--", *among, f":!{WORKSPACE_PREFIX}") or ""
     return {file: source_text_or_nothing(f"{project.work_tree}/{file}") for file in found.split("\0") if file}
 
 
@@ -66,7 +66,7 @@ def files_with_a_note(session: Session) -> list[str]:
     """The tracked files in which a move has left its note."""
     if not session.project:
         return []
-    texts = _files_holding(session.project, [_START])
+    texts = _files_holding(session.project, [_START], TEXT_PATHSPECS)
     return [file for file, text in texts.items() if is_text(file) and _START in source_lines(text)]
 
 
