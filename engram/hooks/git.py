@@ -1,6 +1,6 @@
 """`engram git-hook <name>`: what the hook scripts, the merge driver and the pre-commit framework call.
 
-Only what every commit needs is imported at the top, so that a commit does not wait for what a merge needs.
+Each hook imports only its own part, so that a commit does not wait for what another hook needs.
 """
 
 import os
@@ -8,8 +8,6 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from engram.app.after_git import catch_up, follow_commit
-from engram.app.check import judge_staged
 from engram.errors import FAILED_CHECK, UsageError, explain
 from engram.stores.session import open_session
 
@@ -46,17 +44,19 @@ def _handle(name: str, arguments: list[str]) -> int:
         return _merge_driver(*arguments)
     if name in ("pre-commit", "pre-merge-commit", "verify", "check"):
         return _before_commit(name)
-    if name == "post-commit":
-        _say(follow_commit(open_session(Path.cwd())))
-        return 0
-    if name in ("post-merge", "post-rewrite", "post-checkout"):
-        _say(catch_up(open_session(Path.cwd()), name, arguments))
+    if name in ("post-commit", "post-merge", "post-rewrite", "post-checkout"):
+        from engram.app.after_git import catch_up, follow_commit
+
+        session = open_session(Path.cwd())
+        _say(follow_commit(session) if name == "post-commit" else catch_up(session, name, arguments))
         return 0
     _say(["git-hook is run by git. `engram init` sets that up."])
     return UsageError.exit_code
 
 
 def _before_commit(name: str) -> int:
+    from engram.app.check import judge_staged
+
     verdict = judge_staged(open_session(Path.cwd()), name)
     _say(verdict.remarks)
     if not verdict.blocking:

@@ -70,9 +70,11 @@ class Dependencies:
         self.edges = reachable([entry.name for entry in entries], self._needs)
 
     def _needs(self, key: str) -> list[str]:
-        found = map(self._library.find, self.entries[key].memory.depends_on)
+        found = list(filter(None, map(self._library.find, self.entries[key].memory.depends_on)))
+        if not found:
+            return []
         needed = []
-        for entry in self._library.only_servable(list(filter(None, found))):
+        for entry in self._library.only_servable(found):
             self.entries.setdefault(entry.name, entry)
             needed.append(entry.name)
         return list(dict.fromkeys(needed))

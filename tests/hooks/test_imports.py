@@ -39,7 +39,7 @@ ONCE_A_CHAT = """
     __future__ .app.{live_context} .hosts.{texts}
 """
 PRE_COMMIT = """
-    .app.{after_git,check} .hooks.{git}
+    .app.{check} .hooks.{git}
 """
 EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "src/app.py", "old_string": "x = 1", "new_string": "x = 2"}}
 EVENTS = {
@@ -115,6 +115,16 @@ def test_a_refusal_imports_nothing_that_serves_memories(project):
     found = by_engram(project, *HOOK[1:], stdin=payload("before a command"))
     assert "pydantic_core" in found
     assert found - allowed(project, WARM, EVERY_COLD_HOOK, BEFORE_A_REFUSAL, "pydantic_core") == set()
+
+
+def test_the_post_commit_hook_imports_only_what_is_listed(project):
+    project.write({"src/new.py": "y = 2\n"})
+    project.git("add", "src/new.py")
+    project.git("commit", "-m", "Add a file")
+    found = by_engram(project, "git-hook", "post-commit")
+    assert "engram.app.after_git" in found
+    assert "engram.rules.enforced" not in found
+    assert found - allowed(project, EVERY_COLD_HOOK, ".app.{after_git} .hooks.{git}") == set()
 
 
 def test_the_pre_commit_hook_imports_only_what_is_listed(project):
