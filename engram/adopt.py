@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engram.approval.hand_edits import hand_edits
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.approval.soundness import text_faults
 from engram.git.address import with_hidden_password
 from engram.git.commits import changed_paths, hash_work_files
@@ -144,7 +144,7 @@ def _adopted_memories(store: Store) -> tuple[list[Rewrite], list[str]]:
         if path in doubtful:
             waiting.add(path)
         else:
-            requests.append(Rewrite("adopt", edit.subject, edit.changes))
+            requests.append(Rewrite(Action.ADOPT, edit.subject, edit.changes))
     notes = []
     for path in sorted(doubtful):
         note = f"{store.label(path)} does not match its recorded hash, so it was changed without approval."
@@ -222,7 +222,7 @@ def plan_adoption(store: Store) -> Adoption:
     settings, settings_notes = _shared_settings(store)
     texts.update(settings)
 
-    requests.append(Rewrite("adopt", "the store of the TypeScript engram", _changes(store, texts, dirty)))
+    requests.append(Rewrite(Action.ADOPT, "the store of the TypeScript engram", _changes(store, texts, dirty)))
     return Adoption(requests, memory_notes + settings_notes, kept)
 
 

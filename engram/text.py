@@ -72,6 +72,11 @@ def read_source(path: Path) -> str:
         return source_text(file.read(SOURCE_LIMIT + 1), str(path))
 
 
+def read_loosely(path: Path) -> str:
+    """A file that is only searched, or that Engram keeps for itself. Empty when there is none."""
+    return decode_loosely(path.read_bytes()) if path.is_file() else ""
+
+
 def parse_json_object(text: str, name: str) -> dict[str, Any]:
     try:
         value = json.loads(text) if text.strip() else {}

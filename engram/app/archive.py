@@ -6,7 +6,7 @@ from engram.app.save import propose_by_store
 from engram.approval.commit import LostApproval, append_to_record, entry_for, lost_approvals
 from engram.approval.decision import Decider
 from engram.approval.gate import Outcome
-from engram.approval.requests import Archival, Change, Request, Rewrite
+from engram.approval.requests import Action, Archival, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.index.library import Library, may_name_one_in
 from engram.memory.model import (
@@ -82,7 +82,7 @@ def _from_archive(store: Store, copies: dict[str, str]) -> Rewrite:
         raise EngramError(f"{target} exists again, so {path} cannot go back. Archive or rename it first.")
     changes = [Change(path, text, None), Change(target, None, split_archived(text)[1])]
     why = f"this is the copy archived last; to restore another, give its path: {', '.join(others)}" if others else ""
-    return Rewrite("restore", memory_id_in(path, text), changes, why)
+    return Rewrite(Action.RESTORE, memory_id_in(path, text), changes, why)
 
 
 def _from_record(store: Store, lost: LostApproval) -> Rewrite:
@@ -92,9 +92,9 @@ def _from_record(store: Store, lost: LostApproval) -> Rewrite:
     name = memory_id_in(path, approved or "")
     merged = merge_file(path, before, current, approved)
     if not current or not merged:
-        return Rewrite("restore", name, [Change(path, current, approved)])
+        return Rewrite(Action.RESTORE, name, [Change(path, current, approved)])
     why = "the same part was changed since, and both wordings are kept" if merged.conflicts else ""
-    return Rewrite("restore", name, [Change(path, current, merged.text("both"))], why)
+    return Rewrite(Action.RESTORE, name, [Change(path, current, merged.text("both"))], why)
 
 
 def forget_lost(session: Session, references: list[str], scope: str | None, dry_run: bool) -> list[str]:

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from engram.app.browse import refresh_graph_file
 from engram.approval.queue import enqueue
-from engram.approval.requests import Archival, Change, Request, Rewrite
+from engram.approval.requests import Action, Archival, Change, Request, Rewrite
 from engram.git.objects import Delta
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.header import set_fields
+from engram.memory.header import set_fields_as_saved
 from engram.memory.model import ARCHIVE, is_memory_path, original_path, reference_key, split_archived
 from engram.memory.wording import content_of
 from engram.quality.verify import problem_at, tree_faults
 from engram.related.compare import Relation, neighbours, relations
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import first_few, in_style_of, normalised
+from engram.text import first_few
 
 _MOST_NAMED = 5
 _MOST_FAULTS = 20
@@ -96,7 +96,7 @@ def _restore_carried_edits(store: Store, archiving: _Deltas, editing: _Deltas) -
             why = f"{name} was edited on one side and archived on the other"
             _, original = split_archived(text)
             changes = [Change(archived, text, None), Change(path, None, original)]
-            yield _queue_fix(store, why, Rewrite("restore", name, changes, f"{why}; cancel to leave it archived"))
+            yield _queue_fix(store, why, Rewrite(Action.RESTORE, name, changes, f"{why}; cancel to leave it archived"))
 
 
 def _drop_dangling_dependencies(library: Library, removing: _Deltas, keeping: _Deltas) -> Iterator[str]:
@@ -108,9 +108,9 @@ def _drop_dangling_dependencies(library: Library, removing: _Deltas, keeping: _D
         if missing:
             kept = [name for name in memory.depends_on if name not in missing]
             before = entry.store.objects().text(entry.blob, memory.path)
-            after = in_style_of(before, set_fields(normalised(before), {"depends_on": kept}))
+            change = Change(memory.path, before, set_fields_as_saved(before, {"depends_on": kept}))
             why = f"{memory.id} depends on {', '.join(missing)}, which the other side removed"
-            yield _queue_fix(entry.store, why, Rewrite("update", memory.id, [Change(memory.path, before, after)], why))
+            yield _queue_fix(entry.store, why, Rewrite(Action.UPDATE, memory.id, [change], why))
 
 
 def _related_across(library: Library, ours: _Deltas, theirs: _Deltas) -> list[tuple[Entry, Relation]]:

@@ -12,7 +12,7 @@ from engram.approval.queue import digest_of, note_rejected, without_rejected
 from engram.approval.requests import Request
 from engram.hosts.past import newest_transcripts
 from engram.hosts.transcripts import Said, Transcript
-from engram.secrets.masking import mask
+from engram.secrets.masking import MASKING_MARGIN, mask
 from engram.secrets.values import MASK
 from engram.serving.matching import head_and_tail
 from engram.sources.prompts import remembered
@@ -21,8 +21,6 @@ from engram.stores.session import Session, save_targets
 _MOST_MESSAGES = 200
 _MOST_INSTRUCTIONS = 200
 _SHOWN = {"user": 2000, "agent": 600}
-_MASKING_MARGIN = 16_000
-"""Kept beyond what is shown until masking is done, so that a cut cannot hide a credential from it."""
 
 
 class MinedChat(NamedTuple):
@@ -95,7 +93,7 @@ class _Conversation:
             self._take_back(key)
         elif said.role == "agent" and self._last_role() == "agent":
             self.messages.popitem()
-        self.messages[key] = Said(said.role, said.text[: _SHOWN[said.role] + _MASKING_MARGIN])
+        self.messages[key] = Said(said.role, said.text[: _SHOWN[said.role] + MASKING_MARGIN])
         if said.role == "user" and len(self.instructions) < _MOST_INSTRUCTIONS:
             for instruction in remembered(head_and_tail(said.text)):
                 self.instructions.setdefault(instruction, key)
@@ -130,7 +128,7 @@ def _read(transcript: Transcript) -> MinedChat:
 
 
 def _shown(said: Said) -> Said:
-    text = mask(said.text.encode("utf-8", "replace").decode())
+    text = mask(said.text)
     most = _SHOWN[said.role]
     printable = "".join(letter for letter in text[:most] if letter >= " " or letter in "\n\t")
     if len(text) > most:

@@ -10,7 +10,7 @@ from engram.app.live_context import refresh_live_context
 from engram.app.save import propose
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.address import with_hidden_password
 from engram.git.branches import LOCAL, branch_name_fault, default_branch, local_namesake
@@ -201,7 +201,7 @@ def _commit_shared(session: Session, values: Values, dry_run: bool) -> list[Outc
     before = store.committed_text(CONFIG_FILE)
     document = parse_json_object(normalised(before or ""), store.label(CONFIG_FILE))
     after = json_text(_with_values(document, values))
-    request = Rewrite("set", ", ".join(values), [Change(CONFIG_FILE, before, after)])
+    request = Rewrite(Action.SET, ", ".join(values), [Change(CONFIG_FILE, before, after)])
     if dry_run:
         return propose(session, [store], [request], preview_only)
     return propose(session, [store], [request], approved_as("config"))

@@ -7,19 +7,19 @@ from engram.app.profiles import profile_store
 from engram.app.save import propose
 from engram.approval.decision import Decider, approved_as, preview_only
 from engram.approval.gate import Outcome
-from engram.approval.requests import Archival, Change, Request, Rewrite, as_candidate
+from engram.approval.requests import Action, Archival, Change, Request, Rewrite, as_candidate
 from engram.errors import UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
 from engram.index.queries import active_entries
-from engram.memory.header import set_fields
+from engram.memory.header import set_fields_as_saved
 from engram.memory.model import SUBSCRIBED, is_memory_path, reference_key, subscription_of
 from engram.merge.parts import Versions
 from engram.sources.reconcile import reconcile
 from engram.stores.layers import OVERRIDES
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
-from engram.text import in_style_of, json_text, normalised, read_json, write_whole
+from engram.text import json_text, read_json, write_whole
 from engram.unmerged import forget, merged_changes
 
 _MERGED_FROM = "merged-from.json"
@@ -73,11 +73,11 @@ def _as_exact_copy(target: Store, entry: Entry, text: str, old: Entry | None) ->
     path = entry.memory.path
     changes = []
     if old and old.memory.subscription:
-        text = in_style_of(text, set_fields(normalised(text), {OVERRIDES: old.memory.subscription}))
+        text = set_fields_as_saved(text, {OVERRIDES: old.memory.subscription})
     elif old and old.memory.path != path:
         changes.append(Change(old.memory.path, target.committed_text(old.memory.path), None))
     changes.append(Change(path, target.committed_text(path) if old else None, text))
-    return Rewrite("copy", entry.memory.id, changes)
+    return Rewrite(Action.COPY, entry.memory.id, changes)
 
 
 def merge_profiles(session: Session, source_name: str, target_name: str, force: bool, dry_run: bool) -> list[Outcome]:
@@ -119,18 +119,14 @@ def _files_to_merge(source: Store, target: Store, force: bool) -> dict[str, Vers
 def _merge_request(change: Change) -> Request:
     if change.after is None:
         return Archival(change.path, "Removed in the profile that was merged into this one.")
-    return Rewrite("merge", reference_key(change.path), [change])
+    return Rewrite(Action.MERGE, reference_key(change.path), [change])
 
 
 def _active_texts(store: Store, commit: str | None) -> dict[str, str]:
     if not commit or not store.objects().has(commit):
         return {}
     objects = store.objects()
-    texts = {}
-    for path, file in objects.files(commit):
-        if file.is_regular and is_memory_path(path) and not subscription_of(path):
-            texts[path] = objects.text(file.blob, path)
-    return texts
+    return objects.texts(dict(objects.files(commit)), lambda path: is_memory_path(path) and not subscription_of(path))
 
 
 def _last_merge(source: Store, target: Store) -> dict[str, str]:

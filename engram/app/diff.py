@@ -141,11 +141,8 @@ class Snapshot:
         self.ignore_text = self._project_text(IGNORE_FILE)
         self.is_ignored = ignore_matcher(self.ignore_text)
 
-    def _files_under(self, folder: str) -> dict[str, File]:
-        return dict(self._objects.files(self._objects.subtree(self.store.tree, folder), folder))
-
     def not_taken(self, folder: str) -> dict[str, File]:
-        files = self._files_under(folder)
+        files = self._objects.files_under(self.store.tree, folder)
         return {path: file for path, file in files.items() if is_memory_path(path) and path not in self.versions}
 
     def take(self, files: dict[str, File]) -> None:
@@ -173,7 +170,8 @@ class Snapshot:
     @cached_property
     def locals(self) -> dict[str, Version]:
         """By id, in the whole store. It is slow in a large one, since any file can have any id."""
-        files = {path: file for path, file in self._files_under("").items() if not subscription_of(path)}
+        everything = self._objects.files_under(self.store.tree, "")
+        files = {path: file for path, file in everything.items() if not subscription_of(path)}
         return {version.memory.key: version for version in self.read(files) if version.memory}
 
     def _read(self, path: str, file: File) -> Version:

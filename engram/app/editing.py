@@ -9,12 +9,12 @@ from engram.app.save import destination
 from engram.approval.change import MemoryChange, memory_in
 from engram.approval.commit import stage_blobs, writing
 from engram.approval.plan import Plan
-from engram.approval.requests import Change, Request, Rewrite
+from engram.approval.requests import Action, Change, Request, Rewrite
 from engram.errors import EngramError
 from engram.git.commits import restore_files
 from engram.index.database import Entry
 from engram.index.library import Library
-from engram.memory.header import set_fields
+from engram.memory.header import set_fields_as_saved
 from engram.memory.model import SIZE_LIMIT, Memory, reference_key
 from engram.memory.wording import content_of
 from engram.related.compare import neighbours, relations
@@ -106,7 +106,7 @@ def _others_like(library: Library, memory: Memory) -> list[Entry]:
 
 def as_settled(session: Session, store: Store, request: Request) -> Request:
     """A clash whose file a person has typed out is to be committed as typed, and not merged again."""
-    if not isinstance(request, Rewrite) or request.action != "reconcile":
+    if not isinstance(request, Rewrite) or request.action != Action.RECONCILE:
         return request
     now = destination(session, store, [request])
     return replace(request, changes=[one._replace(before=now.committed_text(one.path)) for one in request.changes])
@@ -114,7 +114,7 @@ def as_settled(session: Session, store: Store, request: Request) -> Request:
 
 def as_rename(session: Session, store: Store, request: Request) -> Request:
     """Any other request comes back as it is. The file keeps its name, and so its history."""
-    if not isinstance(request, Rewrite) or request.action != "edit" or len(request.changes) != 1:
+    if not isinstance(request, Rewrite) or request.action != Action.EDIT or len(request.changes) != 1:
         return request
     (edit,) = request.changes
     library = Library.of(session, [store])
@@ -130,11 +130,10 @@ def as_rename(session: Session, store: Store, request: Request) -> Request:
     why = f"this renames {renamed.memory.id} to {new_id}"
     if followers:
         why += f"; these depend on it, and will use the new id: {', '.join(sorted(followers))}"
-    return replace(request, action="rename", subject=new_id, changes=[edit, *followers.values()], why=why)
+    return replace(request, action=Action.RENAME, subject=new_id, changes=[edit, *followers.values()], why=why)
 
 
 def _following(user: Entry, old_key: str, new_id: str) -> Change:
     needs = [new_id if reference_key(name) == old_key else name for name in user.memory.depends_on]
     before = user.store.committed_text(user.memory.path) or ""
-    after = set_fields(normalised(before), {"depends_on": needs})
-    return Change(user.memory.path, before, in_style_of(before, after))
+    return Change(user.memory.path, before, set_fields_as_saved(before, {"depends_on": needs}))

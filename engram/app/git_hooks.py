@@ -20,7 +20,7 @@ from engram.errors import EngramError
 from engram.git.repo import Repo, hooks_folder, local_setting, remove_local_section, set_local_setting
 from engram.hosts.installer import FileTexts, write_files
 from engram.lazy import OnFirstUse
-from engram.text import BOM, decode_loosely, did, in_style_of, normalised, read_exactly, write_whole
+from engram.text import BOM, decode_loosely, did, in_style_of, normalised, read_exactly, read_loosely, write_whole
 
 if TYPE_CHECKING:
     import yaml
@@ -61,22 +61,16 @@ class HookState(NamedTuple):
         if self.state != "foreign":
             return self.state in ("ours", "absent")
         # Where a second foreign hook has replaced ours, keeping it would overwrite the first.
-        return not os.path.lexists(self.previous) and _call_of(_text(self.path)) is not None
+        return not os.path.lexists(self.previous) and _call_of(read_loosely(self.path)) is not None
 
     @property
     def previous(self) -> Path:
         return self.path.with_name(f"{self.name}.before-engram")
 
 
-def _text(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    return decode_loosely(path.read_bytes())
-
-
 def _added_lines(hook: HookState) -> str:
     """What someone has put below our script."""
-    return _text(hook.path).partition(_LAST_LINE)[2]
+    return read_loosely(hook.path).partition(_LAST_LINE)[2]
 
 
 def _filled(script: str, hook: str = "") -> str:
@@ -100,7 +94,7 @@ def _call_of(script: str) -> str | None:
 
 
 def _write_hook(hook: HookState) -> None:
-    call = _call_of(_text(hook.previous)) or _RUN_PREVIOUS
+    call = _call_of(read_loosely(hook.previous)) or _RUN_PREVIOUS
     script = _filled("hook.sh", hook.name).replace("@RUN_PREVIOUS@", call)
     write_whole(hook.path, script + _added_lines(hook))
 
@@ -122,7 +116,7 @@ def hook_states(repo: Repo) -> list[HookState]:
 
 
 def _state_of(repo: Repo, path: Path, is_shared: bool) -> State:
-    text = _text(path)
+    text = read_loosely(path)
     if _OURS in text and not is_shared:
         return "ours"
     if _PRE_COMMIT_FRAMEWORK in text:
@@ -138,9 +132,9 @@ def _state_of(repo: Repo, path: Path, is_shared: bool) -> State:
 
 def _framework_runs_us(repo: Repo, path: Path) -> bool:
     """From its configuration, or as the hook that it found here and renamed."""
-    if "engram-verify" in _text(repo.work_tree / CONFIG):
+    if "engram-verify" in read_loosely(repo.work_tree / CONFIG):
         return True
-    return _OURS in _text(path.with_name(f"{path.name}.legacy"))
+    return _OURS in read_loosely(path.with_name(f"{path.name}.legacy"))
 
 
 def line_to_add(hook: str) -> str:
@@ -203,7 +197,7 @@ def uninstall_hooks(repo: Repo, dry_run: bool = False) -> list[str]:
     removed = []
     for name in HOOKS:
         for path in (repo.common_dir / "hooks" / name, repo.common_dir / "hooks" / f"{name}.legacy"):
-            if _OURS in _text(path):
+            if _OURS in read_loosely(path):
                 removed.append(name)
                 if not dry_run:
                     _remove_hook(HookState(name, "ours", path))
@@ -308,7 +302,7 @@ def plan_leaving_framework(project: Repo, work_trees: list[Path]) -> FileTexts:
     configs = [root / CONFIG for root in work_trees]
     texts = {}
     for path in configs:
-        if "engram git-hook" in _text(path):
+        if "engram git-hook" in read_loosely(path):
             before = read_exactly(path) or ""
             after = without_our_hooks(before, path)
             if after != before:
@@ -319,7 +313,7 @@ def plan_leaving_framework(project: Repo, work_trees: list[Path]) -> FileTexts:
     for name in HOOKS:
         is_wanted = name in remaining or (name == "pre-commit" and remaining)
         script = project.common_dir / "hooks" / name
-        if not is_wanted and _PRE_COMMIT_FRAMEWORK in _text(script):
+        if not is_wanted and _PRE_COMMIT_FRAMEWORK in read_loosely(script):
             texts[script] = None
     return texts
 

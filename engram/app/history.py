@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from engram.approval.commit import digest
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.errors import CheckFailed, EngramError, UsageError
 from engram.git.history import Commit, blame, commits_by_id, is_shallow_edge, signature_states, store_log
 from engram.git.objects import Delta, Objects
@@ -321,4 +321,4 @@ def undoing(session: Session, target: str | None, scope: str | None = None) -> t
     why = f"this reverses {commit.id[:8]}, {commit.subject}"
     if set(_memories_changed_by(store, store.objects(), commit)) - {reference_key(change.path) for change in made}:
         why = f"this reverses only what {commit.id[:8]} did to {subject}; `engram undo {commit.id[:8]}` takes it all"
-    return store, Rewrite("undo", subject, changes, why)
+    return store, Rewrite(Action.UNDO, subject, changes, why)

@@ -16,7 +16,7 @@ from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.queue import enqueue, queued
-from engram.approval.requests import Change, Request, Rewrite
+from engram.approval.requests import Action, Change, Request, Rewrite
 from engram.errors import EngramError, UsageError
 from engram.git.repo import Repo
 from engram.index.library import Library
@@ -201,10 +201,10 @@ def _requests(private: Store, tracked: Store) -> list[Request]:
     for change in _changes(private, tracked):
         if is_memory_path(original_path(change.path)):
             why = "the team has this memory too, and both wordings are kept" if change.before else ""
-            requests.append(Rewrite("share", memory_id_in(change.path, change.after or ""), [change], why))
+            requests.append(Rewrite(Action.SHARE, memory_id_in(change.path, change.after or ""), [change], why))
         else:
             others.append(change)
-    return [*requests, Rewrite("set up", "the memory store", others)]
+    return [*requests, Rewrite(Action.SET_UP, "the memory store", others)]
 
 
 def _changes(private: Store, tracked: Store) -> list[Change]:

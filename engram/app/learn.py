@@ -8,7 +8,7 @@ from engram.sources.prompts import correction_in, may_be_standing, remembered
 from engram.stores.records import Chat
 from engram.stores.session import Session
 from engram.stores.store import Store
-from engram.text import decode_loosely, write_whole
+from engram.text import read_loosely, write_whole
 
 _QUEUED = "Engram queued what the user asked it to remember, for their review. Do not save it again."
 _OFFER = "Engram: if this correction is a lasting lesson, offer to save it as a memory when the work is done."
@@ -69,9 +69,7 @@ def waiting_notice(session: Session) -> str:
 def _note_as_told(store: Store, waiting: set[str]) -> bool:
     """Whether any of the proposals is new to the person."""
     path = store.state_dir / "told-proposals"
-    told = set()
-    if path.is_file():
-        told = set(decode_loosely(path.read_bytes()).splitlines())
+    told = set(read_loosely(path).splitlines())
     if waiting != told:
         write_whole(path, "\n".join(sorted(waiting)))
     return bool(waiting - told)

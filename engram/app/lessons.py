@@ -45,7 +45,7 @@ from engram.sources.lessons import (
 )
 from engram.stores.session import Session, open_session, save_targets
 from engram.stores.store import Store
-from engram.text import counted, decode_loosely, letters_of, write_whole
+from engram.text import counted, letters_of, read_loosely, write_whole
 
 if TYPE_CHECKING:
     import filelock
@@ -179,8 +179,7 @@ def _is_sound(lesson: Lesson) -> bool:
 
 
 def _proposed(store: Store) -> list[str]:
-    path = store.state_dir / PROPOSED
-    return decode_loosely(path.read_bytes()).splitlines() if path.is_file() else []
+    return read_loosely(store.state_dir / PROPOSED).splitlines()
 
 
 def _queue(store: Store, lessons: list[Lesson]) -> None:

@@ -20,7 +20,7 @@ from engram.hosts.parts import Foreign, Generated, Hooks, LinkPart, MarkedBlock,
 from engram.hosts.texts import BOOTSTRAP
 from engram.serving.references import imported_names
 from engram.stores.session import Session
-from engram.text import decode_loosely
+from engram.text import read_loosely
 
 _IGNORED = (
     "Git ignores {files} (by {rule}), so teammates will not get this part of the link. "
@@ -324,7 +324,7 @@ def _reads_agents_file(host: Host, root: Path) -> bool:
     """By itself, through a symbolic link, or through a line `@AGENTS.md`."""
     files = [root / name for name in host.instruction_files(root)]
     if host.follows_imports:
-        for file in list(filter(Path.is_file, files)):
-            names = imported_names(decode_loosely(file.read_bytes()), lambda name: False)
+        for file in list(files):
+            names = imported_names(read_loosely(file), lambda name: False)
             files += [file.parent / name for name in names]
     return (root / "AGENTS.md").resolve() in map(Path.resolve, files)

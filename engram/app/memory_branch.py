@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 from engram.app.history import changes_of
-from engram.approval.change import Action, MemoryChange
+from engram.approval.change import MemoryChange
 from engram.approval.commit import commit_changes, move, put_back, writing
 from engram.approval.gate import Landed, MustAskAgain, commit_message
 from engram.approval.plan import Plan
 from engram.approval.queue import dequeue, enqueue
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.errors import CannotCommit
 from engram.git.branches import (
     LOCAL,
@@ -106,7 +106,7 @@ def _by_memory(changes: Iterable[Change]) -> list[list[Change]]:
 
 def _reconciliation(changes: list[Change], why: str) -> Rewrite:
     """It holds the changes as they were approved. They are merged when it is shown, since the branch moves on."""
-    return Rewrite("reconcile", reference_key(changes[0].path), changes, why)
+    return Rewrite(Action.RECONCILE, reference_key(changes[0].path), changes, why)
 
 
 def as_clashes(changes: list[Change]) -> list[Rewrite]:
@@ -258,12 +258,12 @@ def _as_plan(store: Store, changes: list[Change]) -> Plan:
     items = []
     for group in _by_memory(changes):
         first = group[0]
-        action = "update" if first.before else "add"
+        action = Action.UPDATE if first.before else Action.ADD
         if not first.after:
-            action = "archive" if len(group) > 1 else "remove"
+            action = Action.ARCHIVE if len(group) > 1 else Action.REMOVE
         name = reference_key(first.path)
         memory_type = TYPE_WORDS.get(first.path.partition("/")[0], "")
-        items.append(MemoryChange(Rewrite(action, name, group), Action(action), name, memory_type, group))
+        items.append(MemoryChange(Rewrite(action, name, group), action, name, memory_type, group))
     return Plan(store, items)
 
 

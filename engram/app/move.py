@@ -9,7 +9,7 @@ from engram.approval.decision import Decider, Decision
 from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.queue import Proposal
-from engram.approval.requests import Change, Request, Rewrite, is_move
+from engram.approval.requests import Action, Change, Request, Rewrite, is_move
 from engram.errors import EngramError, UsageError
 from engram.git.commits import changed_paths
 from engram.index.globs import ignore_matcher
@@ -111,7 +111,7 @@ def _move_after(found: Import, approved: list[Request]) -> list[Request]:
     changes |= _main_note(found.store, changes, of_deleted)
     for file in changed_paths(found.store.repo, list(changes), ignored=True):
         raise _uncommitted(file)
-    return [Rewrite("move", f"text out of {', '.join(changes)}", list(changes.values()))]
+    return [Rewrite(Action.MOVE, f"text out of {', '.join(changes)}", list(changes.values()))]
 
 
 def _moved_lines(reading: Reading, stored: set[SectionKey]) -> set[int]:

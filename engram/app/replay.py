@@ -27,15 +27,13 @@ from engram.progress import track
 from engram.rules.checks import judge
 from engram.rules.enforced import Rule, Violation, enforced_rules, rule_library, rules_on_any_branch
 from engram.rules.requirements import Ledger, requirements_of
-from engram.secrets.masking import mask
+from engram.secrets.masking import masked_line
 from engram.serving.selection import USUAL_ROOM, Piece, ShortForm
 from engram.stores.records import Chat
 from engram.stores.session import Session
-from engram.text import cut, size_of
+from engram.text import size_of
 
 _SHOWN_LETTERS = 200
-_MASKED_LETTERS = 16_000
-"""Far more than is shown, so that a cut cannot hide a credential from the masking."""
 
 
 @dataclass
@@ -126,7 +124,7 @@ class _Player:
                 self._watch(step)
         referee.end_turn()
         for turn, violation in referee.objections:
-            text = _shown(violation.due or violation.command or violation.path)
+            text = masked_line(violation.subject, _SHOWN_LETTERS)
             self._result.refusals.append({"turn": turn, "id": violation.id, "text": text})
         return self._result
 
@@ -165,7 +163,8 @@ class _Player:
         for selection in self._injector.given:
             ids += [piece.entry.memory.id for piece in selection.pieces.values()]
         self._injector.given.clear()
-        arrival = Arrival(self._result.prompts, kind, _shown(text), size_of(added), list(dict.fromkeys(ids)))
+        shown = masked_line(text, _SHOWN_LETTERS)
+        arrival = Arrival(self._result.prompts, kind, shown, size_of(added), list(dict.fromkeys(ids)))
         self._result.arrivals.append(arrival)
         self._result.bytes += arrival.bytes
 
@@ -178,11 +177,6 @@ def _kind_of(action: ToolUse) -> str:
     if action.changes_files:
         return "edit"
     return "read"
-
-
-def _shown(text: str) -> str:
-    masked = mask(text[:_MASKED_LETTERS].encode("utf-8", "replace").decode())
-    return "".join(filter(str.isprintable, cut(masked, _SHOWN_LETTERS)))
 
 
 class BrokenRule(NamedTuple):

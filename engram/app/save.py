@@ -6,13 +6,12 @@ from dataclasses import replace
 from itertools import chain
 
 from engram.app.reindex import refresh_derived
-from engram.approval.change import Action
 from engram.approval.commit import commit_changes
 from engram.approval.decision import Decider
 from engram.approval.gate import Landed, Outcome, submit
 from engram.approval.lines import opening_of, parse_candidates, parse_one
 from engram.approval.plan import Plan
-from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite, has_action
+from engram.approval.requests import NO_LONGER_IN, Action, Archival, Candidate, Change, Request, Rewrite, has_action
 from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL, REMOTE, Divergence, default_branch, short_name
 from engram.index.database import Entry
@@ -119,7 +118,7 @@ def destination(session: Session, store: Store, requests: list[Request]) -> Stor
         return store
     store = store._replace(branch="")
     branch = session.settings.text("commit.branch")
-    if branch and any(has_action(request, "reconcile") for request in requests):
+    if branch and any(has_action(request, Action.RECONCILE) for request in requests):
         return store.on_ref(LOCAL + branch)  # the other wording may be on no other branch yet
     if not branch and not store.origins and not session.other_branches:
         return store
@@ -201,7 +200,7 @@ def _merged_with_waiting(store: Store, request: Request) -> Request:
 
 def _needs_current_branch(store: Store, requests: list[Request], paths: list[str]) -> bool:
     """A change to project files does, and so does one that builds on this branch's own memory or source."""
-    if any(has_action(request, "adopt") for request in requests) or any(map(is_project_path, paths)):
+    if any(has_action(request, Action.ADOPT) for request in requests) or any(map(is_project_path, paths)):
         return True
     sources = [file for request in requests for file in _imported_from(request) if not is_outside(file)]
     default = default_branch(store.repo)

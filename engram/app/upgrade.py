@@ -12,7 +12,7 @@ from engram.app.profiles import list_profiles, profile_store
 from engram.app.save import propose
 from engram.approval.decision import approved_as, preview_only
 from engram.approval.gate import Outcome
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.errors import EngramError
 from engram.stores.profiles import remember_workspace
 from engram.stores.scaffold import scaffold_texts
@@ -110,7 +110,7 @@ def outdated_notes(session: Session) -> list[str]:
             notes.append(f"{store.root} is a store of the TypeScript engram")
             continue
         rewrite = scaffolding(store)
-        if rewrite.action == "refresh" and rewrite.changes:
+        if rewrite.action == Action.REFRESH and rewrite.changes:
             files = ", ".join(store.label(change.path) for change in rewrite.changes)
             notes.append(f"{files} is out of date")
     for link in refresh_links(session, dry_run=True).changes:
@@ -122,5 +122,5 @@ def scaffolding(store: Store) -> Rewrite:
     """Has no changes when the store is up to date."""
     old = {name: store.committed_text(name) for name in scaffold_texts({})}
     changes = [Change(name, old[name], text) for name, text in scaffold_texts(old).items() if text != old[name]]
-    action = "refresh" if old["HELP.md"] else "set up"
+    action = Action.REFRESH if old["HELP.md"] else Action.SET_UP
     return Rewrite(action, "the memory store", changes)

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram.approval.requests import Candidate, Change, Request
+from engram.approval.requests import Action, Candidate, Change, Request
 from engram.errors import InvalidMemory
 from engram.memory.model import Memory, is_memory_path
 from engram.memory.parse import parse_memory
@@ -42,51 +41,6 @@ class Question(NamedTuple):
 
 def quoted(statement: str) -> str:
     return f'"{cut(statement, _QUOTE_LENGTH)}"'
-
-
-class Action(StrEnum):
-    """What happens to a memory. The value is the verb in a commit's subject and in JSON."""
-
-    ADD = "add"
-    UPDATE = "update"
-    REPLACE = "replace"
-    ARCHIVE = "archive"
-    SKIP = "skip"
-    EDIT = "edit"
-    REMOVE = "remove"
-    RENAME = "rename"
-    REPAIR = "repair"
-    RESTORE = "restore"
-    UNDO = "undo"
-    RECONCILE = "reconcile"
-    COPY = "copy"
-    MERGE = "merge"
-    ADOPT = "adopt"
-    SHARE = "share"
-    MOVE = "move"
-    KEEP = "keep"
-    """Its text stays as it is, while what it records of its source changes."""
-    SUBSCRIBE = "subscribe"
-    UNSUBSCRIBE = "unsubscribe"
-    SET = "set"
-    SET_UP = "set up"
-    REFRESH = "refresh"
-
-    @property
-    def done(self) -> str:
-        """As a report says it."""
-        return _IRREGULAR.get(self) or f"{self.capitalize().removesuffix('e')}ed"
-
-
-_IRREGULAR = {
-    Action.ADD: "Saved",
-    Action.KEEP: "Kept",
-    Action.SKIP: "Already stored:",
-    Action.SET_UP: "Set up",
-    Action.SET: "Set",
-    Action.UNDO: "Undid",
-    Action.COPY: "Copied",
-}
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from engram.approval.requests import Change, Rewrite
+from engram.approval.requests import Action, Change, Rewrite
 from engram.approval.soundness import text_faults
 from engram.errors import InvalidMemory, Problem
 from engram.git.commits import hash_work_files
@@ -45,10 +45,10 @@ def hand_edits(store: Store) -> HandEdits:
     return HandEdits(edits, list(invalid.values()))
 
 
-def _action_of(change: Change) -> str:
+def _action_of(change: Change) -> Action:
     if change.before is None:
-        return "add"
-    return "remove" if change.after is None else "edit"
+        return Action.ADD
+    return Action.REMOVE if change.after is None else Action.EDIT
 
 
 def _checked_id(store: Store, path: str) -> str:

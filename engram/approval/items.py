@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from engram.approval.change import Action, Answer, MemoryChange, Question, quoted
+from engram.approval.change import Answer, MemoryChange, Question, quoted
 from engram.approval.edit import complete_answers, new_file, revised_file
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import Action, Archival, Candidate, Change, Request, Rewrite
 from engram.approval.soundness import by_name, names_private_memory
 from engram.errors import EngramError, UsageError
 from engram.git.branches import LOCAL
@@ -138,7 +138,7 @@ class Overlay:
     def _committed_under(self, folder: str) -> list[str]:
         if not self._objects:
             return []
-        return [path for path, _ in self._objects.files(self._objects.subtree(self.store.tree, folder), folder)]
+        return list(self._objects.files_under(self.store.tree, folder))
 
     @cached_property
     def _unindexed_names(self) -> set[str]:
@@ -237,7 +237,7 @@ class Additions:
         if not candidate.is_enforced:  # the twin reaches those files and roles already
             change = change.with_values({"role": [], "applies_to": []})
         item = _edit_item(self._overlay, change)
-        if item.action == "skip":
+        if item.action == Action.SKIP:
             if change.fields != candidate.fields:
                 skipped.warnings.append(f"to limit it to these files or roles, add `| UPDATE: {twin} | NARROWS: true`")
             return skipped
@@ -458,9 +458,9 @@ def _free_archive_path(overlay: Overlay, path: str) -> str:
 
 
 def _rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
-    item = MemoryChange(request, Action(request.action), request.subject)
+    item = MemoryChange(request, request.action, request.subject)
     changes = request.changes
-    if request.action == "reconcile":
+    if request.action == Action.RECONCILE:
         merged = _merged_with_store(overlay, request)
         if isinstance(merged, Question):
             item.question, changes = merged, []
@@ -478,7 +478,7 @@ def _rewrite_item(overlay: Overlay, request: Rewrite) -> MemoryChange:
         item.action = Action.SKIP
     if request.why:
         item.warnings.append(request.why)
-    if request.action in ("remove", "update", "unsubscribe", "undo"):
+    if request.action in (Action.REMOVE, Action.UPDATE, Action.UNSUBSCRIBE, Action.UNDO):
         item.warnings += _dependants_left(overlay, item.changes)
     return item
 
@@ -508,7 +508,7 @@ def _merged_with_store(overlay: Overlay, request: Rewrite) -> Rewrite | Question
 
 def _check_inside(overlay: Overlay, request: Rewrite, path: str) -> None:
     """Only a move and its undo may name a file of the project's, by a leading slash."""
-    may_leave = overlay.store.prefix and request.action in ("move", "undo")
+    may_leave = overlay.store.prefix and request.action in (Action.MOVE, Action.UNDO)
     relative = path.removeprefix("/") if may_leave else path
     parts = relative.lower().replace("\\", "/").split("/")
     if "" in parts or ".." in parts or ".git" in parts:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from engram.approval.change import Action, MemoryChange, memory_in
+from engram.approval.change import MemoryChange, memory_in
 from engram.approval.items import Additions, Overlay, item_for
 from engram.approval.lines import check_batch_size
-from engram.approval.requests import Candidate, Change, Request, Rewrite, has_action, request_to_json
+from engram.approval.requests import Action, Candidate, Change, Request, Rewrite, has_action, request_to_json
 from engram.approval.soundness import dependency_faults, memory_faults, private_references, rule_lines, text_faults
 from engram.errors import CheckFailed, EngramError, InvalidMemory, Problem
 from engram.git.branches import LOCAL, default_branch, local_namesake
@@ -92,7 +92,7 @@ def make_plan(session: Session, store: Store, requests: list[Request]) -> Plan:
             _lay_over(settings, overlay, item_for(item.ways_out[0].request, overlay, additions), number)
         items.append(item)
     # What is adopted was never checked, and must not be shut out for that.
-    if not all(has_action(request, "adopt") for request in requests):
+    if not all(has_action(request, Action.ADOPT) for request in requests):
         before = {entry.memory.path: entry.memory for entry in overlay.committed.at_paths(overlay.memories)}
         _check_references(overlay, items, before)
         _check_privacy(overlay, items, before)
@@ -224,7 +224,7 @@ def _check_privacy(overlay: Overlay, items: list[MemoryChange], before: dict[str
     """A name that was committed before has been shared already, and stops nothing."""
     paths: set[str] = set()
     for item in items:
-        if item.action not in ("adopt", "restore", "undo"):
+        if item.action not in (Action.ADOPT, Action.RESTORE, Action.UNDO):
             paths.update(change.path for change in item.changes if change.path in overlay.memories)
     for path in sorted(paths):
         memory = overlay.memories[path]
@@ -264,10 +264,10 @@ def _keep_folders(overlay: Overlay, items: list[MemoryChange]) -> None:
     """When a move empties a folder, git takes the folder for renamed, and moves other people's new files too."""
     last_to_leave = {}
     for item in items:
-        if item.action not in ("archive", "restore", "undo") or len(item.changes) < 2:
+        if item.action not in (Action.ARCHIVE, Action.RESTORE, Action.UNDO) or len(item.changes) < 2:
             continue
         for path, _, after, _ in item.changes:
-            ends_subscription = item.action == "undo" and subscription_of(path)  # which leaves no folder
+            ends_subscription = item.action == Action.UNDO and subscription_of(path)  # which leaves no folder
             if after is None and not is_project_path(path) and not ends_subscription:
                 last_to_leave[path.rpartition("/")[0]] = item
     for folder, item in last_to_leave.items():

@@ -7,7 +7,7 @@ from difflib import unified_diff
 from typing import Literal, NamedTuple
 
 from engram.approval.change import MemoryChange
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import Action, Archival, Candidate, Change, Request, Rewrite
 from engram.memory.fields import FIELDS
 from engram.memory.header import split_header
 from engram.memory.markdown import Section, bare, lines_of, split_sections
@@ -160,13 +160,13 @@ def _place_of(store: Store) -> str:
 
 def is_new_memory(item: MemoryChange) -> bool:
     """Whether Engram wrote its file. One that came whole from elsewhere may hold anything, so it is shown as a file."""
-    return item.action == "add" and isinstance(item.request, Candidate)
+    return item.action == Action.ADD and isinstance(item.request, Candidate)
 
 
 def headline(item: MemoryChange, store: Store) -> str:
     if is_new_memory(item):
         return f"New {item.type} ({_place_of(store)})"
-    action = "Already stored:" if item.action == "skip" else item.action.capitalize()
+    action = "Already stored:" if item.action == Action.SKIP else item.action.capitalize()
     return visible(f"{item.told(action)} ({_place_of(store)})")
 
 

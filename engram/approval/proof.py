@@ -18,10 +18,10 @@ from engram.rules.checks import fields_reading, judge
 from engram.rules.enforced import Rule
 from engram.rules.lines import violations
 from engram.rules.requirements import requirements_of
-from engram.secrets.masking import mask
+from engram.secrets.masking import masked_line
 from engram.stores.session import Session
 from engram.stores.store import WORKSPACE_PREFIX
-from engram.text import counted, cut, decode_loosely
+from engram.text import counted, decode_loosely
 
 _MOST_FILES = 5000
 _MOST_FILE_BYTES = 12_000_000
@@ -47,7 +47,7 @@ class Tally:
     def add(self, shown: str) -> None:
         self.count += 1
         if len(self.first) < _MOST_SHOWN:
-            self.first.append(cut(mask(shown[: 20 * _SHOWN_LENGTH]), _SHOWN_LENGTH))
+            self.first.append(masked_line(shown, _SHOWN_LENGTH))
 
     def told(self, sentence: str) -> list[str]:
         return [sentence, *(f"  {shown}" for shown in self.first)]
@@ -188,4 +188,4 @@ def _try_on_chats(rules: Sequence[Rule], session: Session, proofs: dict[str, Pro
             proof.chats.of = chats
             proof.turns += referee.turns
         for _, violation in referee.objections:
-            proofs[violation.id].chats.add(violation.due or violation.command or violation.path)
+            proofs[violation.id].chats.add(violation.subject)

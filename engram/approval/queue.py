@@ -14,7 +14,7 @@ from engram.approval.requests import Candidate, Request, request_from_json, requ
 from engram.errors import EngramError
 from engram.memory.naming import fingerprint
 from engram.stores.store import Store
-from engram.text import decode_loosely, read_json, write_whole
+from engram.text import read_json, read_loosely, write_whole
 
 _IMPORT = "reimport"
 _REJECTED = "rejected-proposals"
@@ -96,7 +96,7 @@ def queued(store: Store) -> list[Proposal]:
             dated.append((path.stat().st_mtime_ns, _read(store, path)))
         except FileNotFoundError:
             continue  # approved elsewhere just now
-        except (KeyError, TypeError, EngramError):
+        except (KeyError, TypeError, ValueError, EngramError):
             if path.exists():
                 dated.append((0, Proposal(store, path.stem, "", f"{path} is damaged; repair or delete it", [])))
     dated.sort(key=lambda pair: pair[0])
@@ -142,5 +142,4 @@ def without_rejected(stores: Sequence[Store], requests: Sequence[Request]) -> li
 
 def _digests(store: Store) -> list[str]:
     """Of what was rejected, oldest first."""
-    path = store.state_dir / _REJECTED
-    return decode_loosely(path.read_bytes()).split() if path.is_file() else []
+    return read_loosely(store.state_dir / _REJECTED).split()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from engram.memory.fields import CHECK_FIELDS, FIELDS, HEADER_FIELDS, LIFTED_FIELDS
@@ -138,11 +139,56 @@ class Change(NamedTuple):
     """For a hand edit, the blob id of the working file that it was read from; empty when that was deleted."""
 
 
+class Action(StrEnum):
+    """What happens to a memory. The value is the verb in a commit's subject and in JSON."""
+
+    ADD = "add"
+    UPDATE = "update"
+    REPLACE = "replace"
+    ARCHIVE = "archive"
+    SKIP = "skip"
+    EDIT = "edit"
+    REMOVE = "remove"
+    RENAME = "rename"
+    REPAIR = "repair"
+    RESTORE = "restore"
+    UNDO = "undo"
+    RECONCILE = "reconcile"
+    COPY = "copy"
+    MERGE = "merge"
+    ADOPT = "adopt"
+    SHARE = "share"
+    MOVE = "move"
+    KEEP = "keep"
+    """Its text stays as it is, while what it records of its source changes."""
+    SUBSCRIBE = "subscribe"
+    UNSUBSCRIBE = "unsubscribe"
+    SET = "set"
+    SET_UP = "set up"
+    REFRESH = "refresh"
+
+    @property
+    def done(self) -> str:
+        """As a report says it."""
+        return _IRREGULAR.get(self) or f"{self.capitalize().removesuffix('e')}ed"
+
+
+_IRREGULAR = {
+    Action.ADD: "Saved",
+    Action.KEEP: "Kept",
+    Action.SKIP: "Already stored:",
+    Action.SET_UP: "Set up",
+    Action.SET: "Set",
+    Action.UNDO: "Undid",
+    Action.COPY: "Copied",
+}
+
+
 @dataclass(frozen=True)
 class Rewrite:
     """Whole files, for writes that start from existing text: hand edits, restore, undo, clone, merge, scaffolding."""
 
-    action: str
+    action: Action
     subject: str
     """A memory's id, or a few words when the files are not memories."""
     changes: list[Change]
@@ -166,7 +212,10 @@ def request_to_json(request: Request) -> dict[str, Any]:
     data: dict[str, Any] = {"kind": type(request).__name__.lower()}
     if isinstance(request, Candidate):
         return data | request.values
-    return data | {name: value for name, value in asdict(request).items() if value}
+    data |= {name: value for name, value in asdict(request).items() if value}
+    if isinstance(request, Rewrite):
+        data["action"] = request.action.value  # ids and rejections are hashes of how this prints
+    return data
 
 
 def request_from_json(data: dict[str, Any]) -> Request:
@@ -174,17 +223,17 @@ def request_from_json(data: dict[str, Any]) -> Request:
     kind = values.pop("kind")
     if kind == "rewrite":
         changes = [Change(*parts) for parts in data["changes"]]
-        return Rewrite(data["action"], data["subject"], changes, data.get("why", ""))
+        return Rewrite(Action(data["action"]), data["subject"], changes, data.get("why", ""))
     if kind == "archival":
         return Archival(**values)
     return Candidate("", "").with_values(values)
 
 
-def has_action(request: Request, *actions: str) -> bool:
+def has_action(request: Request, *actions: Action) -> bool:
     """Whether it rewrites whole files, to one of these ends."""
     return isinstance(request, Rewrite) and request.action in actions
 
 
 def is_move(request: Request) -> bool:
     """Whether it takes imported text out of the project's own files."""
-    return has_action(request, "move")
+    return has_action(request, Action.MOVE)

@@ -26,7 +26,7 @@ from engram.approval.preview import (
     remark_lines,
     warning_lines,
 )
-from engram.approval.requests import Candidate, Request, Rewrite
+from engram.approval.requests import Action, Candidate, Request, Rewrite
 from engram.cli.base import Reply, at_terminal, invocation
 from engram.cli.options import wants_whole_files
 from engram.errors import WAITING, EngramError, UsageError
@@ -67,7 +67,7 @@ def _summary_text(plan: Plan) -> str:
     lines = []
     for number, item in enumerate(plan.items, 1):
         mark = " !" if item.hints or item.question else ""
-        action = "already stored:" if item.action == "skip" else item.action
+        action = "already stored:" if item.action == Action.SKIP else item.action
         lines.append(click.style(f"[{number}] {item.told(action)}", bold=True) + mark)
     return "\n".join(lines)
 
@@ -127,7 +127,7 @@ def _done_text(outcome: Outcome) -> str:
     for item in shown:
         lines.append(item.told(click.style(item.action.done, fg="green")))
         # A change to an existing memory is always shown, if not before then after.
-        if item.action in ("update", "replace") and not outcome.was_previewed:
+        if item.action in (Action.UPDATE, Action.REPLACE) and not outcome.was_previewed:
             lines += styled(line for line in content_lines(item) if line.kind != "text")
         if not outcome.was_previewed:
             lines += styled(proof_lines(item) + warning_lines(item.warnings))

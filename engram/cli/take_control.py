@@ -22,13 +22,12 @@ from engram.app.take_control import (
     start_after,
     with_sources,
 )
-from engram.approval.change import Action
 from engram.approval.decision import approved_as, leave_queued
 from engram.approval.gate import Outcome
 from engram.approval.lines import parse_candidates
 from engram.approval.plan import Plan
 from engram.approval.preview import remark_lines
-from engram.approval.requests import Candidate, is_move
+from engram.approval.requests import Action, Candidate, is_move
 from engram.cli.base import Reply, at_terminal, command
 from engram.cli.dialogue import (
     Input,
@@ -169,7 +168,7 @@ def _outcomes_reply(outcomes: list[Outcome], show: Callable[[Plan], str], max_ch
 
 def _for_showing(outcome: Outcome, max_chars: int | None) -> Outcome:
     """Where memories were only cut anew, their diffs would be thousands of lines that change nothing."""
-    is_recut = any(len(item.changes) > 1 and item.action == "replace" for item in outcome.plan.items)
+    is_recut = any(len(item.changes) > 1 and item.action == Action.REPLACE for item in outcome.plan.items)
     return replace(outcome, plan=_abridged(outcome.plan, max_chars), was_previewed=outcome.was_previewed or is_recut)
 
 
@@ -199,7 +198,7 @@ def _abridged(plan: Plan, most: int | None) -> Plan:
         return plan
     items = []
     for item in plan.items:
-        if item.action == "add":
+        if item.action == Action.ADD:
             head, heading, content = (item.changes[0].after or "").partition("\n## Content\n\n")
             change = item.changes[0]._replace(after=head + heading + _excerpt(content, most))
             items.append(replace(item, changes=[change]))
@@ -280,7 +279,7 @@ def _padded(text: str, width: int) -> str:
 
 def _cells(row: ImportRow) -> list[str]:
     item = row.item
-    if item.action == "skip":
+    if item.action == Action.SKIP:
         return [f"[{row.number}]", "", item.type, item.id, "", "already stored", ""]
     own_title = _shortened(row.title.rpartition(" > ")[2], _TITLE_WIDTH)
     arrives = _shortened(row.arrives, _ARRIVAL_WIDTH)

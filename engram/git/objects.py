@@ -217,6 +217,15 @@ class Objects:
             elif file := _file(entry.id, entry.filemode):
                 yield path, file
 
+    def files_under(self, treeish: str | None, folder: str) -> dict[str, File]:
+        return dict(self.files(self.subtree(treeish, folder), folder))
+
+    def texts(self, files: Mapping[str, File], is_wanted: Callable[[str], bool]) -> dict[str, str]:
+        """By path, of the regular files whose paths are wanted."""
+        blobs = {path: file.blob for path, file in files.items() if file.is_regular and is_wanted(path)}
+        self.read_ahead(blobs)
+        return {path: self.text(blob, path) for path, blob in blobs.items()}
+
     def diff(self, old: str | None, new: str | None) -> list[Delta]:
         if old == new:
             return []

@@ -12,6 +12,7 @@ from engram.lazy import OnFirstUse
 from engram.memory.fields import HEADER_FIELDS
 from engram.memory.markdown import lines_of, without_blank_opening
 from engram.memory.model import NULLS, Fields
+from engram.text import in_style_of, normalised
 
 if TYPE_CHECKING:
     import yaml
@@ -153,6 +154,11 @@ def _scalar(text: str) -> str:
         return text
     quoted = json.dumps(text, ensure_ascii=False)
     return _UNPRINTABLE_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+
+
+def set_fields_as_saved(saved: str, changes: Mapping[str, str | list[str]]) -> str:
+    """`set_fields` for a file as it was saved. It keeps its byte order mark and line endings."""
+    return in_style_of(saved, set_fields(normalised(saved), changes))
 
 
 def set_fields(text: str, changes: Mapping[str, str | list[str]]) -> str:

@@ -19,7 +19,7 @@ from engram.approval.gate import Outcome
 from engram.approval.plan import Plan
 from engram.approval.preview import HINT_WORDS, content_lines, is_new_memory, item_lines, visible
 from engram.approval.queue import note_rejected
-from engram.approval.requests import Archival, Candidate, Request, Rewrite, is_move
+from engram.approval.requests import Action, Archival, Candidate, Request, Rewrite, is_move
 from engram.errors import CannotCommit, EngramError, UsageError
 from engram.index.database import Entry
 from engram.index.library import Library
@@ -187,7 +187,7 @@ def _fields_of(request: Request) -> list[Control]:
         return [_control(request, name) for name in dict.fromkeys([*_USUAL, *(field.name for field in settable)])]
     if isinstance(request, Archival):
         return [Control("reason", "Why does it no longer hold?", _as_typed(request.reason), rows=2)]
-    if len(request.changes) != 1 or request.action == "undo":
+    if len(request.changes) != 1 or request.action == Action.UNDO:
         return []
     change = request.changes[0]
     if change.after is None:

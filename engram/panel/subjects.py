@@ -8,7 +8,7 @@ from engram.app.editing import state_of
 from engram.app.history import undoing
 from engram.app.review import PART_SIZE, Inbox, ProposalPart, StoreEdits, inbox, parts_of, sort_out, source_of
 from engram.approval.queue import Proposal
-from engram.approval.requests import Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import Action, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import EngramError, Problem
 from engram.index.library import Library
 from engram.memory.model import reference_key
@@ -155,7 +155,7 @@ def _stored(session: Session, reference: str) -> Subject:
     entry = Library(session).require(reference)
     store = entry.layer.store_of(entry.memory.path)
     text = store.committed_text(entry.memory.path)
-    request = Rewrite("edit", entry.memory.id, [Change(entry.memory.path, text, text)])
+    request = Rewrite(Action.EDIT, entry.memory.id, [Change(entry.memory.path, text, text)])
     return Subject(f"Edit {entry.memory.id}", [store], [request])
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from engram.approval.change import quoted
 from engram.approval.lines import candidate_line
-from engram.approval.requests import Candidate, Change, Request, Rewrite, as_candidate
+from engram.approval.requests import Action, Candidate, Change, Request, Rewrite, as_candidate
 from engram.approval.soundness import count_filled_lines, is_overlong, rule_lines
 from engram.git.history import last_changes
 from engram.git.repo import PLAIN_LOG
@@ -453,7 +453,7 @@ def _edit(entry: Entry, repair: Repair) -> Rewrite:
     wordings = custom_wordings(normalised(before))
     if wordings or repair.drops_lapsed_wordings:
         after = set_wordings(after, {name: _renamed(text, repair.renames) for name, text in wordings.items()}, {})
-    return Rewrite("repair", memory.id, [Change(memory.path, before, in_style_of(before, after))])
+    return Rewrite(Action.REPAIR, memory.id, [Change(memory.path, before, in_style_of(before, after))])
 
 
 def _first_part(entry: Entry, text: str, repair: Repair) -> Candidate:

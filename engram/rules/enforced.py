@@ -134,5 +134,10 @@ class Violation(NamedTuple):
         waiver = f"to waive it, add `engram: allow {self.id}` to the line"
         return f"{self.path}:{self.line}: {self.rule} [{self.id}; {waiver}]"
 
+    @property
+    def subject(self) -> str:
+        """The step, command or file that it is about."""
+        return self.due or self.command or self.path
+
     def data(self) -> dict[str, str | int]:
         return {name: value for name, value in self._asdict().items() if value and name != "text"}

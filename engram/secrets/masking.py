@@ -12,7 +12,10 @@ from engram.secrets.formats import (
 )
 from engram.secrets.names import find_by_name, find_plain_passwords
 from engram.secrets.values import MASK, Credential
-from engram.text import normalised
+from engram.text import cut, normalised
+
+MASKING_MARGIN = 16_000
+"""Kept beyond what is shown until masking is done, so that a cut cannot hide a credential from it."""
 
 
 def find_credentials(text: str) -> list[Credential]:
@@ -98,7 +101,13 @@ def _without(kind: str, text: str) -> str:
 
 
 def mask(text: str) -> str:
-    text = mask_credentials(text)
+    """Without credentials and personal data. Bytes that are not UTF-8 become `?`."""
+    text = mask_credentials(text.encode(errors="replace").decode())
     for kind in _PERSONAL:
         text = _without(kind, text)
     return text
+
+
+def masked_line(text: str, most: int) -> str:
+    """The start of a text, masked, on one line that a terminal can print."""
+    return "".join(filter(str.isprintable, cut(mask(text[: most + MASKING_MARGIN]), most)))

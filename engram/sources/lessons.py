@@ -22,7 +22,7 @@ from engram.memory.model import Fields
 from engram.rules.commands import hits_in
 from engram.rules.enforced import Rule, Violation
 from engram.rules.shell_syntax import simple_commands
-from engram.secrets.masking import mask
+from engram.secrets.masking import masked_line
 from engram.secrets.values import MASK
 from engram.sources.prompts import PASTED_PLAN, correction_in, may_be_standing, remembered
 from engram.text import counted, cut
@@ -49,7 +49,6 @@ _LONGEST_TEXT = 240
 _LONGEST_TYPED = 300
 _LONGEST_REQUEST = 80
 _ENDS_OF_AN_OUTPUT = 500
-_MASKING_MARGIN = 2000
 
 _ROUND_A_SAFEGUARD = (
     r"(?i)(?:^|\s)(?:sudo|doas|su|rm|chmod|chown|p?kill\w*|-[a-z]?[fnk][a-z]?|--no-(?:verify|check|gpg|hook|sandbox|strict)\S*"
@@ -182,11 +181,11 @@ class _ChatReader:
         self.worked: list[str] = []
 
     def _shown(self, text: str, most: int = _LONGEST_TEXT) -> str:
-        text = mask(text[: most + _MASKING_MARGIN].encode("utf-8", "replace").decode())
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)
         for root in self._roots:
             text = text.replace(f"{root}/", "").replace(root, ".")
         text = re.sub(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s]+", "~", text.replace(f"{Path.home()}/", "~/"))
-        return "".join(filter(str.isprintable, cut(re.sub(r"\x1b\[[0-9;]*m", "", text), most)))
+        return masked_line(text, most)
 
     def hear(self, prompt: str) -> None:
         self._prompts += 1
@@ -236,7 +235,7 @@ class _ChatReader:
     def digest(self, steps: int, broken: list[Violation]) -> Digest:
         failures = [self._masked(one.failure) for one in self._failed]
         requests = list(self._requests)[:_MOST_KEPT]
-        breaches = [(one.id, self._shown(one.due or one.command or one.path)) for one in broken[:_MOST_KEPT]]
+        breaches = [(one.id, self._shown(one.subject)) for one in broken[:_MOST_KEPT]]
         return Digest(steps, self._prompts, failures, self._corrections, self._instructions, requests, breaches)
 
 

@@ -25,8 +25,7 @@ class Note(NamedTuple):
 
 
 def make_note(raw: str, source_file: str = "") -> Note:
-    # Text that is not UTF-8 arrives as surrogates, and would make the note unreadable.
-    text = mask(raw.encode("utf-8", "replace").decode()).strip()
+    text = mask(raw).strip()
     if not text:
         raise UsageError('give the text to note, as in `engram observe "Staging runs out of disk on Mondays."`.')
     title = title_from(text)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from engram.approval.items import Overlay, local_copy
 from engram.approval.lines import BATCH_LIMIT
-from engram.approval.requests import Change
+from engram.approval.requests import Action, Change
 from engram.approval.soundness import by_name, dependency_faults, memory_faults, text_faults
 from engram.errors import EngramError, InvalidMemory
 from engram.git.address import Address
@@ -216,7 +216,7 @@ def _files_under(store: Store, folder: str) -> dict[str, str]:
     if not store.tree:
         return {}
     objects = store.objects()
-    blobs = {path: file.blob for path, file in objects.files(objects.subtree(store.tree, folder), folder)}
+    blobs = {path: file.blob for path, file in objects.files_under(store.tree, folder).items()}
     objects.read_ahead(blobs)
     return {path: objects.text(blob, path) for path, blob in blobs.items()}
 
@@ -254,10 +254,10 @@ class Revision:
         """By path at the origin, why a file is left out."""
 
     @property
-    def action(self) -> str:
+    def action(self) -> Action:
         if not self.new:
-            return "unsubscribe"
-        return "update" if self.old else "subscribe"
+            return Action.UNSUBSCRIBE
+        return Action.UPDATE if self.old else Action.SUBSCRIBE
 
     def follow(self, copies: Offer) -> None:
         self.refused = copies.refused

@@ -13,15 +13,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.approval.change import Action
 from engram.approval.edit import edited_file, new_file
-from engram.approval.requests import NO_LONGER_IN, Archival, Candidate, Change, Request, Rewrite
+from engram.approval.requests import NO_LONGER_IN, Action, Archival, Candidate, Change, Request, Rewrite
 from engram.errors import InvalidMemory
 from engram.git.history import store_log
 from engram.index.library import Library
 from engram.index.terms import terms_of
 from engram.memory.guidance import PULLED_IN
-from engram.memory.header import set_fields
+from engram.memory.header import set_fields_as_saved
 from engram.memory.markdown import read_lines, split_sections, split_statements
 from engram.memory.model import ARCHIVE, FOLDERS, Memory, fold, original_path, reference_key, split_archived
 from engram.memory.naming import fingerprint, headings_in
@@ -42,7 +41,7 @@ from engram.sources.sections import Extraction, Marks, SectionKey, SourceSection
 from engram.sources.source import Source
 from engram.stores.session import Session
 from engram.stores.store import Store, archived_files
-from engram.text import exact_bytes, in_style_of, normalised
+from engram.text import exact_bytes
 
 SOURCE = "take-control"
 
@@ -426,7 +425,7 @@ def _memory_keys(memory: Memory) -> tuple[str, ...]:
 
 def _with_fields_of(candidate: Candidate, names: tuple[str, ...], text: str) -> str:
     """A field that the candidate lacks goes, which no request for an edit can say."""
-    return in_style_of(text, set_fields(normalised(text), {name: candidate.value(name) for name in names}))
+    return set_fields_as_saved(text, {name: candidate.value(name) for name in names})
 
 
 def _imported_text(store: Store, memory: Memory) -> str:

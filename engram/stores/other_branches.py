@@ -87,7 +87,7 @@ class _RuleSearch:
             elif self._is_copy_of(blob, versions, path):
                 del rules[path]
         if elsewhere:  # most are in their own place, which spares listing the archive
-            for path, _ in self._objects.files(self._objects.subtree(self._workspace.tree, ARCHIVE), ARCHIVE):
+            for path in self._objects.files_under(self._workspace.tree, ARCHIVE):
                 if original_path(path) in elsewhere:
                     rules.pop(original_path(path), None)
         return rules

@@ -237,9 +237,4 @@ def archived_files(store: Store) -> dict[str, str]:
     if not store.tree:
         return {}
     objects = store.objects()
-    blobs = {}
-    for path, file in objects.files(objects.subtree(store.tree, ARCHIVE), ARCHIVE):
-        if file.is_regular and is_memory_path(original_path(path)):
-            blobs[path] = file.blob
-    objects.read_ahead(blobs)
-    return {path: objects.text(blob, path) for path, blob in blobs.items()}
+    return objects.texts(objects.files_under(store.tree, ARCHIVE), lambda path: is_memory_path(original_path(path)))

@@ -3,7 +3,7 @@
 import pytest
 
 from engram.approval.queue import enqueue, note_rejected, queued, without_rejected
-from engram.approval.requests import Candidate
+from engram.approval.requests import Action, Candidate, Change, Rewrite
 from engram.mcp import proposals
 from engram.stores.session import open_session
 from tests.app.sources.test_chats import chat
@@ -26,6 +26,14 @@ def test_the_same_text_as_an_edit_is_another_proposal(store):
     note_rejected(store, [TAGS])
     edit = Candidate("rule", TAGS.text, add_to="releases")
     assert without_rejected([store], [edit]) == [edit]
+
+
+def test_a_whole_file_is_the_same_proposal_after_it_has_waited(project, store):
+    change = Rewrite(Action.REPLACE, "tags", [Change("rules/tags.md", "Sign tags.\n", "Sign every tag.\n")])
+    proposal = enqueue(store, [change], "AGENTS.md changed")
+    assert repr(queued(store)[0].requests) == repr([change])
+    project.engram("review", "--reject", proposal)
+    assert without_rejected([store], [change]) == []
 
 
 def test_no_text_is_kept(store):
