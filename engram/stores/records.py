@@ -93,6 +93,9 @@ class Chat:
         if not self._file:
             return []
         rows = self._file.run(sql, *parameters)
+        if self._file.failure:  # a frozen server may hold the lock, and reading needs none
+            with CacheFile(self._file.path, _CHATS_TABLE) as file:
+                return file.run(sql, *parameters)
         if is_postponing():
             self._file.close(keep=True)
         return rows

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -53,6 +54,13 @@ def test_a_huge_prompt_and_locked_or_damaged_caches_still_get_the_answer(project
         lock.close()
         path.write_bytes(b"damaged" * 999)
     assert [ROUTED in context_from_process(project, prompt=ASK) for _ in range(3)] == [True, False, False]
+
+
+def test_a_record_that_a_frozen_server_holds_is_still_read(project):
+    assert ROUTED in context_from_process(project, prompt=ASK)
+    with closing(sqlite3.connect(project.path / ".git/engram/chats.sqlite", isolation_level=None)) as server:
+        server.execute("BEGIN IMMEDIATE")
+        assert ROUTED not in context_from_process(project, prompt=ASK)
 
 
 def test_the_linked_command_exits_0_without_engram(project):
