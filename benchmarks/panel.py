@@ -89,6 +89,7 @@ def rows(store: Path, size: int) -> Iterator[tuple[str, Timing]]:
             yield "Panel: Review", _timed(panel, "review", [{}])
         for label, view, cases in (
             ("Memories", "memories", [{}]),
+            ("Memories, the start of a chat", "start", [{}]),
             ("Memories, search while typing", "memories", [{"query": prompt[:18]} for prompt in prompts]),
             ("Memories, what a prompt loads", "memories", [{"prompt": prompt} for prompt in prompts]),
             ("Memories, one memory", "memories", ids),

@@ -169,7 +169,7 @@ def server_rows(project: Path, scale: int) -> Rows:
             yield f"MCP `{name}`", _calling(lambda n=name, g=given: server.ask("tools/call", name=n, arguments=g))
     views = {
         "Review": ("review", {}),
-        "the start of a chat": ("memories", {}),
+        "the start of a chat": ("start", {}),
         "Rules": ("memories", {"pane": "rules"}),
         "trying a command": ("memories", {"as": "command", "prompt": "oldtool3 install x"}),
         "trying a prompt": ("memories", {"prompt": "refund one line of an order"}),
