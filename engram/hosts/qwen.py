@@ -11,11 +11,12 @@ from engram.hosts.events import HOOK_SECONDS, PROMPT, START, Event
 from engram.hosts.host import Host, LinkPlan, moved_folder
 from engram.hosts.transcripts import Compaction, Said, Step, Transcript, Workspace, typed_text
 from engram.memory.model import Memory
-from engram.text import list_at, object_at, text_at
+from engram.text import list_at, object_at, text_at, value_at
 
 _UNCAPPED_ROOM = 100_000
 _HOOK_TEXT = "<qwen:user-prompt-submit-context>"
 _APPROVE = "Run `qwen mcp approve engram` in the project."
+_APPROVE_HOOKS = "Start Qwen Code at the top of the project, and approve its hooks when asked; until then none runs."
 _TOOLS = Tools(
     shells=("run_shell_command", "monitor"),
     editors=("edit", "write_file"),
@@ -79,7 +80,7 @@ class Qwen(Host):
     transcript_class = QwenTranscript
     instructions = ("QWEN.md", "AGENTS.md")
     follows_imports = True
-    project_steps = (_APPROVE, "Start Qwen Code at the top of the project.")
+    project_steps = (_APPROVE, _APPROVE_HOOKS)
 
     def attaches(self, file: str, memory: Memory) -> bool:
         return file.startswith(".qwen/rules/")
@@ -96,9 +97,17 @@ class Qwen(Host):
         if settings.get("disableAllHooks"):
             fix = "Take disableAllHooks out of its settings."
             yield Finding("warning", subject, "Qwen Code's hooks are turned off.", fix)
-        approvals = plan.settings_in(moved_folder("QWEN_CODE_MCP_APPROVALS_PATH", home / "mcpApprovals.json"))
-        if plan.root and text_at(approvals, os.path.normcase(plan.root), "engram", "status") != "approved":
+        if not plan.root:
+            return
+        project = os.path.normcase(plan.root)
+        servers = plan.settings_in(moved_folder("QWEN_CODE_MCP_APPROVALS_PATH", home / "mcpApprovals.json"))
+        if text_at(servers, project, "engram", "status") != "approved":
             yield Finding("warning", subject, "Qwen Code has not approved the engram MCP server.", _APPROVE)
+        hooks = plan.settings_in(moved_folder("QWEN_CODE_HOOK_APPROVALS_PATH", home / "hookApprovals.json"))
+        # With this setting, trusting the folder stands in for the approval.
+        trusts_folders = value_at(plan.settings_in(home / "settings.json"), "security", "folderTrust", "enabled")
+        if text_at(hooks, project, "status") != "approved" and not trusts_folders:
+            yield Finding("warning", subject, "Qwen Code has not approved the project's hooks.", _APPROVE_HOOKS)
 
     def transcript_files(self, workspace: Workspace) -> Iterable[Path]:
         return moved_folder("QWEN_RUNTIME_DIR", self.user_folder()).glob("projects/*/chats/*.jsonl")

@@ -62,7 +62,7 @@ class Qwen(OpenAiClient):
     def configure(self):
         self.env |= {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{ADDRESS}/v1", "OPENAI_MODEL": "m"}
         settings = {
-            "security": {"auth": {"selectedType": "openai"}},
+            "security": {"auth": {"selectedType": "openai"}, "folderTrust": {"enabled": True}},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False},
             "memory": {"enableManagedAutoMemory": False},  # its requests would take the scripted calls
@@ -70,6 +70,8 @@ class Qwen(OpenAiClient):
         self.write(".qwen/settings.json", json.dumps(settings))
 
     def trust(self):
+        """Hooks are approved only in a dialog. Qwen's manual lets a trusted folder stand in for that."""
+        self.write(".qwen/trustedFolders.json", json.dumps({str(self.project.path): "TRUST_FOLDER"}))
         if (self.project.path / ".qwen").exists():
             environment = [f"{name}={value}" for name, value in self.env.items()]
             self.project.run(*ISOLATED, "env", "-i", *environment, self.program, "mcp", "approve", "engram")

@@ -52,14 +52,19 @@ def test_what_it_reads_by_itself_is_not_sent(project):
     assert ALWAYS not in context(project, host="qwen", prompt="Go on")
 
 
-def test_doctor_warns_of_an_unapproved_server_and_of_hooks_turned_off(repository, home):
+def test_doctor_warns_of_what_is_not_approved_and_of_hooks_turned_off(repository, home):
     session = open_session(repository.path)
     link(session, ["qwen"])
-    assert "qwen mcp approve engram" in link_findings(session)[-1].fix
+    assert "qwen mcp approve engram" in link_findings(session)[-2].fix
     (home / ".qwen").mkdir()
     (home / ".qwen/mcpApprovals.json").write_text(
         json.dumps({str(repository.path): {"engram": {"status": "approved"}}})
     )
+    assert "approve its hooks" in link_findings(session)[-1].fix
+    (home / ".qwen/settings.json").write_text('{"security": {"folderTrust": {"enabled": true}}}')
+    assert link_findings(session)[-1].severity == "ok"
+    (home / ".qwen/settings.json").unlink()
+    (home / ".qwen/hookApprovals.json").write_text(json.dumps({str(repository.path): {"status": "approved"}}))
     assert link_findings(session)[-1].severity == "ok"
     (home / ".qwen/settings.json").write_text('{"disableAllHooks": true}')
     assert "turned off" in link_findings(session)[-1].message
