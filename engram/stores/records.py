@@ -97,7 +97,7 @@ class Chat:
             with CacheFile(self._file.path, _CHATS_TABLE) as file:
                 return file.run(sql, *parameters)
         if is_postponing():
-            self._file.close(keep=True)
+            self._file.close(keep=False)  # a commit, even of nothing, would shut readers out for a moment
         return rows
 
     def _read(self, reader: str) -> dict[str, int]:
