@@ -64,7 +64,8 @@ class Injector:
         self.is_silent = session.settings.is_silent
         self._own_lines = OwnFiles(session, host).lines_for if host else no_own_lines
         self._known = ChatHistory(chat, session.settings.variant, self._own_lines)
-        self._room = room
+        self.room = room
+        """The most bytes that one reply may hold."""
         self.given: list[Selection] = []
         self.opening = ""
         """What must be said before any memory."""
@@ -93,7 +94,7 @@ class Injector:
         return " ".join(layer.tree or "" for layer in self.session.layers())
 
     def _selection(self) -> Selection:
-        return Selection(self._form, self._known, self._room - FRAME_SIZE - size_of(self.opening))
+        return Selection(self._form, self._known, self.room - FRAME_SIZE - size_of(self.opening))
 
     def note_as_given(self, selection: Selection) -> None:
         self._known.note(selection)

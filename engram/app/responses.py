@@ -91,14 +91,14 @@ class Responder:
         return Response(self._after_tool())
 
     @contextmanager
-    def _injector(self, session: Session, kept_back: int = 0) -> Iterator["inject.Injector"]:
+    def _injector(self, session: Session) -> Iterator["inject.Injector"]:
         """What it sends is noted and counted only if the block succeeds."""
         host = None if self._event.skips_instruction_files else self._host
         with _chat_of(session, self._event.chat, self._reader) as chat:
             chat.prompt = self._event.prompt_id
-            injector = inject.Injector(session, chat, host, self._room - kept_back)
+            injector = inject.Injector(session, chat, host, self._room)
             yield injector
-            injector.count_served()
+        injector.count_served()  # last, since a lost count matters less than a lost note
 
     @cached_property
     def _reader(self) -> str:
@@ -172,12 +172,12 @@ class Responder:
         if self._event.is_our_reason:
             return ""
         remark = ""
-        if self._event.starts_turn:
-            self._note_project()
-            self._turn.note_prompt()
-            with _chat_of(self._session, self._event.chat, self._event.reader) as chat:
-                remark = learn.learn_from_prompt(self._session, chat, self._event.task)
-        with self._injector(self._session, kept_back=len(remark.encode())) as injector:
+        with self._injector(self._session) as injector:
+            if self._event.starts_turn:
+                self._note_project()
+                self._turn.note_prompt()
+                remark = learn.learn_from_prompt(self._session, injector.chat, self._event.task)
+                injector.room -= len(remark.encode())
             self._catch_up(injector)
             text = injector.for_prompt(self._event.task, _folder_of(self._session.root, self._event))
         return "\n\n".join(filter(None, [text, remark]))

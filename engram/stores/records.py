@@ -160,6 +160,7 @@ class Chat:
 
     def _write(self, file: CacheFile) -> None:
         now = time.time()
+        file.failure = None  # a damaged file is gone by now, and a lock may be
         with file:
             for sql, parameters in self._deletions:
                 file.run(sql, *parameters)
