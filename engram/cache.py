@@ -21,7 +21,7 @@ class CacheFile:
         """`BEGIN IMMEDIATE` also keeps other writers out for that long."""
         self.path = path
         self.failure: Exception | None = None
-        self._opening = f"PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; {begin}; {schema}"
+        self._opening = f"PRAGMA synchronous = OFF; {begin}; {schema}"
         self._database: sqlite3.Connection | None = None
 
     def __enter__(self) -> "CacheFile":
