@@ -25,6 +25,7 @@ class CacheFile:
         self._database: sqlite3.Connection | None = None
 
     def __enter__(self) -> "CacheFile":
+        self.failure = None  # each block tries anew: a damaged file has been deleted, and a lock may have been freed
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

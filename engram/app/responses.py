@@ -24,6 +24,7 @@ from engram.rules.shell_syntax import in_folders, simple_commands
 from engram.stores.records import Chat, Work
 from engram.stores.session import Session, open_session
 from engram.stores.store import Store
+from engram.text import size_of
 
 # A refusal needs none of these.
 if TYPE_CHECKING:
@@ -177,7 +178,7 @@ class Responder:
                 self._note_project()
                 self._turn.note_prompt()
                 remark = learn.learn_from_prompt(self._session, injector.chat, self._event.task)
-                injector.room -= len(remark.encode())
+                injector.room -= size_of(remark)
             self._catch_up(injector)
             text = injector.for_prompt(self._event.task, _folder_of(self._session.root, self._event))
         return "\n\n".join(filter(None, [text, remark]))

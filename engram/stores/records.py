@@ -68,7 +68,7 @@ class Chat:
         if self._file and failure is None and (self._changed or self._deletions):
             once_answered(partial(self._write, self._file))
         elif self._file:
-            self._file.close(keep=failure is None)
+            self._file.close(keep=False)
 
     @classmethod
     def unrecorded(cls) -> "Chat":
@@ -160,7 +160,6 @@ class Chat:
 
     def _write(self, file: CacheFile) -> None:
         now = time.time()
-        file.failure = None  # a damaged file is gone by now, and a lock may be
         with file:
             for sql, parameters in self._deletions:
                 file.run(sql, *parameters)
